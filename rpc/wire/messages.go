@@ -1,0 +1,207 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/titan/titan/spec"
+)
+
+const (
+	// Version is the newest version of this protocol.
+	Version = 1
+	// SessionByte is the first byte of a worker's connection to a cluster port.
+	SessionByte = 'W'
+	// Heartbeat is the longest that either side goes without sending. An empty
+	// Up or Down serves.
+	Heartbeat = 500 * time.Millisecond
+	// Silence is how long a side waits for a message before it hangs up.
+	Silence = 3 * time.Second
+	// MaxTailBytes bounds the last output that is kept of an attempt.
+	MaxTailBytes = 4 << 10
+	// MaxChunkBytes bounds one chunk of a log or of shipped files.
+	MaxChunkBytes = 256 << 10
+)
+
+// Hello opens a session. The worker has discarded its old session by then.
+type Hello struct {
+	Versions []int `msgpack:"versions"`
+	// Cluster is the id of the cluster that this process has worked for, if any.
+	Cluster string   `msgpack:"cluster,omitempty"`
+	Worker  Identity `msgpack:"worker"`
+	// Attempts are the fences of all that it runs or has an unacknowledged
+	// result for.
+	Attempts []uint64 `msgpack:"attempts,omitempty"`
+	Draining bool     `msgpack:"draining,omitempty"`
+}
+
+// Identity describes one process of a worker.
+type Identity struct {
+	Name string `msgpack:"name"`
+	// Instance is random, and new with each process.
+	Instance string `msgpack:"instance"`
+	// Folder is the id in its data folder, and Boot counts the processes that
+	// have used that folder. Together they tell a restart from a second worker
+	// of the same name, and from a late message of an earlier process.
+	Folder string `msgpack:"folder"`
+	Boot   uint64 `msgpack:"boot"`
+	// Address is the IP at which its services are reached.
+	Address string `msgpack:"address"`
+	// Tags are in lower case, and include host:NAME.
+	Tags      []string `msgpack:"tags,omitempty"`
+	Exclusive bool     `msgpack:"exclusive,omitempty"`
+	Tenant    string   `msgpack:"tenant,omitempty"`
+	Slots     int      `msgpack:"slots"`
+	Release   string   `msgpack:"release"`
+}
+
+// Welcome answers a Hello. It admits the worker unless Refusal or Later is set.
+type Welcome struct {
+	Version int    `msgpack:"version"`
+	Cluster string `msgpack:"cluster"`
+	// Term is the leader's. A worker hangs up on one lower than it has seen.
+	Term uint64 `msgpack:"term"`
+	// Refusal is final: the worker stops and shows it.
+	Refusal string `msgpack:"refusal,omitempty"`
+	// Later says why the worker should try again, at Leader if that is set.
+	Later  string `msgpack:"later,omitempty"`
+	Leader string `msgpack:"leader,omitempty"`
+}
+
+// Down is what the leader sends. A worker takes Ack first, then Assign, then
+// Kill.
+type Down struct {
+	// Ack lists results that are committed or no longer matter.
+	Ack    []uint64     `msgpack:"ack,omitempty"`
+	Assign []Assignment `msgpack:"assign,omitempty"`
+	// Kill is answered by a Result even for a fence that the worker does not
+	// hold: cancelled and Unstarted. Only the worker can know that it never came.
+	Kill []uint64 `msgpack:"kill,omitempty"`
+	// Release lists workspaces that may be removed unless an attempt uses them.
+	Release []uint64 `msgpack:"release,omitempty"`
+	// Drain asks the worker to do what it does on SIGTERM.
+	Drain bool `msgpack:"drain,omitempty"`
+	// Dismissed answers Leaving, once the departure is committed.
+	Dismissed bool          `msgpack:"dismissed,omitempty"`
+	ReadLogs  []LogRequest  `msgpack:"read_logs,omitempty"`
+	Bundles   []BundleChunk `msgpack:"bundles,omitempty"`
+}
+
+// Up is what a worker sends. After each Welcome it sends again every result
+// that is not acknowledged, and the fence of every service that is ready.
+type Up struct {
+	Results []Result `msgpack:"results,omitempty"`
+	// Ready lists the fences of services that have passed their first probe.
+	Ready []uint64 `msgpack:"ready,omitempty"`
+	// Tails are the last output of running attempts, for when they are lost.
+	Tails []Tail `msgpack:"tails,omitempty"`
+	// Idle asks which of these workspaces may be removed.
+	Idle     []uint64 `msgpack:"idle,omitempty"`
+	Draining bool     `msgpack:"draining,omitempty"`
+	// Leaving says that all it started is acknowledged and that it will start
+	// nothing more, so whatever is still assigned to it never ran.
+	Leaving bool            `msgpack:"leaving,omitempty"`
+	Logs    []LogChunk      `msgpack:"logs,omitempty"`
+	Fetch   []BundleRequest `msgpack:"fetch,omitempty"`
+}
+
+// Assignment is one attempt to run. Its fence names it everywhere.
+type Assignment struct {
+	Fence   uint64 `msgpack:"fence"`
+	Tenant  string `msgpack:"tenant"`
+	Run     string `msgpack:"run"`
+	Job     string `msgpack:"job"`
+	Attempt int    `msgpack:"attempt"`
+	// Workspace is a number that no other run of this cluster has.
+	Workspace uint64 `msgpack:"workspace"`
+	// Argv is executed directly. A shell command arrives as sh -c TEXT.
+	Argv []string `msgpack:"argv"`
+	// Dir is absolute, or relative to the workspace.
+	Dir string `msgpack:"dir,omitempty"`
+	// Env holds NAME=VALUE pairs, of which the last for a name wins. The worker
+	// adds TITAN_RUN, TITAN_JOB, TITAN_ATTEMPT, TITAN_FENCE, TITAN_TENANT,
+	// TITAN_WORKER, TITAN_SLOT, TITAN_OUTPUT, TITAN_PORT, TITAN_SERVER and TITAN_CA.
+	Env []string `msgpack:"env,omitempty"`
+	// Secrets are further NAME=VALUE pairs, whose values are masked in output.
+	Secrets []string `msgpack:"secrets,omitempty"`
+	// Files are written outside the workspace for the life of the attempt.
+	Files []InputFile `msgpack:"files,omitempty"`
+	// Bundles are the hashes of shipped files to unpack into the workspace, in
+	// order and once each.
+	Bundles []string `msgpack:"bundles,omitempty"`
+	// Timeout limits the attempt or, for a service, its time to become ready.
+	Timeout time.Duration `msgpack:"timeout,omitempty"`
+	// Port, when set, makes the attempt a service, which takes no slot. It is
+	// probed by HTTP at Health, or else by TCP.
+	Port   int    `msgpack:"port,omitempty"`
+	Health string `msgpack:"health,omitempty"`
+	// Fault, when set, is why the attempt must fail without starting.
+	Fault string `msgpack:"fault,omitempty"`
+}
+
+// InputFile is a file whose path a job finds in the variable Name.
+type InputFile struct {
+	Name string `msgpack:"name"`
+	Data []byte `msgpack:"data"`
+}
+
+// Result says how an attempt ended. It is sent once all its processes are gone.
+type Result struct {
+	Fence   uint64       `msgpack:"fence"`
+	Outcome spec.Outcome `msgpack:"outcome"`
+	// ExitCode is -1 unless the command exited by itself.
+	ExitCode int    `msgpack:"exit_code,omitempty"`
+	Signal   string `msgpack:"signal,omitempty"`
+	Error    string `msgpack:"error,omitempty"`
+	// Unstarted marks a drained or cancelled attempt whose command never ran.
+	Unstarted bool `msgpack:"unstarted,omitempty"`
+	// Outputs are KEY=VALUE pairs in order of key, with each key once.
+	Outputs []string `msgpack:"outputs,omitempty"`
+	// Tail is the last output of an attempt that did not complete.
+	Tail []byte `msgpack:"tail,omitempty"`
+}
+
+// Tail is the last output of a running attempt.
+type Tail struct {
+	Fence uint64 `msgpack:"fence"`
+	Data  []byte `msgpack:"data"`
+}
+
+// LogRequest asks for the next chunk of an attempt's log.
+type LogRequest struct {
+	ID    uint64 `msgpack:"id"`
+	Fence uint64 `msgpack:"fence"`
+	// Offset counts the bytes that the attempt printed, dropped ones included.
+	Offset int64 `msgpack:"offset,omitempty"`
+	// Lines, when positive, starts that many lines before the end instead.
+	Lines int `msgpack:"lines,omitempty"`
+	// Wait is how long to hold the answer while there is nothing new to read.
+	Wait time.Duration `msgpack:"wait,omitempty"`
+}
+
+// LogChunk answers the LogRequest with the same ID. An attempt that printed
+// nothing, or whose log has expired, gives an empty chunk that is Done.
+type LogChunk struct {
+	ID   uint64 `msgpack:"id"`
+	Data []byte `msgpack:"data,omitempty"`
+	// Next is the offset to ask for next.
+	Next int64 `msgpack:"next"`
+	// Done says that the attempt has ended and nothing follows this chunk.
+	Done  bool   `msgpack:"done,omitempty"`
+	Error string `msgpack:"error,omitempty"`
+}
+
+// BundleRequest asks for a chunk of shipped files that an attempt needs.
+type BundleRequest struct {
+	Fence  uint64 `msgpack:"fence"`
+	Hash   string `msgpack:"hash"`
+	Offset int    `msgpack:"offset,omitempty"`
+}
+
+// BundleChunk answers a BundleRequest, which it repeats.
+type BundleChunk struct {
+	Request BundleRequest `msgpack:"request"`
+	Data    []byte        `msgpack:"data,omitempty"`
+	// Size is that of the whole bundle.
+	Size  int    `msgpack:"size"`
+	Error string `msgpack:"error,omitempty"`
+}

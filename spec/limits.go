@@ -1,0 +1,18 @@
+package spec
+
+// DefaultTenant is the tenant of a caller that names none.
+const DefaultTenant = "default"
+
+// Limits on what a caller may send. Past one, the answer is a refusal that
+// names it.
+const (
+	MaxNameLength      = 128
+	MaxRequestBytes    = 32 << 20 // also a workflow file, with its aliases expanded
+	MaxRunJobs         = 100_000
+	MaxRunEdges        = 1_000_000
+	MaxBundleBytes     = 16 << 20 // shipped files, compressed
+	MaxValueBytes      = 64 << 10 // a payload, a job's outputs, a stored value, a secret
+	MaxKeyLength       = 512      // a key in the store
+	MaxReplicas        = 100
+	MaxBackfillFirings = 10_000
+)

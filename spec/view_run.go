@@ -1,0 +1,115 @@
+package spec
+
+import "time"
+
+// Page is one part of a list. Next, unless empty, is the cursor of the part
+// that follows.
+type Page[T any] struct {
+	Items []T    `json:"items"`
+	Next  string `json:"next,omitempty"`
+}
+
+// RunStatus is the progress of a run.
+type RunStatus struct {
+	ID       string `json:"id"`
+	Tenant   string `json:"tenant"`
+	Workflow string `json:"workflow"`
+	// WorkflowRevision is the revision of a named workflow that the run froze.
+	WorkflowRevision int               `json:"workflow_revision,omitempty"`
+	State            RunState          `json:"state"`
+	Reason           string            `json:"reason,omitempty"`
+	Counts           map[JobState]int  `json:"counts"`
+	Params           map[string]string `json:"params,omitempty"`
+	CorrelationID    string            `json:"correlation_id,omitempty"`
+	Schedule         string            `json:"schedule,omitempty"`
+	ScheduledAt      time.Time         `json:"scheduled_at,omitzero"`
+	SubmittedBy      string            `json:"submitted_by,omitempty"`
+	CancelledBy      string            `json:"cancelled_by,omitempty"`
+	CreatedAt        time.Time         `json:"created_at"`
+	EndedAt          time.Time         `json:"ended_at,omitzero"`
+	Deadline         time.Time         `json:"deadline,omitzero"`
+	// Revision rises whenever the run or one of its jobs changes.
+	Revision uint64 `json:"revision"`
+	// Jobs is the first page of the run's jobs, and Next the cursor of the
+	// second. Lists of runs leave both out.
+	Jobs []JobStatus `json:"jobs,omitempty"`
+	Next string      `json:"next,omitempty"`
+}
+
+// JobStatus is the progress of a job.
+type JobStatus struct {
+	Run   string   `json:"run"`
+	ID    string   `json:"id"`
+	Type  JobType  `json:"type"`
+	State JobState `json:"state"`
+	// Reason says why the job is not moving, or why it ended as it did.
+	Reason       string   `json:"reason"`
+	Command      []string `json:"command,omitempty"`
+	DependsOn    []string `json:"depends_on,omitempty"`
+	When         When     `json:"when,omitempty"`
+	Requirement  []string `json:"requirement,omitempty"`
+	AllowFailure bool     `json:"allow_failure,omitempty"`
+	// Unplaceable marks a queued job that no worker fits.
+	Unplaceable bool `json:"unplaceable,omitempty"`
+	// Items counts, by state, the jobs that an each job has fanned out to.
+	// Each of those names it as its Group and has an Item.
+	Items map[JobState]int `json:"items,omitempty"`
+	Group string           `json:"group,omitempty"`
+	Item  string           `json:"item,omitempty"`
+	// Until is when a delay ends or a gate gives up.
+	Until    time.Time         `json:"until,omitzero"`
+	EndedAt  time.Time         `json:"ended_at,omitzero"`
+	Outputs  map[string]string `json:"outputs,omitempty"`
+	Approval *Approval         `json:"approval,omitempty"`
+	// CancelledBy is who cancelled the job or an ancestor.
+	CancelledBy string    `json:"cancelled_by,omitempty"`
+	Attempts    []Attempt `json:"attempts"`
+}
+
+// Attempt is one try of a job on a worker.
+type Attempt struct {
+	Number  int     `json:"number"`
+	Fence   uint64  `json:"fence"`
+	Worker  string  `json:"worker"`
+	Outcome Outcome `json:"outcome"`
+	// ExitCode is nil unless the command exited by itself.
+	ExitCode *int   `json:"exit_code"`
+	Signal   string `json:"signal"`
+	// Error says why the attempt failed when its exit code does not.
+	Error     string     `json:"error,omitempty"`
+	StartedAt time.Time  `json:"started_at"`
+	EndedAt   *time.Time `json:"ended_at"`
+	// Tail is the last output of an attempt that failed or was lost.
+	Tail string `json:"tail,omitempty"`
+}
+
+// Approval is a gate's question and, once a person has decided, the answer.
+type Approval struct {
+	Message string `json:"message"`
+	// Decision is "approved", "rejected" or empty.
+	Decision string    `json:"decision,omitempty"`
+	By       string    `json:"by,omitempty"`
+	At       time.Time `json:"at,omitzero"`
+	Comment  string    `json:"comment,omitempty"`
+}
+
+// ServiceStatus is the state of a service. Its name is WORKFLOW.JOB, or JOB
+// when the workflow has no name.
+type ServiceStatus struct {
+	Name     string       `json:"name"`
+	Run      string       `json:"run"`
+	Job      string       `json:"job"`
+	State    ServiceState `json:"state"`
+	Port     int          `json:"port"`
+	Replicas []Replica    `json:"replicas"`
+}
+
+// Replica is one process of a service. It has an address while it is ready.
+type Replica struct {
+	Index    int          `json:"index"`
+	State    ServiceState `json:"state"`
+	Reason   string       `json:"reason,omitempty"`
+	Worker   string       `json:"worker,omitempty"`
+	Address  string       `json:"address,omitempty"`
+	Restarts int          `json:"restarts"`
+}

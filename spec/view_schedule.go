@@ -1,0 +1,58 @@
+package spec
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// WorkflowStatus describes the current revision of a named workflow.
+type WorkflowStatus struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	// Revision counts the applies that changed the workflow, from 1.
+	Revision        int                `json:"revision"`
+	Jobs            int                `json:"jobs"`
+	Params          map[string]*string `json:"params,omitempty"`
+	Bundle          string             `json:"bundle,omitempty"`
+	UpdatedAt       time.Time          `json:"updated_at"`
+	UpdatedBy       string             `json:"updated_by,omitempty"`
+	LastCompletedAt time.Time          `json:"last_completed_at,omitzero"`
+	// Definition is the Workflow as JSON. Lists leave it out.
+	Definition json.RawMessage `json:"definition,omitempty"`
+}
+
+// ScheduleStatus is a schedule with its last and next firing. Paused says
+// whether it is paused now.
+type ScheduleStatus struct {
+	Schedule
+	Last      *Firing   `json:"last,omitempty"`
+	Next      time.Time `json:"next,omitzero"`
+	UpdatedAt time.Time `json:"updated_at"`
+	UpdatedBy string    `json:"updated_by,omitempty"`
+}
+
+// Firing is one occurrence of a schedule, or one span of skipped occurrences.
+type Firing struct {
+	ID          string      `json:"id"`
+	ScheduledAt time.Time   `json:"scheduled_at"`
+	FiredAt     time.Time   `json:"fired_at"`
+	State       FiringState `json:"state"`
+	Run         string      `json:"run"`
+	// Cause is "schedule", "trigger" or "backfill".
+	Cause string `json:"cause"`
+	// Through is the end of a skipped span: no occurrence up to it fired.
+	Through time.Time `json:"through,omitzero"`
+	// Reason says why the firing was skipped or failed.
+	Reason string `json:"reason,omitempty"`
+	// Reply is the start of what the other system answered.
+	Reply string `json:"reply,omitempty"`
+}
+
+// ConnectionStatus is all that Titan shows of a connection.
+type ConnectionStatus struct {
+	Name      string         `json:"name"`
+	Kind      ConnectionKind `json:"kind"`
+	Tenants   []string       `json:"tenants"`
+	Subscribe bool           `json:"subscribe,omitempty"`
+	UpdatedAt time.Time      `json:"updated_at"`
+}
