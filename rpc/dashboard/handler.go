@@ -1,0 +1,59 @@
+package dashboard
+
+import (
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"io/fs"
+	"net/http"
+)
+
+//go:embed dist
+var dist embed.FS
+
+// policy lets the page load nothing but its own files and talk to nobody but
+// its own server. Trusted types make the browser refuse to turn any string
+// into markup, so a name or a log stays text even if the page has a bug.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+	"require-trusted-types-for 'script'; trusted-types 'none'"
+
+// views are the paths at which the page is served. They match src/app.tsx.
+var views = []string{
+	"/{$}", "/runs", "/runs/{run}", "/schedules", "/schedules/{name}",
+	"/workflows", "/workflows/{name}", "/services", "/submit",
+}
+
+// Handler serves the page at the URL of each of its views, and its files below
+// /assets/. None of them holds any data of the cluster, so they need no token.
+func Handler() http.Handler {
+	mux := http.NewServeMux()
+	page := serveFile("index.html")
+	for _, view := range views {
+		mux.Handle("GET "+view, page)
+	}
+	for _, name := range []string{"app.js", "app.css", "icon.svg", "licenses.txt"} {
+		mux.Handle("GET /assets/"+name, serveFile(name))
+	}
+	return mux
+}
+
+// serveFile has the browser check its copy on every load, so that it sees a
+// new release at once. Embedded files have no time to compare, hence the tag.
+func serveFile(name string) http.Handler {
+	path := "dist/" + name
+	data, err := fs.ReadFile(dist, path)
+	if err != nil {
+		panic(fmt.Sprintf("the dashboard's bundle is incomplete: %v", err))
+	}
+	tag := fmt.Sprintf(`"%x"`, sha256.Sum256(data))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", policy)
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("Cache-Control", "no-cache")
+		header.Set("ETag", tag)
+		http.ServeFileFS(w, r, dist, path)
+	})
+}
