@@ -1,0 +1,180 @@
+package bundle
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/titan/titan/spec"
+)
+
+// Selection says which files of a folder are shipped. Paths use slashes and are
+// relative to the folder.
+type Selection struct {
+	// All ships the folder, less .git and what .titanignore matches.
+	All bool
+	// Globs ship the folder as All does, narrowed to what they match and what
+	// lies below that. Each must match something.
+	Globs []string
+	// Files must exist, and are shipped whatever else is.
+	Files []string
+}
+
+// PackWorkflow packs what a valid workflow ships from root, the folder of its
+// file. It returns nil if the workflow ships nothing.
+func PackWorkflow(root string, w *spec.Workflow) ([]byte, error) {
+	s := Selection{Globs: w.Files, Files: scripts(w)}
+	s.All = len(s.Files) > 0
+	if w.Project != nil {
+		s.All = *w.Project
+	}
+	if !s.All && len(s.Globs) == 0 && len(s.Files) == 0 {
+		return nil, nil
+	}
+	for _, name := range s.Files {
+		info, err := os.Stat(filepath.Join(root, name))
+		interpreted := path.Ext(name) == ".py" || path.Ext(name) == ".sh"
+		if err == nil && !interpreted && info.Mode()&0o111 == 0 {
+			return nil, invalid("the file %s is run directly but is not executable: chmod +x %[1]s", name)
+		}
+	}
+	return Pack(root, s)
+}
+
+// scripts lists the files that a workflow's jobs run, each once.
+func scripts(w *spec.Workflow) []string {
+	var names []string
+	for i := range w.Jobs {
+		if file := w.Jobs[i].File; file != "" {
+			names = append(names, path.Clean(file))
+		}
+	}
+	if w.OnFailure != nil && w.OnFailure.File != "" {
+		names = append(names, path.Clean(w.OnFailure.File))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (s Selection) collect(root *os.Root) (tree, error) {
+	entries := tree{}
+	if s.All || len(s.Globs) > 0 {
+		if err := entries.addFolder(root, s.Globs); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range s.Files {
+		if err := entries.addFile(root, path.Clean(name)); err != nil {
+			return nil, err
+		}
+	}
+	return entries, nil
+}
+
+func (t tree) addFolder(root *os.Root, globs []string) error {
+	rules, err := readIgnoreRules(root.FS())
+	if err != nil {
+		return err
+	}
+	for _, glob := range globs {
+		if !doublestar.ValidatePattern(glob) {
+			return invalid("files: %q is not a valid pattern", glob)
+		}
+	}
+	used := make([]bool, len(globs))
+	err = fs.WalkDir(root.FS(), ".", func(name string, d fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return invalid("%v; to leave it behind, list it in %s", err, ignoreFile)
+		case name == ".":
+			return nil
+		case d.Name() == ".git" || rules.ignores(name, d.IsDir()):
+			if d.IsDir() {
+				return fs.SkipDir
+			}
+			return nil
+		}
+		selected := len(globs) == 0
+		for i, glob := range globs {
+			if doublestar.MatchUnvalidated(path.Join(glob, "**"), name) {
+				selected, used[i] = true, true
+			}
+		}
+		if !selected {
+			return nil
+		}
+		return t.addFound(root, name)
+	})
+	if i := slices.Index(used, false); err == nil && i >= 0 {
+		return invalid("files: %q matches nothing in %s that %s lets through", globs[i], root.Name(), ignoreFile)
+	}
+	return err
+}
+
+func (t tree) addFound(root *os.Root, name string) error {
+	info, err := root.Lstat(name)
+	if err != nil {
+		return fmt.Errorf("pack: %w", err)
+	}
+	e := entry{name: name, mode: info.Mode()}
+	switch {
+	case e.mode.IsRegular():
+		e.size = info.Size()
+	case e.isLink():
+		if e.target, err = root.Readlink(name); err != nil {
+			return fmt.Errorf("pack: %w", err)
+		}
+		e.target = path.Clean(e.target)
+	case !e.mode.IsDir():
+		return nil // a socket, pipe or device means nothing on another machine
+	}
+	if t[name] = e; len(t) > MaxEntries {
+		return tooLarge("the folder has over the limit of %d files, most of them in %s: list what is not needed in %s, or narrow it with files",
+			MaxEntries, t.fullestFolder(), ignoreFile)
+	}
+	return nil
+}
+
+// addFile adds the content of a named file, even if links lead to it.
+func (t tree) addFile(root *os.Root, name string) error {
+	info, err := root.Stat(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return invalid("the file %s is not in %s, the folder of the workflow file", name, root.Name())
+	case err != nil:
+		return invalid("the file %s cannot be shipped: %v", name, err)
+	case !info.Mode().IsRegular():
+		return invalid("%s is not a regular file", name)
+	}
+	link, ok := t.blocker(name)
+	if !ok {
+		link = t[name]
+	}
+	if link.isLink() {
+		// Stat has shown that the links end, and stay inside.
+		return t.addFile(root, path.Join(path.Dir(link.name), link.target, name[len(link.name):]))
+	}
+	t[name] = entry{name: name, mode: info.Mode(), size: info.Size()}
+	return nil
+}
+
+func (t tree) fullestFolder() string {
+	counts, fullest := map[string]int{}, "."
+	for name := range t {
+		top, _, nested := strings.Cut(name, "/")
+		if !nested {
+			top = "."
+		}
+		if counts[top]++; counts[top] > counts[fullest] {
+			fullest = top
+		}
+	}
+	return fullest + "/"
+}
