@@ -1,0 +1,155 @@
+package client
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/titan/titan/spec"
+)
+
+// LogQuery selects a chunk of an attempt's output.
+type LogQuery struct {
+	// Attempt counts from 1. Zero means the latest.
+	Attempt int
+	Offset  int64
+	// Tail, when positive, starts so many lines before the end instead.
+	Tail int
+	// Wait is how long to block while there is nothing new.
+	Wait time.Duration
+}
+
+// LogChunk is a part of an attempt's output.
+type LogChunk struct {
+	Data    []byte
+	Attempt int
+	// Next is the offset of the chunk that follows.
+	Next int64
+	// Done says that the attempt has ended and nothing follows.
+	Done bool
+}
+
+// Log reads one chunk of a job's output. Most callers want CopyLog.
+func (c *Client) Log(ctx context.Context, run, job string, q LogQuery) (LogChunk, error) {
+	values := query("attempt", number(q.Attempt), "offset", number(q.Offset), "tail", number(q.Tail))
+	if q.Wait > 0 {
+		values.Set("wait", q.Wait.String())
+	}
+	var chunk LogChunk
+	r := get(values, "runs", run, "jobs", job, "log")
+	r.hold, r.patient = q.Wait, q.Wait > 0
+	r.read = func(response *http.Response) (err error) {
+		if chunk.Next, err = strconv.ParseInt(response.Header.Get("Titan-Next-Offset"), 10, 64); err != nil {
+			return misdirectedError{err}
+		}
+		chunk.Attempt, _ = strconv.Atoi(response.Header.Get("Titan-Attempt")) // absent before the first attempt
+		chunk.Done = response.Header.Get("Titan-Done") == "true"
+		chunk.Data, err = io.ReadAll(response.Body)
+		return err
+	}
+	err := c.send(ctx, r, nil)
+	return chunk, err
+}
+
+// LogOptions say what CopyLog copies.
+type LogOptions struct {
+	// Attempt counts from 1. Zero means the latest.
+	Attempt int
+	// Tail, when positive, starts so many lines before the end.
+	Tail int
+	// Follow waits for the job to start, and copies until the attempt has ended.
+	// Without Attempt it goes on through later attempts until the job has ended.
+	Follow bool
+	// OnAttempt, if set, is called before the output of each attempt.
+	OnAttempt func(number int)
+}
+
+// CopyLog writes a job's output to w, each byte once. A job that has not
+// started has none. Following outlasts elections and restarts.
+func (c *Client) CopyLog(ctx context.Context, w io.Writer, run, job string, o LogOptions) error {
+	if !o.Follow {
+		status, err := c.Job(ctx, run, job)
+		if err != nil || (len(status.Attempts) == 0 && o.Attempt == 0) {
+			return err
+		}
+		if o.Attempt == 0 {
+			o.Attempt = latestAttempt(status)
+		}
+		return c.copyAttempt(ctx, w, run, job, o.Attempt, o)
+	}
+	for next := o.Attempt; ; next++ {
+		status, err := c.awaitAttempt(ctx, run, job, max(next, 1))
+		if err != nil {
+			return err
+		}
+		if next == 0 {
+			next = max(latestAttempt(status), 1)
+		}
+		if o.Attempt == 0 {
+			i := slices.IndexFunc(status.Attempts, func(a spec.Attempt) bool { return a.Number >= next })
+			if i < 0 {
+				return nil
+			}
+			next = status.Attempts[i].Number
+		}
+		if err := c.copyAttempt(ctx, w, run, job, next, o); err != nil || o.Attempt != 0 {
+			return err
+		}
+		o.Tail = 0
+	}
+}
+
+func latestAttempt(job spec.JobStatus) int {
+	if len(job.Attempts) == 0 {
+		return 0
+	}
+	return job.Attempts[len(job.Attempts)-1].Number
+}
+
+// awaitAttempt returns the job once it has that attempt or has ended.
+func (c *Client) awaitAttempt(ctx context.Context, run, job string, attempt int) (spec.JobStatus, error) {
+	// A large run changes thousands of times a second, and each change wakes this wait.
+	const pace = 50 * time.Millisecond
+	for revision := uint64(0); ; {
+		r := get(nil, "runs", run, "jobs", job)
+		r.patient = true
+		status, err := call[spec.JobStatus](ctx, c, r, nil)
+		if err != nil || status.State.Ended() || latestAttempt(status) >= attempt {
+			return status, err
+		}
+		if err := sleep(ctx, pace); err != nil {
+			return status, err
+		}
+		changed, err := c.WaitChange(ctx, run, revision)
+		if err != nil {
+			return status, err
+		}
+		revision = changed.Revision
+	}
+}
+
+func (c *Client) copyAttempt(ctx context.Context, w io.Writer, run, job string, attempt int, o LogOptions) error {
+	if o.OnAttempt != nil {
+		o.OnAttempt(attempt)
+	}
+	q := LogQuery{Attempt: attempt, Tail: o.Tail}
+	if o.Follow {
+		q.Wait = holdFor
+	}
+	for {
+		chunk, err := c.Log(ctx, run, job, q)
+		if err != nil {
+			return err
+		}
+		if _, err := w.Write(chunk.Data); err != nil {
+			return err
+		}
+		if chunk.Done || (!o.Follow && len(chunk.Data) == 0) {
+			return nil
+		}
+		q.Offset, q.Tail = chunk.Next, 0
+	}
+}
