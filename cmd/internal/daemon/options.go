@@ -1,0 +1,109 @@
+package daemon
+
+import (
+	"log/slog"
+	"time"
+)
+
+// DefaultPort is a server's HTTP port, and the port of a Join address that
+// names none.
+const DefaultPort = 7400
+
+// ServerOptions configure Server. A zero value means the default.
+type ServerOptions struct {
+	// Name defaults to the host name.
+	Name    string
+	DataDir string
+	// Bind is the IP to listen on, 127.0.0.1 by default. Advertise is the IP at
+	// which the others reach it, if that differs.
+	Bind, Advertise string
+	// Port serves HTTP, Port+1 cluster traffic and Port+2 gossip. Zero finds
+	// three free ports in a row.
+	Port int
+	// BootstrapExpect is how many new servers found the cluster together.
+	BootstrapExpect int
+	// Join names servers as HOST or HOST:PORT, by their HTTP port.
+	Join []string
+	// Credentials is the path of server.pem. HTTPSCert and HTTPSKey replace its
+	// certificate on the HTTP port.
+	Credentials, HTTPSCert, HTTPSKey string
+	// Insecure allows an address other than loopback without credentials.
+	Insecure bool
+	// AllowHosts are further values that a request's Host may have.
+	AllowHosts []string
+
+	ElectionTimeout, WorkerTimeout time.Duration
+	// Keep, KeepFailed and KeepJobs bound the ended runs that are kept.
+	Keep, KeepFailed      time.Duration
+	MaxOpenJobs, KeepJobs int
+	// SnapshotEntries is the most log entries between two snapshots.
+	SnapshotEntries uint64
+
+	Release string
+	Logger  *slog.Logger
+	// Started is called with the API's URL once it is being served, which can
+	// be before there is a leader.
+	Started func(url string)
+}
+
+// WorkerOptions configure Worker. A zero value means the default.
+type WorkerOptions struct {
+	// Name defaults to the host name.
+	Name    string
+	DataDir string
+	// Bind is the IP to listen on, 127.0.0.1 by default. Advertise is the IP at
+	// which the others reach it, if that differs.
+	Bind, Advertise string
+	// Port is the gossip port. Zero takes a free one.
+	Port int
+	// Slots defaults to the number of CPUs.
+	Slots int
+	// Join names servers as HOST or HOST:PORT, by their HTTP port.
+	Join      []string
+	Tags      []string
+	Exclusive bool
+	// Insecure allows an address other than loopback without credentials.
+	Insecure bool
+	// Tenant dedicates the worker to one tenant, and User is the account that
+	// its jobs run as.
+	Tenant, User string
+	// Credentials is the path of worker.pem.
+	Credentials  string
+	DrainTimeout time.Duration
+	MaxLogBytes  int64
+
+	Release string
+	Logger  *slog.Logger
+}
+
+// RestoreOptions configure Restore.
+type RestoreOptions struct {
+	// File is the backup, and DataDir a folder that holds no server's data.
+	File, DataDir string
+	// DryRun checks and reports, and changes nothing.
+	DryRun bool
+}
+
+// RecoverOptions configure Recover.
+type RecoverOptions struct {
+	// DataDir is the folder of the surviving server, which must be stopped.
+	DataDir string
+	// DryRun checks and reports, and changes nothing.
+	DryRun bool
+}
+
+// Report says what a restore or a recovery did, or on a dry run would do.
+type Report struct {
+	// Cluster is the id of the new cluster. It is empty on a dry run.
+	Cluster string `json:"cluster,omitempty"`
+	// Source is the id of the cluster that the data came from, Index the last
+	// log entry in it, and AsOf the time of the backup or of that entry.
+	Source string    `json:"source"`
+	Index  uint64    `json:"index"`
+	AsOf   time.Time `json:"as_of,omitzero"`
+	// Running counts the attempts that were running then, and are now lost.
+	Running int `json:"running"`
+	// Notes are sentences for the operator: what was done, what may run again,
+	// and what to do next. Print each on a line of its own.
+	Notes []string `json:"notes"`
+}
