@@ -1,0 +1,48 @@
+package spec
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// maxSuggestionWork bounds the letter comparisons spent on one definition. Many
+// unknown names among many jobs would otherwise cost their product.
+const maxSuggestionWork = 100_000_000
+
+// nearest returns the first of the candidates that word is most likely a
+// misspelling of, or nothing.
+func (r *report) nearest(word string, candidates iter.Seq[string]) string {
+	if len(r.errors) >= maxProblems || len(word) > MaxNameLength {
+		return ""
+	}
+	word = strings.ToLower(word)
+	best, bestDistance := "", min(3, (len(word)+2)/3)+1
+	for candidate := range candidates {
+		if r.suggestionWork++; r.suggestionWork > maxSuggestionWork {
+			return ""
+		}
+		if max(len(candidate)-len(word), len(word)-len(candidate)) >= bestDistance {
+			continue
+		}
+		r.suggestionWork += len(word)*len(candidate) + 50
+		if d := levenshtein.ComputeDistance(word, strings.ToLower(candidate)); d < bestDistance && d < len(word) {
+			best, bestDistance = candidate, d
+		}
+	}
+	return best
+}
+
+// foreignKeys maps what other tools call a field to the name that Titan has
+// for it.
+var foreignKeys = map[string]string{
+	"needs": "depends_on", "after": "depends_on", "depends": "depends_on", "deps": "depends_on",
+	"dependencies": "depends_on", "parents": "depends_on",
+	"cmd": "command", "run": "command", "script": "command", "name": "id", "if": "when",
+	"tags": "requirement", "runs-on": "requirement", "retry": "retries", "max_retries": "retries",
+	"environment": "env", "variables": "env", "parameters": "params",
+	"cwd": "dir", "workdir": "dir", "working_dir": "dir", "matrix": "each", "foreach": "each",
+	"tasks": "jobs", "steps": "jobs", "schedule": "cron", "tz": "timezone",
+	"timeout": "deadline", "payload": "body", "body": "payload", "query": "statement",
+}
