@@ -14,13 +14,13 @@ var dist embed.FS
 // policy lets the page load nothing but its own files and talk to nobody but
 // its own server. Trusted types make the browser refuse to turn any string
 // into markup, so a name or a log stays text even if the page has a bug.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
 	"require-trusted-types-for 'script'; trusted-types 'none'"
 
 // views are the paths at which the page is served. They match src/app.tsx.
 var views = []string{
-	"/{$}", "/runs", "/runs/{run}", "/schedules", "/schedules/{name}",
+	"/{$}", "/attention", "/runs", "/runs/{run}", "/schedules", "/schedules/{name}",
 	"/workflows", "/workflows/{name}", "/services", "/submit",
 }
 
@@ -32,7 +32,7 @@ func Handler() http.Handler {
 	for _, view := range views {
 		mux.Handle("GET "+view, page)
 	}
-	for _, name := range []string{"app.js", "app.css", "icon.svg", "licenses.txt"} {
+	for _, name := range []string{"app.js", "app.css", "icon.svg", "inter-latin-wght-normal.woff2", "licenses.txt"} {
 		mux.Handle("GET /assets/"+name, serveFile(name))
 	}
 	return mux

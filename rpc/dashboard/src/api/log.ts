@@ -1,0 +1,55 @@
+import { useEffect, useState } from "preact/hooks";
+import { path } from "../location";
+import { asRefusal, type Refusal, send, sleep } from "./request";
+
+const tailLines = 2000;
+const keptCharacters = 200_000;
+
+export interface Log {
+  text: string;
+  /** Whether there is earlier output than text. */
+  cut: boolean;
+  done: boolean;
+  error?: Refusal;
+}
+
+const empty: Log = { text: "", cut: false, done: false };
+
+async function follow(route: string, attempt: number, signal: AbortSignal, show: (log: Log) => void): Promise<void> {
+  const decoder = new TextDecoder();
+  let log = empty;
+  let offset: string | undefined;
+  while (!signal.aborted && !log.done) {
+    let rest = 150;
+    try {
+      const query = offset === undefined ? { attempt, tail: tailLines } : { attempt, offset, wait: "20s" };
+      const response = await send(route, query, { signal });
+      const bytes = await response.arrayBuffer();
+      const next = response.headers.get("Titan-Next-Offset") ?? "0";
+      const done = response.headers.get("Titan-Done") === "true";
+      const text = (offset === undefined ? "" : log.text) + decoder.decode(bytes, { stream: !done });
+      const cut = Number(next) > bytes.byteLength && (offset === undefined || log.cut);
+      log = { text: text.slice(-keptCharacters), cut: cut || text.length > keptCharacters, done };
+      // A job can print faster than this reads. The page keeps only the end, so it jumps there.
+      offset = offset !== undefined && bytes.byteLength > keptCharacters ? undefined : next;
+    } catch (thrown) {
+      const error = asRefusal(thrown);
+      log = { ...log, error, done: !error.passing };
+      rest = 1000;
+    }
+    if (!signal.aborted) show(log);
+    await sleep(rest);
+  }
+}
+
+/** Follows the end of one attempt's output, and picks up where it was after a leader change. */
+export function useLog(run: string, job: string, attempt: number): Log {
+  const [log, setLog] = useState(empty);
+  useEffect(() => {
+    const stop = new AbortController();
+    setLog(empty);
+    void follow(path`/runs/${run}/jobs/${job}/log`, attempt, stop.signal, setLog);
+    return () => stop.abort();
+  }, [run, job, attempt]);
+  return log;
+}

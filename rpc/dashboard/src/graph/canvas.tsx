@@ -1,0 +1,97 @@
+import { Maximize, Minus, Plus } from "lucide";
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { Icon } from "../ui/icon";
+import type { Fold, Folded } from "./fold";
+import { nodeHeight, nodeWidth, place } from "./layout";
+
+interface Props<T> {
+  graph: Folded<T>;
+  /** The node whose edges stand out. */
+  selected?: Fold<T>;
+  children: (node: Fold<T>) => ComponentChildren;
+}
+
+/** Below this scale names cannot be read, so a graph opens no smaller and scrolls instead. */
+const legible = 0.7;
+const tallest = 520;
+
+function drag(event: PointerEvent): void {
+  if (event.buttons !== 1 || event.pointerType !== "mouse") return;
+  (event.currentTarget as Element).scrollBy(-event.movementX, -event.movementY);
+}
+
+/** Draws a graph that can be zoomed and dragged. Its nodes are ordinary elements, so the keyboard reaches them. */
+export function Canvas<T extends { when?: string }>({ graph, selected, children }: Props<T>) {
+  // The states in a run change often and its shape hardly ever.
+  const shape = JSON.stringify([graph.nodes.length, graph.edges]);
+  const { width, height, corners, paths } = useMemo(
+    () => place(...(JSON.parse(shape) as Parameters<typeof place>)),
+    [shape],
+  );
+
+  const viewport = useRef<HTMLDivElement>(null);
+  const [room, setRoom] = useState(0);
+  useLayoutEffect(() => {
+    const measure = () => setRoom(viewport.current?.offsetWidth ?? 0);
+    const observer = new ResizeObserver(measure);
+    if (viewport.current) observer.observe(viewport.current);
+    measure();
+    return () => observer.disconnect();
+  }, []);
+
+  const [zoom, setZoom] = useState<number>();
+  const whole = Math.min(1, (room - 1) / width, tallest / height);
+  const initial = Math.max(legible, whole);
+  const scale = zoom ?? initial;
+
+  return (
+    <div class="graph">
+      <div class="viewport" ref={viewport} onPointerMove={drag} style={{ height: `${height * initial + 20}px` }}>
+        <div class="extent" style={{ width: `${width * scale}px`, height: `${height * scale}px` }}>
+          <div class="plane" style={{ scale: String(scale) }}>
+            <svg width={width} height={height} aria-hidden="true">
+              {graph.edges.map(([from, to], index) => {
+                const child = graph.nodes[to];
+                const near = selected && (selected === child || selected === graph.nodes[from]);
+                const conditional = (child?.members[0]?.when ?? "success") !== "success";
+                return (
+                  <path
+                    key={`${from}-${to}`}
+                    d={paths[index]}
+                    class={`${near ? "near" : ""} ${conditional ? "conditional" : ""}`}
+                  />
+                );
+              })}
+            </svg>
+            {graph.nodes.map((node, index) => (
+              <div
+                key={node.key}
+                class="place"
+                style={{
+                  left: `${corners[index]?.x}px`,
+                  top: `${corners[index]?.y}px`,
+                  width: `${nodeWidth}px`,
+                  height: `${nodeHeight}px`,
+                }}
+              >
+                {children(node)}
+              </div>
+            ))}
+          </div>
+        </div>
+      </div>
+      <div class="zoom">
+        <button type="button" aria-label="Zoom out" onClick={() => setZoom(Math.max(whole / 2, scale / 1.25))}>
+          <Icon of={Minus} />
+        </button>
+        <button type="button" aria-label="Zoom in" onClick={() => setZoom(Math.min(2, scale * 1.25))}>
+          <Icon of={Plus} />
+        </button>
+        <button type="button" aria-label="Show the whole graph" onClick={() => setZoom(whole)}>
+          <Icon of={Maximize} />
+        </button>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,13 @@
+import { render } from "preact";
+import { App } from "./app";
+import { followLink } from "./location";
+import "./styles/base.css";
+import "./styles/shell.css";
+import "./styles/controls.css";
+import "./styles/content.css";
+import "./styles/graph.css";
+import "./styles/run.css";
+import "./styles/views.css";
+
+document.addEventListener("click", followLink);
+render(<App />, document.body);

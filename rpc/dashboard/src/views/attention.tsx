@@ -1,0 +1,98 @@
+import { CircleCheck, SearchX } from "lucide";
+import { useLive } from "../api/live";
+import type { Job, Page } from "../api/views";
+import { href, path, useParameter } from "../location";
+import { Decision, JobAction } from "../run/actions";
+import { Icon } from "../ui/icon";
+import { Card, Empty, Header } from "../ui/page";
+import { StateIcon } from "../ui/state";
+import { Choices, Paged } from "../ui/table";
+import { Time } from "../ui/time";
+
+const kinds = [
+  { key: "", name: "Gates", look: "approval", query: { state: "approval" }, none: "No gate waits for a decision" },
+  { key: "dead", name: "Dead letters", look: "failed", query: { dead: true }, none: "There are no dead letters" },
+  {
+    key: "unplaceable",
+    name: "No worker fits",
+    look: "unplaceable",
+    query: { unplaceable: true },
+    none: "A worker fits every queued job",
+  },
+] as const;
+
+type Kind = (typeof kinds)[number];
+
+function Rows({ jobs, kind }: { jobs: Job[]; kind: Kind }) {
+  return (
+    <ul class="attention">
+      {jobs.map((job) => (
+        <li key={`${job.run}/${job.id}`}>
+          <StateIcon state={kind.look} />
+          <div class="grow">
+            <a class="name" href={href(path`/runs/${job.run}`, { job: job.id })}>
+              <span class="muted">{job.run} /</span> {job.id}
+            </a>
+            <span class="muted">{(job.state === "approval" && job.approval?.message) || job.reason}</span>
+          </div>
+          <span class="faint">
+            {job.state === "approval" ? "gives up " : job.ended_at && "failed "}
+            {(job.until || job.ended_at) && <Time at={job.until ?? job.ended_at} />}
+          </span>
+          <div class="actions">{job.state === "approval" ? <Decision job={job} /> : <JobAction job={job} />}</div>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+/** The first few of each kind of job that will not move without a person. */
+export function Attention() {
+  const limit = 3;
+  const pages = [
+    useLive<Page<Job>>("/jobs", { ...kinds[0].query, limit }).data,
+    useLive<Page<Job>>("/jobs", { ...kinds[1].query, limit }).data,
+    useLive<Page<Job>>("/jobs", { ...kinds[2].query, limit }).data,
+  ];
+  return (
+    <Card title="Needs a person" aside={<a href={href("/attention")}>Show all</a>}>
+      {pages.every((page) => page?.items.length === 0) && (
+        <p class="calm tone-good">
+          <Icon of={CircleCheck} />
+          No gate waits, there are no dead letters, and a worker fits every queued job.
+        </p>
+      )}
+      {kinds.map((kind, index) => {
+        const page = pages[index];
+        if (!page?.items.length) return null;
+        return (
+          <div key={kind.key}>
+            <h3 class="subhead">
+              {kind.name}
+              {page.next && <a href={href("/attention", { kind: kind.key })}>More</a>}
+            </h3>
+            <Rows jobs={page.items} kind={kind} />
+          </div>
+        );
+      })}
+    </Card>
+  );
+}
+
+export function AttentionView() {
+  const asked = useParameter("kind");
+  const kind = kinds.find(({ key }) => key === asked) ?? kinds[0];
+  return (
+    <>
+      <Header title="Needs a person" parent={["Overview", "/"]} lead="Jobs that will not move by themselves." />
+      <div class="toolbar">
+        <Choices label="Kind" parameter="kind" choices={kinds.map(({ key, name }) => [key, name])} />
+      </div>
+      <Card>
+        <Paged<Job> route="/jobs" query={kind.query} empty={<Empty icon={SearchX} title={kind.none} />}>
+          {(jobs) => <Rows jobs={jobs} kind={kind} />}
+        </Paged>
+      </Card>
+    </>
+  );
+}
