@@ -1,0 +1,110 @@
+package lab
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"syscall"
+	"time"
+
+	"github.com/titan/titan/chaos/history"
+	"github.com/titan/titan/spec"
+)
+
+const defaultTimeout = 2 * time.Second
+
+// Client sends each request once, to the server named. The SDK would hide what
+// the checkers need to see, since it retries and picks servers itself.
+type Client struct {
+	http  *http.Client
+	token string
+}
+
+// NewClient returns an admin's client with connections of its own.
+func (l *Lab) NewClient() *Client {
+	transport := &http.Transport{TLSClientConfig: l.tls.Clone(), MaxIdleConnsPerHost: 32}
+	return &Client{http: &http.Client{Transport: transport}, token: l.token}
+}
+
+// Close drops the client's idle connections.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// Request is a call of the HTTP API. The answer is decoded into Out.
+type Request struct {
+	// Method is GET when empty.
+	Method, Path string
+	// ID is the request id of a write.
+	ID      string
+	In, Out any
+	// Timeout is two seconds when zero.
+	Timeout time.Duration
+}
+
+// Do sends a request. A refusal is a *spec.Error.
+func (c *Client) Do(ctx context.Context, server *Node, r Request) error {
+	if r.Timeout == 0 {
+		r.Timeout = defaultTimeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
+	defer cancel()
+	var body []byte
+	if r.In != nil {
+		var err error
+		if body, err = json.Marshal(r.In); err != nil {
+			return err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, r.Method, "https://"+server.address()+r.Path, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.token)
+	request.Header.Set("Content-Type", "application/json")
+	if r.ID != "" {
+		// Set under its canonical name, this header lets net/http send a write
+		// again by itself, and a refused second dial would then pass for a
+		// write that was never sent.
+		request.Header["idempotency-key"] = []string{r.ID} //nolint:staticcheck // see above
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	return decode(response, r.Out)
+}
+
+func decode(response *http.Response, out any) error {
+	body, err := io.ReadAll(response.Body)
+	switch {
+	case err != nil:
+		return err
+	case response.StatusCode >= http.StatusBadRequest:
+		refusal := &spec.Error{}
+		if json.Unmarshal(body, refusal) != nil || refusal.Code == "" {
+			return fmt.Errorf("%s: %s", response.Status, body)
+		}
+		return refusal
+	case out == nil:
+		return nil
+	}
+	return json.Unmarshal(body, out)
+}
+
+// Classify says what the result of Do tells of the request's effect.
+func Classify(err error) (history.Outcome, spec.Code) {
+	var refusal *spec.Error
+	switch {
+	case err == nil:
+		return history.OK, ""
+	case errors.As(err, &refusal) && refusal.Code != spec.CodeUnavailable:
+		return history.Failed, refusal.Code
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return history.Failed, ""
+	}
+	return history.Unknown, ""
+}

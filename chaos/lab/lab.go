@@ -1,0 +1,184 @@
+package lab
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/titan/titan/chaos/history"
+	"github.com/titan/titan/internal/freeport"
+)
+
+const (
+	// WorkerTimeout is short so that a fault can outlast it several times a run.
+	WorkerTimeout = 5 * time.Second
+	// SnapshotEntries is small so that a few seconds' absence needs a snapshot.
+	SnapshotEntries = 128
+
+	workerCount = 3
+	workerSlots = 12
+)
+
+// Config describes a lab.
+type Config struct {
+	// Binary is titan, built with the tag chaos.
+	Binary string
+	// Dir holds data folders and credentials, and LogDir a log for each node.
+	Dir, LogDir string
+	Servers     int
+	// Isolated says that this process runs under Isolation.
+	Isolated bool
+	Recorder *history.Recorder
+	// Abort is called when the machinery itself fails.
+	Abort func(error)
+}
+
+// Lab is a secure cluster, with one spare server for changes of membership.
+type Lab struct {
+	Workers []*Node
+
+	config  Config
+	servers []*Node
+	token   string
+	tls     *tls.Config
+	admin   *Client
+
+	mu      sync.Mutex
+	members []*Node
+	leader  *Node
+	epoch   time.Duration
+	blocks  []*freeport.Block
+}
+
+// New lays out the network and the credentials, and starts nothing.
+func New(c Config) (*Lab, error) {
+	l := &Lab{config: c}
+	for i := range c.Servers + 1 {
+		l.servers = append(l.servers, &Node{Name: fmt.Sprint("s", i+1), role: "server", lab: l})
+	}
+	for i := range workerCount {
+		l.Workers = append(l.Workers, &Node{Name: fmt.Sprint("w", i+1), role: "worker", lab: l})
+	}
+	l.members = slices.Clone(l.servers[:c.Servers])
+	if err := l.address(); err != nil {
+		return nil, fmt.Errorf("lay out the network: %w", err)
+	}
+	if err := l.initCredentials(); err != nil {
+		return nil, fmt.Errorf("create credentials: %w", err)
+	}
+	l.admin = l.NewClient()
+	return l, nil
+}
+
+func (l *Lab) address() error {
+	if l.config.Isolated {
+		if err := prepareRouter(); err != nil {
+			return err
+		}
+	}
+	for i, n := range l.Nodes() {
+		var err error
+		if n.port, err = l.FreePort(); err != nil {
+			return err
+		}
+		n.IP = "127.0.0.1"
+		if l.config.Isolated {
+			if err := n.connect(i + 1); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// FreePort returns a port that is free on every node, as are the next two.
+func (l *Lab) FreePort() (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	block, err := freeport.Reserve()
+	if err != nil {
+		return 0, err
+	}
+	l.blocks = append(l.blocks, block)
+	return block.Port, nil
+}
+
+func (l *Lab) credentials(name string) string {
+	return filepath.Join(l.config.Dir, "credentials", name)
+}
+
+func (l *Lab) initCredentials() error {
+	if err := tool("", l.config.Binary, "cluster", "init", l.credentials(""), "--hosts", addresses(l.servers)); err != nil {
+		return err
+	}
+	token, err := os.ReadFile(l.credentials("admin.token"))
+	if err != nil {
+		return err
+	}
+	ca, err := os.ReadFile(l.credentials("ca.pem"))
+	if err != nil {
+		return err
+	}
+	l.token, l.tls = strings.TrimSpace(string(token)), &tls.Config{RootCAs: x509.NewCertPool()}
+	l.tls.RootCAs.AppendCertsFromPEM(ca)
+	return nil
+}
+
+func (l *Lab) arguments(n *Node) []string {
+	var join []string
+	for _, s := range l.servers {
+		join = append(join, s.address())
+	}
+	args := []string{
+		l.config.Binary, n.role, "--name", n.Name, "--data-dir", n.DataDir(), "--bind", n.IP, "--port", strconv.Itoa(n.port),
+		"--join", strings.Join(join, ","), "--credentials", l.credentials(n.role + ".pem"),
+	}
+	if n.role == "worker" {
+		return append(args, "--slots", strconv.Itoa(workerSlots), "--drain-timeout", "1s")
+	}
+	return append(args, "--bootstrap-expect", strconv.Itoa(l.config.Servers),
+		"--worker-timeout", WorkerTimeout.String(), "--snapshot-entries", strconv.Itoa(SnapshotEntries))
+}
+
+// Nodes returns every server, the spare included, and every worker.
+func (l *Lab) Nodes() []*Node { return slices.Concat(l.servers, l.Workers) }
+
+// Members returns the servers that are meant to be in the cluster.
+func (l *Lab) Members() []*Node {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.members)
+}
+
+// Servers returns the members and the spare.
+func (l *Lab) Servers() []*Node { return slices.Clone(l.servers) }
+
+// SetMembers says which servers are meant to be in the cluster from now on.
+func (l *Lab) SetMembers(members []*Node) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.members = slices.Clone(members)
+}
+
+// Close kills every node that still runs.
+func (l *Lab) Close() {
+	for _, n := range l.Nodes() {
+		n.Kill()
+	}
+	for _, block := range l.blocks {
+		block.Release()
+	}
+}
+
+func (l *Lab) fail(err error) {
+	if err != nil {
+		l.config.Abort(err)
+	}
+}

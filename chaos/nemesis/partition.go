@@ -1,0 +1,59 @@
+package nemesis
+
+import (
+	"time"
+
+	"github.com/titan/titan/chaos/lab"
+)
+
+// These partitions leave every worker able to reach every server, so none of
+// them but packet loss is an excuse for losing one.
+
+func (r *round) partition(drops ...lab.Drop) {
+	r.filter(drops...)
+	r.holdThroughElection()
+	r.filter()
+}
+
+func isolateLeader(r *round) {
+	nodes := r.lineup()
+	r.partition(lab.Between(r.strike(nodes[0]), nodes[1:])...)
+}
+
+// flapLeader cuts off whoever leads for about an election timeout, again and
+// again, so that deposed leaders return with entries that were never committed.
+func flapLeader(r *round) {
+	for range 4 {
+		nodes := r.lineup()
+		r.filter(lab.Between(r.strike(nodes[0]), nodes[1:])...)
+		r.hold(150*time.Millisecond, 700*time.Millisecond)
+		r.filter()
+		if !r.hold(50*time.Millisecond, 300*time.Millisecond) {
+			return
+		}
+	}
+}
+
+func halves(r *round) {
+	nodes := r.shuffled(r.Lab.Members())
+	half := len(nodes) / 2
+	r.partition(lab.Between(r.strike(nodes[:half]...), nodes[half:])...)
+}
+
+// bridge parts the leader's side from the other, but for one server that sees both.
+func bridge(r *round) {
+	nodes := r.lineup()
+	half := len(nodes) / 2
+	r.partition(lab.Between(r.strike(nodes[:half]...), r.strike(nodes[half+1:]...))...)
+}
+
+func oneWay(r *round) {
+	few := r.strike(r.minority()...)
+	r.partition(lab.Between(few, lab.Without(r.Lab.Members(), few...))[r.rand.IntN(2)])
+}
+
+func packetLoss(r *round) {
+	r.strike(r.Lab.Members()...)
+	r.record.Silenced = lab.Names(r.strike(r.Lab.Workers...))
+	r.partition(lab.Drop{From: r.Lab.Nodes(), To: r.Lab.Nodes(), Percent: 5 + r.rand.IntN(30)})
+}

@@ -1,0 +1,55 @@
+package nemesis
+
+import (
+	"time"
+
+	"github.com/titan/titan/chaos/lab"
+)
+
+func killLeader(r *round)   { r.kill(r.lineup()[:1]) }
+func killFollower(r *round) { r.kill(r.lineup()[1:2]) }
+func killServers(r *round)  { r.kill(r.lineup()) }
+
+func killMajority(r *round) {
+	nodes := r.shuffled(r.Lab.Members())
+	r.kill(nodes[:len(nodes)/2+1])
+}
+
+func (r *round) kill(nodes []*lab.Node) {
+	for _, n := range r.strike(nodes...) {
+		n.Kill()
+	}
+	r.hold(0, 1500*time.Millisecond)
+	start(nodes)
+}
+
+func stopLeader(r *round) { r.terminate(r.strike(r.lineup()[0])[0]) }
+
+// terminate restarts a node gracefully, unless that takes too long.
+func (r *round) terminate(n *lab.Node) {
+	select {
+	case <-n.Terminate():
+	case <-time.After(patience):
+		n.Kill()
+	}
+	n.Start()
+}
+
+// pauseLeader wakes a deposed leader with reads already waiting for it, so that
+// it meets them before it can learn of its successor.
+func pauseLeader(r *round) {
+	leader := r.lineup()[0]
+	spring := r.Clients.Ambush(r.ctx, leader)
+	r.strike(leader)
+	leader.Pause()
+	r.holdThroughElection()
+	spring()
+	leader.Resume()
+}
+
+func pauseFollower(r *round) {
+	follower := r.strike(r.lineup()[1])[0]
+	follower.Pause()
+	r.holdThroughElection()
+	follower.Resume()
+}

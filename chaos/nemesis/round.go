@@ -1,0 +1,102 @@
+package nemesis
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/titan/titan/chaos/history"
+	"github.com/titan/titan/chaos/lab"
+)
+
+// patience bounds a wait for the cluster within a fault. Running out of it is
+// no verdict: the fault moves on, and the quiet phase judges the cluster.
+const patience = 20 * time.Second
+
+// round is one injection of one fault.
+type round struct {
+	Config
+	ctx    context.Context
+	deck   deck
+	rand   *rand.Rand
+	record history.Fault
+}
+
+func (r *round) play(f fault) {
+	f.inject(r)
+	if r.deck == servers {
+		// As a supervisor would. Each unasked exit is on record by now.
+		start(r.Lab.Members())
+	}
+	if len(r.record.Nodes) > 0 {
+		r.record.Name, r.record.To = f.name, r.Recorder.Now().At
+		r.Recorder.Record(func(h *history.History) { h.Faults = append(h.Faults, r.record) })
+	}
+}
+
+// strike notes that the fault is about to hit these nodes, and returns them. A
+// round that strikes nothing is not recorded.
+func (r *round) strike(nodes ...*lab.Node) []*lab.Node {
+	if len(r.record.Nodes) == 0 {
+		r.record.From = r.Recorder.Now().At
+	}
+	for _, n := range nodes {
+		if !slices.Contains(r.record.Nodes, n.Name) {
+			r.record.Nodes = append(r.record.Nodes, n.Name)
+		}
+	}
+	return nodes
+}
+
+func (r *round) between(least, most time.Duration) time.Duration {
+	return least + time.Duration(r.rand.Int64N(int64(most-least)+1))
+}
+
+// hold waits for a random time, and reports whether the run goes on.
+func (r *round) hold(least, most time.Duration) bool { return lab.Sleep(r.ctx, r.between(least, most)) }
+
+// holdThroughElection waits for what is usually long enough to elect a leader.
+func (r *round) holdThroughElection() { r.hold(time.Second, 2500*time.Millisecond) }
+
+func (r *round) await(check func(context.Context) error) bool {
+	ctx, cancel := context.WithTimeout(r.ctx, patience)
+	defer cancel()
+	return lab.Await(ctx, func() error { return check(ctx) }) == nil
+}
+
+// lineup returns the members in random order but for the leader, which is
+// first. If there is no leader any member stands in.
+func (r *round) lineup() []*lab.Node {
+	nodes := r.shuffled(r.Lab.Members())
+	r.await(func(ctx context.Context) error {
+		leader, _, err := r.Lab.Leader(ctx)
+		if err == nil {
+			nodes = append([]*lab.Node{leader}, lab.Without(nodes, leader)...)
+		}
+		return err
+	})
+	return nodes
+}
+
+func (r *round) shuffled(nodes []*lab.Node) []*lab.Node {
+	nodes = slices.Clone(nodes)
+	r.rand.Shuffle(len(nodes), func(i, j int) { nodes[i], nodes[j] = nodes[j], nodes[i] })
+	return nodes
+}
+
+// minority returns from one server up to as many as the cluster can lose. The
+// leader is among them half of the time.
+func (r *round) minority() []*lab.Node {
+	nodes := r.lineup()
+	count := 1 + r.rand.IntN((len(nodes)-1)/2)
+	return nodes[r.rand.IntN(2):][:count]
+}
+
+func (r *round) filter(drops ...lab.Drop) { r.Lab.Filter(string(r.deck), drops...) }
+
+func start(nodes []*lab.Node) {
+	for _, n := range nodes {
+		n.Start()
+	}
+}
