@@ -1,0 +1,73 @@
+package intake
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/titan/titan/scheduler/action"
+	"github.com/titan/titan/spec"
+)
+
+func invalid(format string, args ...any) error { return spec.Errorf(spec.CodeInvalid, format, args...) }
+
+// decode reads a start message, completes it from its headers, and checks that
+// the connection may name its tenant.
+func decode(c spec.Connection, message *nats.Msg) (spec.Start, error) {
+	var start spec.Start
+	if len(message.Data) > spec.MaxRequestBytes {
+		return start, spec.Errorf(spec.CodeTooLarge, "the message is over the limit of %d MiB", spec.MaxRequestBytes>>20)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(message.Data, []byte("\ufeff"))))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&start); err != nil {
+		return start, invalid("the message is not a start message in JSON: %.200s", err)
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return start, invalid("the message goes on after its JSON object")
+	}
+	if err := spec.CheckName("workflow", start.Workflow); err != nil {
+		return start, err
+	}
+
+	// A schedule writes the body but not the headers. Without this check it could
+	// start runs in any tenant that shares its connection.
+	sender := message.Header.Get(action.HeaderTenant)
+	start.Tenant = cmp.Or(start.Tenant, sender, spec.DefaultTenant)
+	if err := spec.CheckName("tenant", start.Tenant); err != nil {
+		return start, err
+	}
+	if sender != "" && sender != start.Tenant {
+		return start, spec.Errorf(spec.CodeForbidden, "a firing of tenant %.128s cannot start a run in tenant %s", sender, start.Tenant)
+	}
+	if !slices.Contains(c.Tenants, start.Tenant) && !slices.Contains(c.Tenants, "*") {
+		return start, spec.Errorf(spec.CodeForbidden, "connection %s is not granted to tenant %s", c.Name, start.Tenant)
+	}
+
+	if text := message.Header.Get(action.HeaderScheduledAt); text != "" && start.At.IsZero() {
+		var err error
+		if start.At, err = time.Parse(time.RFC3339, text); err != nil {
+			return start, invalid("the header %s is not an RFC 3339 time", action.HeaderScheduledAt)
+		}
+	}
+	if start.ID != "" {
+		return start, spec.CheckName("run", start.ID)
+	}
+	// An id made up here would start a second run when a message is sent again.
+	if start.ID = message.Header.Get(action.HeaderFiringID); start.ID == "" {
+		return start, invalid("the message needs an id, or a %s header, so that sending it again starts no second run", action.HeaderFiringID)
+	}
+	name, instant, fired := strings.Cut(start.ID, "@")
+	if _, err := strconv.ParseInt(instant, 10, 64); fired && err != nil {
+		return start, invalid("the firing's id is not SCHEDULE@UNIXSECONDS")
+	}
+	return start, spec.CheckName("firing", name)
+}
