@@ -1,0 +1,52 @@
+package mcp
+
+import (
+	"context"
+
+	"github.com/titan/titan/spec"
+)
+
+type target struct {
+	runName
+	Job name `json:"job,omitempty" jsonschema:"The job's id. Leave it out for the whole run."`
+}
+
+type retryArguments struct {
+	target
+	Force bool `json:"force,omitempty" jsonschema:"Retry although a when: failure job below has run, and may have undone the work."`
+}
+
+// decisionArguments require the job, so that one call cannot pass a gate that
+// the assistant has not seen.
+type decisionArguments struct {
+	jobName
+	Comment string `json:"comment,omitempty" jsonschema:"Why; it is kept with the decision."`
+}
+
+func (t *tools) addControlTools() {
+	const lookUpGate = "list_gates shows the gates that wait."
+	add(t, tool{
+		name: "cancel", access: writes, lookup: lookUpRun,
+		description: "Cancel a run, or one job and its descendants. Running attempts are killed.",
+	}, func(ctx context.Context, a target) (spec.Change, error) {
+		return t.client.Cancel(ctx, string(a.Run), string(a.Job))
+	})
+	add(t, tool{
+		name: "retry", access: writes, lookup: lookUpRun,
+		description: "Run again a run's failed and cancelled jobs, or one job, with their descendants. The rest is kept.",
+	}, func(ctx context.Context, a retryArguments) (spec.Change, error) {
+		return t.client.Retry(ctx, string(a.Run), string(a.Job), a.Force)
+	})
+	add(t, tool{
+		name: "approve", access: decides, lookup: lookUpGate,
+		description: "Approve a gate, so that the jobs after it run. A gate asks for a person's decision: use this only on their word.",
+	}, func(ctx context.Context, a decisionArguments) (spec.Change, error) {
+		return t.client.Approve(ctx, string(a.Run), string(a.Job), a.Comment)
+	})
+	add(t, tool{
+		name: "reject", access: decides, lookup: lookUpGate,
+		description: "Reject a gate, which fails it. A gate asks for a person's decision: use this only on their word.",
+	}, func(ctx context.Context, a decisionArguments) (spec.Change, error) {
+		return t.client.Reject(ctx, string(a.Run), string(a.Job), a.Comment)
+	})
+}

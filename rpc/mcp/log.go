@@ -1,0 +1,68 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/titan/titan/rpc/client"
+	"github.com/titan/titan/spec"
+)
+
+const (
+	defaultLogLines = 100
+	maxLogLines     = 1000
+	maxLogBytes     = 16 << 10
+)
+
+type logArguments struct {
+	jobName
+	Attempt ordinal   `json:"attempt,omitempty" jsonschema:"The attempt's number, from 1; the latest by default."`
+	Lines   lineCount `json:"lines,omitempty" jsonschema:"How many lines from the end; 100 by default."`
+}
+
+type logTail struct {
+	State   spec.JobState `json:"state" jsonschema:"The job's state."`
+	Attempt int           `json:"attempt" jsonschema:"Zero if the job has not started."`
+	Text    string        `json:"text"`
+	Cut     bool          `json:"cut" jsonschema:"Whether there is earlier output."`
+	Done    bool          `json:"done" jsonschema:"Whether the attempt has ended."`
+}
+
+func (t *tools) addLogTool() {
+	add(t, tool{
+		name: "job_log", lookup: lookUpRun,
+		description: "Read the end of what a job printed, standard output and error together, up to 16 KiB.",
+	}, t.jobLog)
+}
+
+func (t *tools) jobLog(ctx context.Context, a logArguments) (logTail, error) {
+	job, err := t.client.Job(ctx, string(a.Run), string(a.Job))
+	switch {
+	case err != nil:
+		return logTail{}, err
+	case len(job.Items) > 0:
+		return logTail{}, fmt.Errorf("job %s is a fan-out and has no log: name one of its items, such as %[1]s@0", job.ID)
+	case len(job.Attempts) == 0:
+		return logTail{State: job.State}, nil
+	}
+
+	tail := logTail{State: job.State}
+	query := client.LogQuery{Attempt: int(a.Attempt), Tail: int(cmp.Or(a.Lines, defaultLogLines))}
+	// Long lines take several chunks. A job may print faster than this reads, so their number is bounded.
+	const maxChunks = 512
+	for range maxChunks {
+		chunk, err := t.client.Log(ctx, job.Run, job.ID, query)
+		if err != nil {
+			return logTail{}, err
+		}
+		text := tail.Text + string(chunk.Data)
+		tail.Text = text[max(0, len(text)-maxLogBytes):]
+		tail.Attempt, tail.Done, tail.Cut = chunk.Attempt, chunk.Done, chunk.Next > int64(len(tail.Text))
+		if chunk.Done || len(chunk.Data) < maxLogBytes {
+			break
+		}
+		query = client.LogQuery{Attempt: chunk.Attempt, Offset: chunk.Next}
+	}
+	return tail, nil
+}

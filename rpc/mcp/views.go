@@ -1,0 +1,89 @@
+package mcp
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/titan/titan/spec"
+)
+
+const (
+	maxTailBytes    = 1000
+	maxOutputsBytes = 16 << 10
+)
+
+// runSummary is a run without its jobs.
+type runSummary struct {
+	ID        string                `json:"id"`
+	Workflow  string                `json:"workflow,omitempty"`
+	State     spec.RunState         `json:"state"`
+	Reason    string                `json:"reason,omitempty"`
+	Counts    map[spec.JobState]int `json:"counts,omitempty" jsonschema:"The number of jobs in each state."`
+	Params    map[string]string     `json:"params,omitempty"`
+	Schedule  string                `json:"schedule,omitempty"`
+	CreatedAt time.Time             `json:"created_at"`
+	EndedAt   time.Time             `json:"ended_at,omitzero"`
+}
+
+func summarizeRun(r spec.RunStatus) runSummary {
+	return runSummary{
+		ID: r.ID, Workflow: r.Workflow, State: r.State, Reason: clip(r.Reason, maxTextBytes), Counts: r.Counts,
+		Params: clipMap(r.Params, 4*maxTextBytes), Schedule: r.Schedule, CreatedAt: r.CreatedAt, EndedAt: r.EndedAt,
+	}
+}
+
+// jobSummary is a job as a list shows it.
+type jobSummary struct {
+	Run      string                `json:"run"`
+	ID       string                `json:"id"`
+	State    spec.JobState         `json:"state"`
+	Reason   string                `json:"reason,omitempty"`
+	Question string                `json:"question,omitempty" jsonschema:"What a gate asks."`
+	Until    time.Time             `json:"until,omitzero" jsonschema:"When a delay ends or a gate gives up."`
+	Items    map[spec.JobState]int `json:"items,omitempty" jsonschema:"The jobs that it fanned out to, named ID@0, ID@1 and so on, by state."`
+	Item     string                `json:"item,omitempty"`
+	Outputs  map[string]string     `json:"outputs,omitempty"`
+	Tail     string                `json:"tail,omitempty" jsonschema:"The last output of a job that failed."`
+}
+
+func summarizeJob(j spec.JobStatus) jobSummary {
+	summary := jobSummary{
+		Run: j.Run, ID: j.ID, State: j.State, Reason: clip(j.Reason, maxTextBytes), Until: j.Until,
+		Items: j.Items, Item: clip(j.Item, maxTextBytes), Outputs: clipMap(j.Outputs, 2*maxTextBytes),
+	}
+	if j.Approval != nil {
+		summary.Question = clip(j.Approval.Message, maxTextBytes)
+	}
+	if j.State == spec.JobFailed && len(j.Attempts) > 0 {
+		summary.Tail = clipStart(j.Attempts[len(j.Attempts)-1].Tail, maxTailBytes)
+	}
+	return summary
+}
+
+// jobDetail is a job as job_status shows it.
+type jobDetail struct {
+	jobSummary
+	Command     string         `json:"command,omitempty"`
+	DependsOn   []string       `json:"depends_on,omitempty"`
+	Requirement []string       `json:"requirement,omitempty"`
+	Decision    string         `json:"decision,omitempty"`
+	DecidedBy   string         `json:"decided_by,omitempty"`
+	Comment     string         `json:"comment,omitempty"`
+	Attempts    []spec.Attempt `json:"attempts,omitempty" jsonschema:"The latest attempts, oldest first."`
+}
+
+func detailJob(j spec.JobStatus) jobDetail {
+	detail := jobDetail{jobSummary: summarizeJob(j), DependsOn: clipList(j.DependsOn), Requirement: clipList(j.Requirement)}
+	detail.Outputs = clipMap(j.Outputs, maxOutputsBytes)
+	if len(j.Command) > 0 {
+		detail.Command = clip(fmt.Sprintf("%q", j.Command), 4*maxTextBytes)
+	}
+	if a := j.Approval; a != nil {
+		detail.Decision, detail.DecidedBy, detail.Comment = a.Decision, a.By, clip(a.Comment, maxTextBytes)
+	}
+	for _, attempt := range j.Attempts[max(0, len(j.Attempts)-maxEntries):] {
+		attempt.Error, attempt.Tail = clip(attempt.Error, maxTextBytes), ""
+		detail.Attempts = append(detail.Attempts, attempt)
+	}
+	return detail
+}

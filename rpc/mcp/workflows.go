@@ -1,0 +1,200 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/titan/titan/rpc/client"
+	"github.com/titan/titan/spec"
+	"github.com/titan/titan/spec/bundle"
+)
+
+const workflowExample = `
+
+Example:
+name: report
+params: {DAY: today}   # environment variables that a caller may set; null means required
+jobs:
+  - id: extract
+    command: echo "rows=42" >> "$TITAN_OUTPUT"   # a string runs under sh -c; a list runs directly
+    retries: 2
+    timeout: 10m
+  - id: shard
+    each: [a, b]       # one job per item, which sees $TITAN_ITEM
+    command: echo "$TITAN_ITEM has $ROWS rows on $DAY"
+    inputs: {ROWS: extract.rows}
+    depends_on: [extract]
+  - id: review
+    type: gate         # waits for a person
+    message: Publish?
+    depends_on: [shard]`
+
+type validateArguments struct {
+	Workflow string `json:"workflow" jsonschema:"The workflow as YAML text."`
+}
+
+type validation struct {
+	Valid    bool     `json:"valid"`
+	Jobs     int      `json:"jobs"`
+	Problems []string `json:"problems,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+type runArguments struct {
+	ID     string            `json:"id,omitempty" jsonschema:"A name for the run. The same call with the same id returns the same run, so it is safe to repeat."`
+	Params map[string]string `json:"params,omitempty" jsonschema:"Values, as strings, for the params that the workflow declares."`
+}
+
+type submitArguments struct {
+	validateArguments
+	runArguments
+	Files map[string]string `json:"files,omitempty" jsonschema:"Text files by relative path, put in the jobs' working directory. A job can run one with file: PATH."`
+}
+
+type startArguments struct {
+	Name name `json:"name" jsonschema:"The name of a stored workflow."`
+	runArguments
+}
+
+type admission struct {
+	ID       string   `json:"id" jsonschema:"The run's id, for wait_run and run_status."`
+	Created  bool     `json:"created" jsonschema:"False if the run was already there."`
+	Jobs     int      `json:"jobs"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+type workflowSummary struct {
+	Name           string            `json:"name"`
+	Description    string            `json:"description,omitempty"`
+	Revision       int               `json:"revision"`
+	Jobs           int               `json:"jobs"`
+	Params         map[string]string `json:"params,omitempty" jsonschema:"The optional params, with their defaults."`
+	RequiredParams []string          `json:"required_params,omitempty"`
+}
+
+func (t *tools) addWorkflowTools() {
+	add(t, tool{
+		name:        "validate_workflow",
+		description: "Check a workflow without running it. Each problem gives its line and the likely fix." + workflowExample,
+	}, validateWorkflow)
+	add(t, tool{
+		name: "submit_workflow", access: writes,
+		description: "Start a run of a workflow, and return its id at once. Its commands are executed on the cluster's workers. " +
+			"See validate_workflow for the format, and follow the run with wait_run.",
+	}, t.submitWorkflow)
+	add(t, tool{
+		name: "start_workflow", access: writes, lookup: "list_workflows shows the stored workflows.",
+		description: "Start a run of a stored workflow, and return its id at once.",
+	}, func(ctx context.Context, a startArguments) (admission, error) {
+		return admitted(t.client.Start(ctx, spec.Start{Workflow: string(a.Name), ID: a.ID, Params: a.Params}))
+	})
+	add(t, tool{
+		name: "list_workflows", description: "List the stored workflows and the params that each takes.",
+	}, func(ctx context.Context, p paging) (spec.Page[workflowSummary], error) {
+		return readPage(ctx, p, t.client.Workflows, summarizeWorkflow)
+	})
+}
+
+// validateWorkflow answers, and does not fail, when the workflow is invalid:
+// that is what it was asked.
+func validateWorkflow(_ context.Context, a validateArguments) (validation, error) {
+	workflow, warnings, err := spec.ParseWorkflow("", []byte(a.Workflow))
+	if refusal, ok := errors.AsType[*spec.Error](err); ok {
+		if len(refusal.Problems) == 0 {
+			return validation{Problems: []string{refusal.Message}}, nil
+		}
+		return validation{Problems: describeProblems(refusal.Problems)}, nil
+	}
+	if err != nil {
+		return validation{}, err
+	}
+	return validation{Valid: true, Jobs: len(workflow.Jobs), Warnings: describeProblems(warnings)}, nil
+}
+
+func (t *tools) submitWorkflow(ctx context.Context, a submitArguments) (admission, error) {
+	workflow, _, err := spec.ParseWorkflow("", []byte(a.Workflow))
+	if err != nil {
+		return admission{}, err
+	}
+	archive, err := packFiles(workflow, a.Files)
+	if err != nil {
+		return admission{}, err
+	}
+	submission := spec.Submission{ID: a.ID, Source: a.Workflow, Params: a.Params}
+	if archive != nil {
+		if submission.Bundle, err = t.client.PutBundle(ctx, archive); err != nil {
+			return admission{}, err
+		}
+	}
+	return admitted(t.client.Submit(ctx, submission))
+}
+
+// packFiles ships what came with the call and never reads this machine's disk.
+// It returns nil if there is nothing to ship.
+func packFiles(workflow *spec.Workflow, files map[string]string) ([]byte, error) {
+	var archive []byte
+	var shipped []string
+	if len(files) > 0 {
+		contents := make(map[string][]byte, len(files))
+		for file, text := range files {
+			contents[file] = []byte(text)
+		}
+		var err error
+		if archive, err = bundle.PackFiles(contents); err != nil {
+			return nil, err
+		}
+		if shipped, err = bundle.List(archive); err != nil {
+			return nil, err
+		}
+	} else if workflow.Project != nil && *workflow.Project {
+		return nil, errors.New("the workflow has project: true, but the call has no files: pass them in files, or remove project")
+	}
+	jobs := workflow.Jobs
+	if workflow.OnFailure != nil {
+		jobs = append(slices.Clip(jobs), *workflow.OnFailure)
+	}
+	for _, job := range jobs {
+		if _, found := slices.BinarySearch(shipped, path.Clean(job.File)); job.File != "" && !found {
+			return nil, fmt.Errorf("job %s runs the file %s, which is not in files: pass its text there under that path", job.ID, job.File)
+		}
+	}
+	return archive, nil
+}
+
+func admitted(a spec.Admission, err error) (admission, error) {
+	switch {
+	case errors.Is(err, client.ErrUnknownOutcome):
+		return admission{}, fmt.Errorf("%w; the same call with id %q cannot start a second run", err, a.ID)
+	case err != nil:
+		return admission{}, err
+	}
+	return admission{ID: a.ID, Created: a.Created, Jobs: a.Jobs, Warnings: describeProblems(a.Warnings)}, nil
+}
+
+func describeProblems(problems []spec.Problem) []string {
+	var lines []string
+	for _, problem := range problems {
+		lines = append(lines, clip(problem.String(), maxTextBytes))
+	}
+	return clipList(lines)
+}
+
+func summarizeWorkflow(w spec.WorkflowStatus) workflowSummary {
+	optional := map[string]string{}
+	var required []string
+	for _, param := range slices.Sorted(maps.Keys(w.Params)) {
+		if value := w.Params[param]; value != nil {
+			optional[param] = *value
+		} else {
+			required = append(required, param)
+		}
+	}
+	return workflowSummary{
+		Name: w.Name, Description: clip(w.Description, maxTextBytes), Revision: w.Revision, Jobs: w.Jobs,
+		Params: clipMap(optional, 4*maxTextBytes), RequiredParams: clipList(required),
+	}
+}
