@@ -1,0 +1,9 @@
+// Package backup reads and writes backup files. Format 1 is:
+//
+//	titan-backup 1\n   what it is, and the version of what follows
+//	{...}\n            a Header, as JSON
+//	...                the state, as a snapshot holds it
+//	32 bytes           the SHA-256 of everything before them
+//
+// The checksum comes last so that a server can stream the file.
+package backup

@@ -1,0 +1,229 @@
+package store
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gofrs/flock"
+	"github.com/hashicorp/raft"
+)
+
+// Format is the version of the folder's layout and of the values in it.
+const Format = 1
+
+const (
+	lockName   = "lock"
+	dataName   = "raft"
+	stagedName = "raft.new"
+	formatName = "format"
+	logName    = "log.db"
+
+	// cachedEntries covers what replication reads back at once. It is small
+	// because an entry can be 512 KiB.
+	cachedEntries = 64
+)
+
+var identityKey = []byte("titan.identity")
+
+// Identity says which server a folder belongs to.
+type Identity struct {
+	// Server is random, so that a wiped server is a new one.
+	Server string `json:"server"`
+	// Cluster is empty until the server founds or joins one.
+	Cluster string `json:"cluster,omitempty"`
+	// Admitted is set once a leader has counted the server as a member. It tells
+	// one that was removed from one that has yet to be added.
+	Admitted bool `json:"admitted,omitempty"`
+}
+
+// NewID returns a random id for a server or a cluster.
+func NewID() string {
+	var id [12]byte
+	_, _ = rand.Read(id[:]) // never fails
+	return hex.EncodeToString(id[:])
+}
+
+// Hooks let the owner of a Folder watch its writes. Each may be nil.
+type Hooks struct {
+	// BeforeAppend can delay or fail an append to the log, as a bad disk would.
+	BeforeAppend func() error
+	// AfterAppend is told how long each append took, and how it ended.
+	AfterAppend func(seconds float64, err error)
+	// Fatal is told of a failure after which Raft must not go on.
+	Fatal func(error)
+}
+
+// Folder is a locked and checked data folder.
+type Folder struct {
+	dir  string
+	lock *flock.Flock
+
+	log       *checkedLog
+	cache     *raft.LogCache
+	snapshots *raft.FileSnapshotStore
+	members   raft.Configuration
+
+	identityMu sync.Mutex
+	identity   atomic.Pointer[Identity]
+
+	// trimMu orders the removals of the log's beginning.
+	trimMu   sync.Mutex
+	snapshot atomic.Pointer[raft.SnapshotMeta]
+}
+
+// Open locks and checks a data folder, and makes a new server of an empty one.
+func Open(dir string, hooks Hooks) (*Folder, error) {
+	lock, err := lockFolder(dir)
+	if err != nil {
+		return nil, err
+	}
+	f := &Folder{dir: dir, lock: lock}
+	if err := f.open(hooks); err != nil {
+		_ = f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+// Exists reports whether dir holds a server's data, sound or not.
+func Exists(dir string) bool {
+	return present(filepath.Join(dir, dataName)) || present(filepath.Join(dir, stagedName, formatName))
+}
+
+func present(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func lockFolder(dir string) (*flock.Flock, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("create the data folder: %w", err)
+	}
+	lock := flock.New(filepath.Join(dir, lockName))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("lock the data folder: %w", err)
+	}
+	if !locked {
+		return nil, fmt.Errorf("the data folder %s is in use by another process: stop that one, or give each its own --data-dir", dir)
+	}
+	return lock, nil
+}
+
+func (f *Folder) open(hooks Hooks) error {
+	data := filepath.Join(f.dir, dataName)
+	if !present(data) {
+		// Staged data that is complete is from a restore or a recovery that was
+		// interrupted just before its last step.
+		if !Exists(f.dir) {
+			if err := stage(f.dir, Identity{Server: NewID()}, nil); err != nil {
+				return fmt.Errorf("set up the data folder: %w", err)
+			}
+		}
+		if err := publish(f.dir); err != nil {
+			return fmt.Errorf("set up the data folder: %w", err)
+		}
+	}
+	format, err := readFormat(data)
+	if err == nil && format > Format {
+		return fmt.Errorf("the data folder %s has format %d and this release reads only up to %d: "+
+			"run the newer release of Titan that wrote it; nothing was changed", f.dir, format, Format)
+	}
+	if err == nil {
+		err = f.load(data, hooks)
+	}
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("open the data folder: %w: run the server as the account that owns %s", err, f.dir)
+	case err != nil:
+		return Damaged(f.dir, err)
+	}
+	return f.alignLog()
+}
+
+// Damaged explains what to do about a data folder that cannot be read.
+func Damaged(dir string, cause error) error {
+	return fmt.Errorf("the data folder %s is damaged (%w). If the other servers have a majority, move the folder away and "+
+		"start this server again with --join: it copies their data. If not, see \"titan cluster recover\" and \"titan cluster restore\"", dir, cause)
+}
+
+func readFormat(data string) (int, error) {
+	text, err := os.ReadFile(filepath.Join(data, formatName))
+	if err != nil {
+		return 0, err
+	}
+	format, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	if err != nil || format < 1 {
+		return 0, fmt.Errorf("%s/%s holds no version", dataName, formatName)
+	}
+	return format, nil
+}
+
+// Close closes the log and unlocks the folder.
+func (f *Folder) Close() error {
+	var err error
+	if f.log != nil {
+		err = f.log.bolt.Close()
+	}
+	return errors.Join(err, f.lock.Close())
+}
+
+// Identity returns the server's identity.
+func (f *Folder) Identity() Identity { return *f.identity.Load() }
+
+// UpdateIdentity changes the identity, durably.
+func (f *Folder) UpdateIdentity(change func(*Identity)) error {
+	f.identityMu.Lock()
+	defer f.identityMu.Unlock()
+	identity := f.Identity()
+	change(&identity)
+	if identity == f.Identity() {
+		return nil
+	}
+	if err := f.log.setJSON(identityKey, identity); err != nil {
+		return fmt.Errorf("save the server's identity: %w", err)
+	}
+	f.identity.Store(&identity)
+	return nil
+}
+
+func (l *checkedLog) setJSON(key []byte, v any) error {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	return l.Set(key, data)
+}
+
+func (l *checkedLog) getJSON(key []byte, v any) error {
+	data, err := l.Get(key)
+	if err == nil {
+		err = json.Unmarshal(data, v)
+	}
+	if err != nil {
+		return fmt.Errorf("read %s: %w", key, err)
+	}
+	return nil
+}
+
+// Members returns the latest configuration that the folder held when it was opened.
+func (f *Folder) Members() raft.Configuration { return f.members }
+
+// Logs returns the log, for Raft.
+func (f *Folder) Logs() raft.LogStore { return f.cache }
+
+// Stable returns the store of the term and the vote, for Raft.
+func (f *Folder) Stable() raft.StableStore { return f.log }
+
+// Snapshots returns the store of snapshots, for Raft.
+func (f *Folder) Snapshots() raft.SnapshotStore { return f.snapshots }

@@ -1,0 +1,142 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+// seedIndex is the index of a seed's snapshot. It is not 1, because Raft would
+// send the anchor there to a new server in place of the snapshot.
+const seedIndex = 2
+
+// Seed is the content of a new cluster of one server.
+type Seed struct {
+	Identity Identity
+	// Address is the server's Raft address.
+	Address raft.ServerAddress
+	// Write writes the snapshot that the cluster starts from.
+	Write func(io.Writer) error
+}
+
+// Plant fills a folder that holds no server's data.
+func Plant(dir string, seed Seed) error {
+	lock, err := lockFolder(dir)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := CheckVacant(dir); err != nil {
+		return err
+	}
+	if err := stage(dir, seed.Identity, &seed); err != nil {
+		return err
+	}
+	return publish(dir)
+}
+
+// CheckVacant returns the error that Plant would for a folder that is taken.
+func CheckVacant(dir string) error {
+	if Exists(dir) {
+		return fmt.Errorf("the data folder %s already holds a server's data: name an empty folder, or move that one away", dir)
+	}
+	return nil
+}
+
+// Replace swaps the folder's content for a seed, and returns where it moved the
+// old content. Only Close may be called after it.
+func (f *Folder) Replace(seed Seed) (kept string, err error) {
+	if err := stage(f.dir, seed.Identity, &seed); err != nil {
+		return "", err
+	}
+	kept = filepath.Join(f.dir, fmt.Sprintf("%s.replaced-%s", dataName, time.Now().UTC().Format("20060102T150405.000Z")))
+	if err := os.Rename(filepath.Join(f.dir, dataName), kept); err != nil {
+		return "", errors.Join(err, os.RemoveAll(filepath.Join(f.dir, stagedName)))
+	}
+	return kept, publish(f.dir)
+}
+
+// stage builds a server's data beside its final place. The format file comes
+// last, and marks it as complete.
+func stage(dir string, identity Identity, seed *Seed) (err error) {
+	staged := filepath.Join(dir, stagedName)
+	if err := os.RemoveAll(staged); err != nil {
+		return err
+	}
+	if err := os.Mkdir(staged, 0o700); err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			_ = os.RemoveAll(staged)
+		}
+	}()
+	snapshot := &raft.SnapshotMeta{}
+	if seed != nil {
+		if snapshot, err = writeSeed(staged, seed); err != nil {
+			return fmt.Errorf("write the snapshot: %w", err)
+		}
+	}
+	log, err := openLog(filepath.Join(staged, logName), false, Hooks{})
+	if err != nil {
+		return err
+	}
+	err = errors.Join(
+		log.setJSON(identityKey, identity), log.setJSON(markKey, markOf(snapshot)),
+		log.SetUint64(termKey, snapshot.Term), log.bolt.Close(), syncPath(staged))
+	if err != nil {
+		return err
+	}
+	pending := filepath.Join(staged, formatName+".new")
+	if err := os.WriteFile(pending, []byte(strconv.Itoa(Format)+"\n"), 0o600); err != nil {
+		return err
+	}
+	if err := syncPath(pending); err != nil {
+		return err
+	}
+	if err := os.Rename(pending, filepath.Join(staged, formatName)); err != nil {
+		return err
+	}
+	return syncPath(staged)
+}
+
+func writeSeed(staged string, seed *Seed) (*raft.SnapshotMeta, error) {
+	snapshots, err := openSnapshots(staged)
+	if err != nil {
+		return nil, err
+	}
+	members := raft.Configuration{Servers: []raft.Server{{ID: raft.ServerID(seed.Identity.Server), Address: seed.Address}}}
+	_, addresses := raft.NewInmemTransport(seed.Address) // Create only encodes addresses with it
+	sink, err := snapshots.Create(raft.SnapshotVersionMax, seedIndex, 1, members, 1, addresses)
+	if err != nil {
+		return nil, err
+	}
+	if err := seed.Write(sink); err != nil {
+		return nil, errors.Join(err, sink.Cancel())
+	}
+	if err := sink.Close(); err != nil {
+		return nil, err
+	}
+	return latest(snapshots)
+}
+
+func publish(dir string) error {
+	if err := os.Rename(filepath.Join(dir, stagedName), filepath.Join(dir, dataName)); err != nil {
+		return err
+	}
+	return syncPath(dir)
+}
+
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}

@@ -1,0 +1,162 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+)
+
+// compactStep is how many entries one transaction removes. Appends wait for it.
+const compactStep = 256
+
+var markKey = []byte("titan.snapshot")
+
+// mark is the log's record of the snapshot that it depends on. Raft passes over
+// a snapshot that is missing or unreadable, and does not checksum its metadata.
+type mark struct {
+	Index    uint64 `json:"index"`
+	Checksum []byte `json:"checksum"`
+}
+
+func markOf(s *raft.SnapshotMeta) mark {
+	head := fmt.Appendf(nil, "%d %d %d %d %d", s.Version, s.Index, s.Term, s.ConfigurationIndex, s.Size)
+	return mark{Index: s.Index, Checksum: checksum(head, raft.EncodeConfiguration(s.Configuration))}
+}
+
+func openSnapshots(data string) (*raft.FileSnapshotStore, error) {
+	// An older snapshot is of no use once the log after it is compacted.
+	return raft.NewFileSnapshotStoreWithLogger(data, 1, hclog.NewNullLogger())
+}
+
+// latest returns the newest snapshot, or one with index zero.
+func latest(snapshots raft.SnapshotStore) (*raft.SnapshotMeta, error) {
+	list, err := snapshots.List()
+	if err != nil || len(list) == 0 {
+		return &raft.SnapshotMeta{}, err
+	}
+	return list[0], nil
+}
+
+func (f *Folder) verifySnapshot(data string, log *checkedLog) (*raft.SnapshotMeta, error) {
+	var err error
+	if f.snapshots, err = openSnapshots(data); err != nil {
+		return nil, err
+	}
+	snapshot, err := latest(f.snapshots)
+	if err != nil {
+		return nil, err
+	}
+	var want mark
+	if err := log.getJSON(markKey, &want); err != nil {
+		return nil, err
+	}
+	switch {
+	case snapshot.Index < want.Index:
+		return nil, fmt.Errorf("the snapshot of entry %d is missing or unreadable", want.Index)
+	case snapshot.Index == 0:
+		return snapshot, nil
+	case !strings.HasPrefix(snapshot.ID, fmt.Sprintf("%d-%d-", snapshot.Term, snapshot.Index)),
+		snapshot.Index == want.Index && !bytes.Equal(markOf(snapshot).Checksum, want.Checksum):
+		return nil, fmt.Errorf("the description of snapshot %s fails its checksum", snapshot.ID)
+	}
+	_, content, err := f.snapshots.Open(snapshot.ID) // reads it all, for its checksum
+	if err != nil {
+		return nil, fmt.Errorf("snapshot %s: %w", snapshot.ID, err)
+	}
+	return snapshot, content.Close()
+}
+
+// alignLog finishes what a crash may have interrupted.
+func (f *Folder) alignLog() error {
+	dir := filepath.Join(f.dir, dataName, "snapshots")
+	names, err := os.ReadDir(dir)
+	for _, name := range names {
+		if strings.HasSuffix(name.Name(), ".tmp") {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name.Name())))
+		}
+	}
+	if err == nil {
+		err = f.Compact(0)
+	}
+	if s := f.Snapshot(); err == nil && s.Index > 0 && !f.Holds(s.Index, s.Term) {
+		if err = f.trim(^uint64(0)); err == nil {
+			err = f.log.bolt.StoreLog(sealedAnchor(s))
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("tidy the data folder: %w", err)
+	}
+	return nil
+}
+
+// Anchor returns an entry that stands in the log for the last one in a snapshot.
+// It must be the log's first: Raft sends an entry only with the one before it,
+// so an anchor is compared with, but never sent.
+func Anchor(s *raft.SnapshotMeta) *raft.Log {
+	return &raft.Log{Index: s.Index, Term: s.Term, Type: raft.LogNoop}
+}
+
+func sealedAnchor(s *raft.SnapshotMeta) *raft.Log {
+	anchor := Anchor(s)
+	anchor.Extensions = entryChecksum(anchor)
+	return anchor
+}
+
+// Snapshot describes the latest snapshot as of the last Compact or Supersede.
+// Its index is zero if there is none.
+func (f *Folder) Snapshot() *raft.SnapshotMeta { return f.snapshot.Load() }
+
+// Holds reports whether the log has an entry of that index and term.
+func (f *Folder) Holds(index, term uint64) bool {
+	var entry raft.Log
+	return f.cache.GetLog(index, &entry) == nil && entry.Term == term
+}
+
+// Compact takes note of the latest snapshot and removes the entries before
+// index, or before the snapshot's last if that is earlier.
+func (f *Folder) Compact(index uint64) error {
+	f.trimMu.Lock()
+	defer f.trimMu.Unlock()
+	snapshot, err := latest(f.snapshots)
+	if err != nil {
+		return err
+	}
+	if known := f.Snapshot(); known == nil || known.ID != snapshot.ID {
+		if err := f.log.setJSON(markKey, markOf(snapshot)); err != nil {
+			return err
+		}
+		f.snapshot.Store(snapshot)
+	}
+	return f.trim(min(index, snapshot.Index))
+}
+
+// Supersede removes every entry before the last in a snapshot that was just
+// received. Some may never have been committed, and must not be passed on.
+func (f *Folder) Supersede() error {
+	if err := f.Compact(^uint64(0)); err != nil {
+		return err
+	}
+	// An empty range, to make the cache forget them too.
+	err := f.cache.DeleteRange(0, 0)
+	f.log.cutBack.Store(false)
+	return err
+}
+
+// trim goes around the cache, which would drop its recent entries as well.
+func (f *Folder) trim(before uint64) error {
+	for {
+		first, err := f.log.FirstIndex()
+		if err != nil || first == 0 || first >= before {
+			return err
+		}
+		if err := f.log.bolt.DeleteRange(first, min(first+compactStep, before)-1); err != nil {
+			return err
+		}
+	}
+}

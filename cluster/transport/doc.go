@@ -1,0 +1,11 @@
+// Package transport carries Raft's messages. It wraps hashicorp/raft's network
+// transport, and is where that library's known faults are worked around:
+//
+//   - Heartbeats take the ordinary path through Raft's main loop.
+//   - A snapshot replaces a log that conflicts with it.
+//   - A follower commits only what the leader's message has matched.
+//   - A follower that comes back is sent entries at once, not after a backoff.
+//   - A server that cannot lead stops telling the others that it does.
+//
+// It also records how far each follower has got, which Raft keeps to itself.
+package transport

@@ -1,0 +1,164 @@
+package transport
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+// maxBatchBytes splits what Raft batches by count alone. A follower answers no
+// heartbeat while it writes a batch, and the batch has to arrive within Timeout.
+const maxBatchBytes = 2 << 20
+
+var (
+	errSilenced   = errors.New("this server cannot write its log")
+	errAbstaining = errors.New("this server is not standing for election")
+)
+
+// Progress is what a leader knows of one follower.
+type Progress struct {
+	// Match is the last entry that it is known to have.
+	Match uint64
+	// Current is when it last had every committed entry. It is zero while
+	// messages to it fail.
+	Current time.Time
+
+	term     uint64
+	answered time.Time
+	failing  bool
+}
+
+// Progress returns what has been learnt of a follower in the given term.
+func (t *Transport) Progress(peer raft.ServerID, term uint64) Progress {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if p := t.peers[peer]; p != nil && p.term == term {
+		return *p
+	}
+	return Progress{}
+}
+
+func isHeartbeat(request *raft.AppendEntriesRequest) bool {
+	return request.PrevLogEntry == 0 && len(request.Entries) == 0 && request.LeaderCommitIndex == 0
+}
+
+// AppendEntries sends entries or a heartbeat.
+func (t *Transport) AppendEntries(peer raft.ServerID, address raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
+	if isHeartbeat(request) {
+		// Raft sends up to ten in an election timeout, and they are most of
+		// what an idle server does. Four are enough.
+		if wait := t.config.ElectionTimeout/4 - time.Since(t.Progress(peer, request.Term).answered); wait > 0 {
+			t.pause(wait)
+		}
+		return t.send(peer, address, request, response)
+	}
+	part := *request
+	for rest := request.Entries; ; {
+		count, size := 0, 0
+		for count < len(rest) && size < maxBatchBytes {
+			size += len(rest[count].Data)
+			count++
+		}
+		part.Entries, rest = rest[:count], rest[count:]
+		if err := t.insist(peer, address, &part, response); err != nil || !response.Success || len(rest) == 0 {
+			return err
+		}
+		last := part.Entries[count-1]
+		part.PrevLogEntry, part.PrevLogTerm = last.Index, last.Term
+	}
+}
+
+// insist sends until it is answered. Told of the failures, Raft would back off
+// for up to ten seconds, while a follower that is back looks healthy and cannot
+// help to commit.
+func (t *Transport) insist(peer raft.ServerID, address raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
+	for tries := 0; ; tries++ {
+		err := t.send(peer, address, request, response)
+		if err == nil || !t.config.Replicating(request.Term, peer) {
+			return err
+		}
+		// The first failures may only be pooled connections to an earlier process.
+		if tries >= poolSize && !t.pause(t.config.ElectionTimeout/4) {
+			return err
+		}
+	}
+}
+
+func (t *Transport) send(peer raft.ServerID, address raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
+	if t.config.Silenced() {
+		return errSilenced
+	}
+	err := t.NetworkTransport.AppendEntries(peer, address, request, response)
+
+	t.mu.Lock()
+	p := t.peers[peer]
+	if p == nil || p.term < request.Term {
+		p = &Progress{term: request.Term}
+		t.peers[peer] = p
+	}
+	changed := p.term == request.Term && p.failing != (err != nil)
+	if p.term == request.Term {
+		p.record(request, response, err)
+	}
+	t.mu.Unlock()
+
+	switch {
+	case !changed || t.IsShutdown():
+	case err != nil:
+		t.config.Logger.Warn("cannot reach a server", "server", string(address), "error", err)
+	default:
+		t.config.Logger.Info("reached a server again", "server", string(address))
+	}
+	return err
+}
+
+func (p *Progress) record(request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse, err error) {
+	if p.failing = err != nil; p.failing {
+		p.Current = time.Time{}
+		return
+	}
+	p.answered = time.Now()
+	if response.Success && !isHeartbeat(request) {
+		p.Match = max(p.Match, request.PrevLogEntry+uint64(len(request.Entries)))
+		if p.Match >= request.LeaderCommitIndex {
+			p.Current = p.answered
+		}
+	}
+}
+
+// InstallSnapshot sends a snapshot.
+func (t *Transport) InstallSnapshot(peer raft.ServerID, address raft.ServerAddress, request *raft.InstallSnapshotRequest, response *raft.InstallSnapshotResponse, data io.Reader) error {
+	// A snapshot cannot be sent twice, so it is a heartbeat that waits for the peer.
+	knock := raft.AppendEntriesRequest{RPCHeader: request.RPCHeader, Term: request.Term}
+	if err := t.insist(peer, address, &knock, &raft.AppendEntriesResponse{}); err != nil {
+		return err
+	}
+	t.config.Logger.Info("sending a snapshot", "server", string(address), "index", request.LastLogIndex, "bytes", request.Size)
+	return t.NetworkTransport.InstallSnapshot(peer, address, request, response, data)
+}
+
+// RequestPreVote asks whether the peer would vote for this server.
+func (t *Transport) RequestPreVote(peer raft.ServerID, address raft.ServerAddress, request *raft.RequestPreVoteRequest, response *raft.RequestPreVoteResponse) error {
+	return t.canvass(func() error { return t.NetworkTransport.RequestPreVote(peer, address, request, response) })
+}
+
+// RequestVote asks for the peer's vote.
+func (t *Transport) RequestVote(peer raft.ServerID, address raft.ServerAddress, request *raft.RequestVoteRequest, response *raft.RequestVoteResponse) error {
+	return t.canvass(func() error { return t.NetworkTransport.RequestVote(peer, address, request, response) })
+}
+
+// canvass tries again after a quick failure. The pooled connection may be to an
+// earlier process of the peer, and Raft would sit out the election for it.
+func (t *Transport) canvass(ask func() error) (err error) {
+	if t.config.Silenced() || t.config.Abstaining() {
+		return errAbstaining
+	}
+	for began, tries := time.Now(), 0; tries <= poolSize && time.Since(began) < t.config.ElectionTimeout; tries++ {
+		if err = ask(); err == nil {
+			break
+		}
+	}
+	return err
+}
