@@ -42,6 +42,9 @@ var (
 	).WithMaxSearchYears(searchYears)
 )
 
+// ErrNeverFires is in the error for an expression such as 0 0 31 2 *.
+var ErrNeverFires = errors.New("it never fires, because there is no such date")
+
 // Expression is a parsed cron expression in a time zone. It is safe for
 // concurrent use.
 type Expression struct {
@@ -127,7 +130,7 @@ func (e *Expression) readFields(fields []string) error {
 		schedule.Location = time.UTC
 	}
 	if e.Next(time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
-		return errors.New("it never fires, because there is no such date")
+		return ErrNeverFires
 	}
 	e.warnings = surprises(fields)
 	return nil
