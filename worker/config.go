@@ -1,0 +1,117 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/spec"
+	"github.com/titan/titan/worker/process"
+	"github.com/titan/titan/worker/runner"
+)
+
+// Defaults and limits of a worker.
+const (
+	DefaultMaxLogBytes  = 256 << 20
+	DefaultAllLogsBytes = 10 << 30
+	DefaultKeepLogs     = 30 * 24 * time.Hour
+	DefaultKillGrace    = 5 * time.Second
+	MaxSlots            = 10_000
+
+	minLogBytes   = 1 << 10
+	maxLogs       = 200_000
+	probeInterval = 2 * time.Second
+)
+
+// Attempt is an assignment that has been given a slot.
+type Attempt = runner.Attempt
+
+// Executor carries out an attempt and returns its result, whose Fence it need
+// not set. If ctx cuts it short, the outcome must be spec.OutcomeCancelled.
+type Executor func(ctx context.Context, a Attempt) wire.Result
+
+// Config describes a worker. Name, DataDir, Servers and Dial are required.
+type Config struct {
+	Name    string
+	DataDir string
+	// Address is the IP at which its services are reached.
+	Address string
+	// Slots is how many jobs it runs at once; zero is the number of CPUs.
+	Slots     int
+	Tags      []string
+	Exclusive bool
+	Tenant    string
+	// User is another account to run jobs as.
+	User string
+	// DrainTimeout is how long running jobs may go on in a drain; zero is not at all.
+	DrainTimeout time.Duration
+	// KillGrace is the time from TERM to KILL.
+	KillGrace time.Duration
+	// MaxLogBytes bounds one log. The oldest logs go once all together are over
+	// AllLogsBytes, and any that is older than KeepLogs.
+	MaxLogBytes  int64
+	AllLogsBytes int64
+	KeepLogs     time.Duration
+	Release      string
+	Logger       *slog.Logger
+	// CA is the cluster's certificate, which jobs find through TITAN_CA.
+	CA []byte
+	// Servers returns the cluster addresses and API URLs that are known now. It
+	// must not block.
+	Servers func() (addresses, urls []string)
+	// Dial connects to a cluster address.
+	Dial func(ctx context.Context, address string) (net.Conn, error)
+	// Executor, if set, takes the place of real processes. The worker then has no
+	// data folder, logs or helper process, and costs three goroutines.
+	Executor Executor
+}
+
+// HelperMain must be the first call in main, or in TestMain, of a program that
+// runs real attempts. It returns at once unless this process is a worker's helper.
+func HelperMain() { process.HelperMain() }
+
+func (c Config) withDefaults() (Config, error) {
+	c.Slots = cmp.Or(c.Slots, runtime.NumCPU())
+	c.Address = cmp.Or(c.Address, "127.0.0.1")
+	c.KillGrace = cmp.Or(c.KillGrace, DefaultKillGrace)
+	c.MaxLogBytes = cmp.Or(c.MaxLogBytes, DefaultMaxLogBytes)
+	c.AllLogsBytes = cmp.Or(c.AllLogsBytes, max(DefaultAllLogsBytes, c.MaxLogBytes))
+	c.KeepLogs = cmp.Or(c.KeepLogs, DefaultKeepLogs)
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+
+	tags := []string{strings.ToLower("host:" + c.Name)}
+	for _, tag := range c.Tags {
+		if tag = strings.ToLower(strings.TrimSpace(tag)); tag != "" {
+			tags = append(tags, tag)
+		}
+	}
+	slices.Sort(tags)
+	c.Tags = slices.Compact(tags)
+
+	switch {
+	case c.Servers == nil || c.Dial == nil:
+		return c, errors.New("a worker needs Servers and Dial")
+	case c.DataDir == "" && c.Executor == nil:
+		return c, errors.New("a worker needs a data folder")
+	case c.Slots < 1 || c.Slots > MaxSlots:
+		return c, fmt.Errorf("a worker has from 1 to %d slots, not %d", MaxSlots, c.Slots)
+	case c.MaxLogBytes < minLogBytes:
+		return c, fmt.Errorf("the limit on a log must be at least %d bytes", minLogBytes)
+	case c.DrainTimeout < 0 || c.KillGrace < 0 || c.KeepLogs < 0 || c.AllLogsBytes < 0:
+		return c, errors.New("a worker's timeouts and limits cannot be negative")
+	}
+	if c.Tenant != "" {
+		if err := spec.CheckName("tenant", c.Tenant); err != nil {
+			return c, err
+		}
+	}
+	return c, spec.CheckName("worker", c.Name)
+}

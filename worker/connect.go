@@ -1,0 +1,187 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/worker/session"
+)
+
+const (
+	// Between calls the search pauses for a twentieth of the time it has taken, so
+	// it is quick during an election and quiet during an outage.
+	minPause = 10 * time.Millisecond
+	maxPause = 500 * time.Millisecond
+	// hedge is how long a server may take to answer before another is called too.
+	hedge = 250 * time.Millisecond
+	// complaintInterval spaces the warnings of a worker that finds no leader.
+	complaintInterval = 10 * time.Second
+)
+
+func (w *worker) stayConnected(ctx context.Context) {
+	for last := ""; sleep(ctx, minPause); {
+		l := w.findLeader(ctx, last)
+		if l == nil {
+			return
+		}
+		last = l.address
+		w.serve(l)
+		if ctx.Err() == nil {
+			w.config.Logger.Info("lost the leader; attempts keep running", "address", last, "error", context.Cause(l.ctx))
+		}
+	}
+}
+
+// answer is how the call to one server ended.
+type answer struct {
+	address string
+	conn    *wire.Conn
+	welcome wire.Welcome
+	err     error
+}
+
+// search is the choice of whom to call next.
+type search struct {
+	// calledAt is when each address was last called, and open has those that have
+	// yet to answer.
+	calledAt map[string]time.Time
+	open     map[string]bool
+	hint     string
+}
+
+// next prefers a server that another has named as the leader, and then the one
+// that was called longest ago.
+func (s *search) next(addresses []string) string {
+	addresses = slices.DeleteFunc(slices.Clone(addresses), func(a string) bool { return s.open[a] })
+	choice := s.hint
+	if s.hint = ""; choice == "" || s.open[choice] {
+		if len(addresses) == 0 {
+			return ""
+		}
+		choice = slices.MinFunc(addresses, func(a, b string) int { return s.calledAt[a].Compare(s.calledAt[b]) })
+	}
+	s.calledAt[choice], s.open[choice] = time.Now(), true
+	return choice
+}
+
+// findLeader calls servers until one admits this worker; it returns nil if ctx
+// ends first. The server that was just lost is called last.
+func (w *worker) findLeader(ctx context.Context, lost string) *link {
+	calling, hangUp := context.WithCancel(ctx)
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	defer hangUp()
+
+	start := time.Now()
+	complainAt := start.Add(wire.Silence)
+	reason := errors.New("no server is known yet")
+	s := search{calledAt: map[string]time.Time{lost: start}, open: map[string]bool{}}
+	answers := make(chan answer)
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		pause := min(max(time.Since(start)/20, minPause), maxPause)
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-timer.C:
+			if address := s.next(w.readServers()); address != "" {
+				var hello wire.Hello
+				w.apply(func(time.Time) { hello = w.session.Hello() })
+				calls.Go(func() { w.call(calling, address, hello, answers) })
+				pause = max(pause, hedge)
+			}
+			if time.Now().After(complainAt) {
+				complainAt = time.Now().Add(complaintInterval)
+				w.config.Logger.Warn("still looking for the leader", "error", reason)
+			}
+		case a := <-answers:
+			delete(s.open, a.address)
+			if reason = a.err; reason == nil {
+				var l *link
+				if l, reason = w.join(ctx, a); reason == nil {
+					return l
+				}
+			}
+			if errors.Is(reason, session.ErrRefused) {
+				w.finish(reason)
+			}
+			if s.hint = a.welcome.Leader; s.open[s.hint] {
+				pause = max(pause, hedge)
+			} else if s.hint != "" && time.Since(s.calledAt[s.hint]) > pause {
+				pause = 0
+			}
+		}
+		timer.Reset(pause)
+	}
+}
+
+func (w *worker) call(ctx context.Context, address string, hello wire.Hello, answers chan<- answer) {
+	a := answer{address: address}
+	a.err = w.greet(ctx, &a, hello)
+	if a.err != nil && a.conn != nil {
+		_ = a.conn.Close()
+	}
+	select {
+	case answers <- a:
+	case <-ctx.Done():
+		if a.err == nil {
+			_ = a.conn.Close()
+		}
+	}
+}
+
+func (w *worker) greet(ctx context.Context, a *answer, hello wire.Hello) error {
+	dialing, cancel := context.WithTimeout(ctx, wire.Silence)
+	defer cancel()
+	conn, err := w.config.Dial(dialing, a.address)
+	if err != nil {
+		return err
+	}
+	a.conn = wire.NewConn(conn)
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	if err := conn.SetWriteDeadline(time.Now().Add(wire.Silence)); err != nil {
+		return err
+	}
+	if _, err := conn.Write([]byte{wire.SessionByte}); err != nil {
+		return err
+	}
+	if err := a.conn.Send(hello); err != nil {
+		return err
+	}
+	return a.conn.Receive(&a.welcome)
+}
+
+// join makes the answer's connection the session's, or closes it.
+func (w *worker) join(ctx context.Context, a answer) (l *link, err error) {
+	err = context.Canceled
+	w.apply(func(time.Time) {
+		if err = w.session.Welcome(a.welcome); err == nil {
+			l = newLink(ctx, a.address, a.conn)
+			for request := range w.fetches {
+				l.fetch = append(l.fetch, request)
+			}
+			w.link = l
+			l.wake()
+		}
+	})
+	if err != nil {
+		_ = a.conn.Close()
+		return nil, err
+	}
+	w.config.Logger.Info("joined the leader", "address", a.address, "term", a.welcome.Term)
+	return l, nil
+}
+
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}

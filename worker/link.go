@@ -1,0 +1,111 @@
+package worker
+
+import (
+	"context"
+	"time"
+
+	"github.com/titan/titan/rpc/wire"
+)
+
+// maxChunksPerMessage keeps logs from holding up the results behind them.
+const maxChunksPerMessage = 4
+
+// link is one connection to the leader.
+type link struct {
+	address string
+	conn    *wire.Conn
+	ctx     context.Context
+	fail    context.CancelCauseFunc
+	news    chan struct{}
+
+	// The rest is under the worker's lock.
+	heartbeatDue bool
+	tailsDue     bool
+	fetch        []wire.BundleRequest
+	chunks       []wire.LogChunk
+	logReaders   int
+}
+
+func newLink(ctx context.Context, address string, conn *wire.Conn) *link {
+	l := &link{address: address, conn: conn, news: make(chan struct{}, 1)}
+	l.ctx, l.fail = context.WithCancelCause(ctx)
+	return l
+}
+
+func (l *link) wake() {
+	select {
+	case l.news <- struct{}{}:
+	default:
+	}
+}
+
+// serve returns when the connection has failed.
+func (w *worker) serve(l *link) {
+	context.AfterFunc(l.ctx, func() { _ = l.conn.Close() })
+	w.tasks.Go(func() { l.fail(w.send(l)) })
+	for l.ctx.Err() == nil {
+		var down wire.Down
+		if err := l.conn.Receive(&down); err != nil {
+			l.fail(err)
+		}
+		w.apply(func(now time.Time) {
+			if w.link == l {
+				w.receive(l, &down, now)
+			}
+		})
+	}
+}
+
+func (w *worker) receive(l *link, down *wire.Down, now time.Time) {
+	if down.Drain && !w.session.Draining() {
+		w.config.Logger.Info("draining, as the leader asks", "timeout", w.config.DrainTimeout)
+	}
+	w.session.Receive(down, now)
+	for _, request := range down.ReadLogs {
+		w.startLogRead(l, request)
+	}
+	for _, chunk := range down.Bundles {
+		if waiting := w.fetches[chunk.Request]; waiting != nil {
+			delete(w.fetches, chunk.Request)
+			waiting <- chunk
+		}
+	}
+}
+
+// send writes as soon as there is news. What happens during one write goes into
+// the next message, so batches grow with the load and never wait on a timer.
+func (w *worker) send(l *link) error {
+	for tailsSent := false; ; {
+		select {
+		case <-l.ctx.Done():
+			return nil
+		case <-l.news:
+		}
+		var up wire.Up
+		var due, tails bool
+		w.apply(func(time.Time) {
+			if w.link != l {
+				return
+			}
+			up, due = w.session.Flush()
+			n := min(len(l.chunks), maxChunksPerMessage)
+			up.Logs, l.chunks = l.chunks[:n], append([]wire.LogChunk(nil), l.chunks[n:]...)
+			up.Fetch, l.fetch = l.fetch, nil
+			l.logReaders -= n
+			due = due || l.heartbeatDue || len(up.Logs)+len(up.Fetch) > 0
+			tails, l.tailsDue, l.heartbeatDue = l.tailsDue, false, false
+			if len(l.chunks) > 0 {
+				l.wake()
+			}
+		})
+		if tails {
+			// A new leader has none of the tails that its predecessor was sent.
+			up.Tails, tailsSent = w.runner.Logs.Tails(!tailsSent), true
+		}
+		if due {
+			if err := l.conn.Send(&up); err != nil {
+				return err
+			}
+		}
+	}
+}

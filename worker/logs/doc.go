@@ -1,0 +1,6 @@
+// Package logs keeps the output of attempts on a worker's disk.
+//
+// A log has no file until there is output. Past its limit it keeps its first and
+// its last half, and readers are told how much is missing between them. Secrets
+// are masked before anything is stored, so no reader can see one.
+package logs

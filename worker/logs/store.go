@@ -1,0 +1,193 @@
+package logs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/titan/titan/rpc/wire"
+)
+
+const suffix = ".log"
+
+// Limits bound a Store. Past any but the first, the oldest ended logs go.
+type Limits struct {
+	LogBytes   int64 // of one log; at least 2
+	TotalBytes int64
+	Count      int
+	Age        time.Duration
+}
+
+// Store holds the logs of one worker, by fence.
+type Store struct {
+	dir    string
+	limits Limits
+
+	mu    sync.Mutex
+	live  map[uint64]*Log
+	ended map[uint64]stored
+	// order lists ended logs, oldest first. An entry that differs from the one in
+	// ended has been replaced.
+	order []stored
+	bytes int64
+}
+
+type stored struct {
+	fence   uint64
+	size    int64
+	endedAt int64
+}
+
+// Open returns the Store in dir, with the logs that earlier processes left.
+func Open(dir string, limits Limits) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("open logs: %w", err)
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, fmt.Errorf("open logs: %w", err)
+	}
+	s := &Store{dir: dir, limits: limits, live: map[uint64]*Log{}, ended: map[uint64]stored{}}
+	for _, entry := range entries {
+		name, ours := strings.CutSuffix(entry.Name(), suffix)
+		fence, err := strconv.ParseUint(name, 10, 64)
+		if !ours || err != nil {
+			continue
+		}
+		if info, err := entry.Info(); err == nil {
+			s.remember(stored{fence, info.Size(), info.ModTime().UnixNano()})
+		}
+	}
+	slices.SortFunc(s.order, func(a, b stored) int { return int(a.endedAt - b.endedAt) })
+	return s, nil
+}
+
+func (s *Store) path(fence uint64) string {
+	return filepath.Join(s.dir, strconv.FormatUint(fence, 10)+suffix)
+}
+
+func (s *Store) remember(log stored) {
+	s.ended[log.fence] = log
+	s.order = append(s.order, log)
+	s.bytes += log.size
+}
+
+func (s *Store) remove(log stored) {
+	delete(s.ended, log.fence)
+	s.bytes -= log.size
+	_ = os.Remove(s.path(log.fence)) // what cannot be removed is found again by the next Open
+}
+
+// Begin opens the log of an attempt, in which the secrets will be masked.
+func (s *Store) Begin(fence uint64, secrets []string) *Log {
+	log := &Log{store: s, fence: fence, masker: newMasker(secrets)}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// The folder has served another cluster, which used the same number.
+	if old, found := s.ended[fence]; found {
+		s.remove(old)
+	}
+	s.live[fence] = log
+	return log
+}
+
+func (s *Store) retire(fence uint64, size int64) {
+	s.mu.Lock()
+	delete(s.live, fence)
+	if size > 0 {
+		s.remember(stored{fence, size, time.Now().UnixNano()})
+	}
+	s.mu.Unlock()
+	if size > 0 {
+		s.Expire(time.Now())
+	}
+}
+
+// Expire removes ended logs until the Store is within its limits.
+func (s *Store) Expire(now time.Time) {
+	for s.expireOldest(now.Add(-s.limits.Age).UnixNano()) {
+	}
+}
+
+// expireOldest takes the lock for one file only, so that attempts can start
+// during a long expiry.
+func (s *Store) expireOldest(cutoff int64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.order) == 0 {
+		return false
+	}
+	oldest := s.order[0]
+	full := len(s.order) > 1 && (s.bytes > s.limits.TotalBytes || len(s.ended) > s.limits.Count)
+	if !full && oldest.endedAt >= cutoff {
+		return false
+	}
+	s.order = s.order[1:]
+	if s.ended[oldest.fence] == oldest {
+		s.remove(oldest)
+	}
+	return true
+}
+
+// Live reports whether the log has begun and is not closed.
+func (s *Store) Live(fence uint64) bool { return s.find(fence) != nil }
+
+func (s *Store) find(fence uint64) *Log {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.live[fence]
+}
+
+// Read answers a request. While there is nothing new it waits, for
+// request.Wait at most and until ctx ends.
+func (s *Store) Read(ctx context.Context, request wire.LogRequest) wire.LogChunk {
+	ctx, cancel := context.WithTimeout(ctx, request.Wait)
+	defer cancel()
+	for log := s.find(request.Fence); log != nil; {
+		chunk, changed, open := log.read(request)
+		if !open {
+			break
+		}
+		if len(chunk.Data) > 0 || chunk.Error != "" {
+			return chunk
+		}
+		// The log had no lines when asked, so all that comes is wanted.
+		request.Lines = 0
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return chunk
+		}
+	}
+	f, err := openFile(s.path(request.Fence))
+	if err == nil {
+		defer f.Close()
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return unreadable(request, err)
+	}
+	return f.answer(request, true)
+}
+
+// Tails returns the last output of running attempts: of all, or of those that
+// have printed since the last call.
+func (s *Store) Tails(all bool) []wire.Tail {
+	s.mu.Lock()
+	live := slices.Collect(maps.Values(s.live))
+	s.mu.Unlock()
+	var tails []wire.Tail
+	for _, log := range live {
+		if data := log.takeTail(all); len(data) > 0 {
+			tails = append(tails, wire.Tail{Fence: log.fence, Data: data})
+		}
+	}
+	return tails
+}

@@ -1,0 +1,14 @@
+// Package process runs a command so that nothing it starts outlives it.
+//
+// Each command leads a process group. On Linux this process is also a subreaper,
+// so a descendant that leaves the group and loses its parent becomes our child,
+// where one read finds it; a mark in its environment says whose it is. The list
+// of all processes is read only when there is something to kill. On macOS a
+// descendant that has left the group is found only while its parent lives.
+//
+// One helper process waits on a pipe, and kills whatever is left when this
+// process dies without warning.
+//
+// A program that uses this package must keep its other children in its own
+// process group, or they are taken for orphans.
+package process

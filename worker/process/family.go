@@ -1,0 +1,208 @@
+package process
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+var self = os.Getpid()
+
+// family knows this process's children. There is one, whatever the number of
+// Supervisors, because the kernel gives orphans to the process.
+var family = &children{
+	awaited: map[int]bool{},
+	trees:   map[*tree]bool{},
+	orphans: map[int]*orphan{},
+}
+
+type children struct {
+	// forking is held for reading from a fork until its pid is awaited, so that
+	// with it held for writing, a child that nobody awaits is an orphan.
+	forking sync.RWMutex
+
+	mu      sync.Mutex
+	awaited map[int]bool
+	trees   map[*tree]bool
+	orphans map[int]*orphan
+	// prefixes begin the marks that this process gives out.
+	prefixes []string
+	// onlyOurs says that every orphan comes from one of our commands. That does
+	// not hold for a container's first process, or after "daemon & exec titan".
+	onlyOurs       bool
+	group, session int
+}
+
+// orphan is a living child that we did not fork. It belongs to one of its
+// suspects, and is killed when the last of them ends.
+type orphan struct {
+	suspects []*tree
+	certain  bool
+	foreign  bool
+}
+
+var adoptOrphans = sync.OnceValue(func() error {
+	all, err := listAll()
+	if err != nil {
+		return err
+	}
+	family.onlyOurs = self != 1 && !slices.ContainsFunc(all, func(e entry) bool { return e.parent == self })
+	family.group = unix.Getpgrp()
+	family.session, _ = unix.Getsid(0)
+	return becomeSubreaper()
+})
+
+// fork calls start, and records the child as one that its caller will wait for.
+func (c *children) fork(t *tree, start func() (int, error)) (int, error) {
+	c.forking.RLock()
+	defer c.forking.RUnlock()
+	pid, err := start()
+	if err != nil {
+		return 0, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.awaited[pid] = true
+	if t != nil {
+		t.pid, c.trees[t] = pid, true
+	}
+	return pid, nil
+}
+
+func (c *children) reaped(pid int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.awaited, pid)
+}
+
+func (c *children) forget(t *tree) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.trees, t)
+}
+
+// hasOrphanOf is asked at the end of every command, and as a rule costs one read.
+func (c *children) hasOrphanOf(t *tree) bool {
+	pids, _ := listAdopted()
+	if slices.ContainsFunc(pids, c.isNewOrphan) {
+		c.adopt(pids)
+	}
+	return slices.ContainsFunc(pids, func(pid int) bool { return c.belongs(pid, t) })
+}
+
+func (c *children) isNewOrphan(pid int) bool {
+	c.mu.Lock()
+	known := c.awaited[pid] || c.orphans[pid] != nil
+	c.mu.Unlock()
+	if known {
+		return false
+	}
+	group, err := unix.Getpgid(pid)
+	if err != nil || group == c.group {
+		return false
+	}
+	if c.forking.TryLock() {
+		c.forking.Unlock()
+		return true
+	}
+	// A group leader in our session is most likely the command being forked, and
+	// waiting to be sure would stall every slot. If it is not, the sweep finds it.
+	session, err := unix.Getsid(pid)
+	return err == nil && (group != pid || session != c.session)
+}
+
+// belongs reports whether pid is an orphan that must end with t.
+func (c *children) belongs(pid int, t *tree) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	o := c.orphans[pid]
+	return o != nil && slices.Contains(o.suspects, t) &&
+		!slices.ContainsFunc(o.suspects, func(other *tree) bool { return other != t && c.trees[other] })
+}
+
+// list returns all processes, having adopted the orphans among them.
+func (c *children) list() ([]entry, error) {
+	all, err := listAll()
+	var pids []int
+	for _, e := range all {
+		if e.parent == self {
+			pids = append(pids, e.pid)
+		}
+	}
+	c.adopt(pids)
+	return all, err
+}
+
+// sweep reaps the orphans of commands that are still running, which would
+// otherwise stay zombies, and kills any that outlived its command unseen.
+func (c *children) sweep() {
+	if pids, ok := listAdopted(); ok {
+		c.adopt(pids)
+		return
+	}
+	c.mu.Lock()
+	idle := len(c.trees)+len(c.orphans) == 0
+	c.mu.Unlock()
+	if !idle {
+		_, _ = c.list() // the next sweep tries again
+	}
+}
+
+func (c *children) adopt(pids []int) {
+	c.mu.Lock()
+	strangers := slices.ContainsFunc(pids, func(pid int) bool { return !c.awaited[pid] })
+	c.mu.Unlock()
+	if !strangers {
+		return
+	}
+	c.forking.Lock()
+	defer c.forking.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, pid := range pids {
+		group, err := unix.Getpgid(pid)
+		if c.awaited[pid] || err != nil || group == c.group {
+			continue
+		}
+		if reaped, err := unix.Wait4(pid, nil, unix.WNOHANG, nil); reaped != 0 || err != nil {
+			delete(c.orphans, pid)
+			continue
+		}
+		o := c.attribute(pid, group)
+		if !o.foreign && !slices.ContainsFunc(o.suspects, func(t *tree) bool { return c.trees[t] }) {
+			_ = unix.Kill(pid, unix.SIGKILL)
+		}
+	}
+}
+
+// attribute narrows down whose the orphan is. It tries again until it is sure,
+// since a process shows no environment while it is in the middle of an exec.
+func (c *children) attribute(pid, group int) *orphan {
+	o := c.orphans[pid]
+	if o == nil {
+		o = &orphan{foreign: !c.onlyOurs}
+		c.orphans[pid] = o
+		if c.onlyOurs {
+			for t := range c.trees {
+				o.suspects = append(o.suspects, t)
+			}
+		}
+	}
+	if o.certain {
+		return o
+	}
+	mark := markOf(pid)
+	marked := slices.ContainsFunc(c.prefixes, func(prefix string) bool { return strings.HasPrefix(mark, prefix) })
+	if marked {
+		*o = orphan{certain: true}
+	}
+	for t := range c.trees {
+		if marked && t.mark == mark || !marked && (t.pid == group || printsTo(pid, t.output)) {
+			*o = orphan{suspects: []*tree{t}, certain: true}
+		}
+	}
+	return o
+}

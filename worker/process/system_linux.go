@@ -1,0 +1,141 @@
+package process
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// ownProgram stays right when the file is replaced by an upgrade.
+func ownProgram() (string, error) { return "/proc/self/exe", nil }
+
+func becomeSubreaper() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
+
+func newPipe() (ends [2]int, err error) {
+	err = unix.Pipe2(ends[:], unix.O_CLOEXEC)
+	return ends, err
+}
+
+// givePipe lets another user open the pipe again, as /dev/stdout.
+func givePipe(fd int, user *syscall.Credential) error {
+	return unix.Fchown(fd, int(user.Uid), int(user.Gid))
+}
+
+func newMemoryFile() (*os.File, error) {
+	fd, err := unix.MemfdCreate("titan-groups", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), "groups"), nil
+}
+
+func askForPidfd(attributes *syscall.SysProcAttr, pidfd *int) { attributes.PidFD = pidfd }
+
+// childList is the kernel's list of the main thread's children, which is where
+// orphans go. It is nil on a kernel that was built without such lists.
+var childList = sync.OnceValue(func() *os.File {
+	file, _ := os.Open(fmt.Sprintf("/proc/self/task/%d/children", self))
+	return file
+})
+
+// listAdopted returns some of our children, among them every orphan.
+func listAdopted() (pids []int, ok bool) {
+	file := childList()
+	if file == nil {
+		return nil, false
+	}
+	var list []byte
+	var page [512]byte
+	for {
+		n, err := unix.Pread(int(file.Fd()), page[:], int64(len(list)))
+		if err != nil {
+			return nil, false
+		}
+		if list = append(list, page[:n]...); n < len(page) {
+			break
+		}
+	}
+	for field := range bytes.FieldsSeq(list) {
+		if pid, err := strconv.Atoi(string(field)); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids, true
+}
+
+func listAll() ([]entry, error) {
+	dir, err := os.Open("/proc")
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(-1)
+	if err != nil {
+		return nil, err
+	}
+	var all []entry
+	buffer := make([]byte, 1024)
+	for _, name := range names {
+		if pid, err := strconv.Atoi(name); err == nil {
+			if e, ok := readStat(pid, buffer); ok {
+				all = append(all, e)
+			}
+		}
+	}
+	return all, nil
+}
+
+func readStat(pid int, buffer []byte) (entry, bool) {
+	fd, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/stat", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return entry{}, false
+	}
+	defer unix.Close(fd)
+	n, err := unix.Read(fd, buffer)
+	if err != nil {
+		return entry{}, false
+	}
+	// The fields follow the program's name, which may hold any character.
+	const state, parent, group, started = 0, 1, 2, 19
+	fields := strings.Fields(string(buffer[bytes.LastIndexByte(buffer[:n], ')')+1 : n]))
+	if len(fields) <= started {
+		return entry{}, false
+	}
+	e := entry{identity: identity{pid: pid}, zombie: fields[state] == "Z" || fields[state] == "X"}
+	e.parent, _ = strconv.Atoi(fields[parent])
+	e.group, _ = strconv.Atoi(fields[group])
+	e.started, _ = strconv.ParseInt(fields[started], 10, 64)
+	return e, true
+}
+
+// markOf returns the mark that the process was started with, if it can be read.
+func markOf(pid int) string {
+	environment, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+	for pair := range bytes.SplitSeq(environment, []byte{0}) {
+		if mark, found := bytes.CutPrefix(pair, []byte(markVariable+"=")); found {
+			return string(mark)
+		}
+	}
+	return ""
+}
+
+// printsTo reports whether the pipe is the process's standard output or error.
+func printsTo(pid int, pipe *os.File) bool {
+	info, err := pipe.Stat()
+	if err != nil {
+		return false
+	}
+	want := fmt.Sprintf("pipe:[%d]", info.Sys().(*syscall.Stat_t).Ino)
+	for _, fd := range []int{1, 2} {
+		if target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd)); target == want {
+			return true
+		}
+	}
+	return false
+}

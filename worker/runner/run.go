@@ -1,0 +1,144 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/spec"
+	"github.com/titan/titan/worker/process"
+	"github.com/titan/titan/worker/workspace"
+)
+
+// Attempt is an assignment that has been given its place on a worker.
+type Attempt struct {
+	*wire.Assignment
+	Slot    int
+	Cluster string
+	// Servers holds the URLs of the API, separated by commas.
+	Servers string
+	// Ready reports that a service has passed its first probe.
+	Ready func()
+	// Fetch gets shipped files from the leader.
+	Fetch workspace.Fetch
+}
+
+// Run returns once all the attempt's processes are gone. If ctx cuts it short,
+// the outcome is cancelled.
+func (r *Runner) Run(ctx context.Context, a Attempt) wire.Result {
+	log := r.Logs.Begin(a.Fence, secretValues(a.Secrets))
+	result := r.run(ctx, &a, log)
+	tail, err := log.Close()
+	if err != nil && result.Outcome == spec.OutcomeCompleted {
+		result.Outcome, result.Error = spec.OutcomeFailed, err.Error()
+	}
+	if result.Outcome != spec.OutcomeCompleted {
+		result.Tail = tail
+	}
+	return result
+}
+
+// fault is a reason of the worker's own to end an attempt.
+type fault struct{ error }
+
+// guardedOutput ends an attempt whose output cannot be kept.
+type guardedOutput struct {
+	log   io.Writer
+	abort context.CancelCauseFunc
+}
+
+func (g guardedOutput) Write(data []byte) (int, error) {
+	n, err := g.log.Write(data)
+	if err != nil {
+		g.abort(fault{err})
+	}
+	return n, err
+}
+
+func (r *Runner) run(ctx context.Context, a *Attempt, log io.Writer) wire.Result {
+	defer r.removeInputs(a)
+	command, err := r.prepare(ctx, a)
+	if ctx.Err() != nil {
+		return wire.Result{Outcome: spec.OutcomeCancelled, ExitCode: -1, Unstarted: true}
+	}
+	if err != nil {
+		return notStarted(err)
+	}
+
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	command.Output = guardedOutput{log, abort}
+	var service *prober
+	var probing sync.WaitGroup
+	if a.Port != 0 {
+		if service = r.newProber(a); service.taken(ctx) {
+			return notStarted(fmt.Errorf("port %d is in use by another process on worker %s", a.Port, r.config.Name))
+		}
+		probing.Go(func() {
+			if err := service.watch(ctx, a.Ready); err != nil {
+				abort(fault{err})
+			}
+		})
+	}
+	exit, err := r.supervisor.Run(ctx, command)
+	abort(nil)
+	probing.Wait()
+	if err != nil {
+		return notStarted(explainStart(&command, err))
+	}
+
+	result := wire.Result{Outcome: spec.OutcomeFailed, ExitCode: exit.Code, Signal: exit.Signal}
+	result.Outputs, err = r.takeOutputs(a.Slot)
+	var own fault
+	switch {
+	case errors.As(context.Cause(ctx), &own):
+		err = own
+	case exit.Interrupted:
+		result.Outcome, err = spec.OutcomeCancelled, nil
+		if service != nil {
+			err = service.unready
+		}
+	case exit.Code != 0:
+		err = nil // whatever is wrong with the outputs follows from the failure
+	case service != nil:
+		err = errors.New("the service exited; its command must stay in the foreground")
+	case err == nil:
+		result.Outcome = spec.OutcomeCompleted
+	}
+	if exit.Interrupted {
+		result.ExitCode, result.Signal = -1, cmp.Or(exit.Signal, "SIGTERM")
+	}
+	if err != nil {
+		result.Error = err.Error()
+	}
+	return result
+}
+
+func (r *Runner) prepare(ctx context.Context, a *Attempt) (process.Command, error) {
+	c := process.Command{Argv: a.Argv, User: r.account.credential(), ID: a.Fence, Slot: a.Slot, Grace: r.config.KillGrace}
+	if len(a.Argv) == 0 {
+		return c, errors.New("the job has no command")
+	}
+	var err error
+	if c.Dir, err = r.Workspaces.Prepare(ctx, a.Cluster, a.Workspace, a.Bundles, a.Fetch); err != nil {
+		return c, err
+	}
+	if a.Dir != "" {
+		c.Dir = within(c.Dir, a.Dir)
+	}
+	inputs, err := r.writeInputs(a)
+	if err != nil {
+		return c, err
+	}
+	c.Env = r.environmentOf(a, c.Dir, inputs)
+	c.Path, err = findProgram(a.Argv[0], c.Dir, c.Env)
+	return c, err
+}
+
+func notStarted(err error) wire.Result {
+	return wire.Result{Outcome: spec.OutcomeFailed, ExitCode: -1, Error: err.Error()}
+}

@@ -1,0 +1,236 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/titan/titan/rpc/wire"
+)
+
+// Host carries out a Session's decisions. Its methods must neither block nor
+// call the Session.
+type Host interface {
+	// Start begins an attempt, which the caller must later report to Ended.
+	Start(a *wire.Assignment, slot int)
+	// Stop kills a started attempt. It is called at most once for each.
+	Stop(fence uint64)
+	// Remove deletes a workspace that no attempt uses.
+	Remove(workspace uint64)
+}
+
+// Config describes the worker that a Session speaks for.
+type Config struct {
+	Identity wire.Identity
+	// DrainTimeout is how long a drain lets running attempts go on.
+	DrainTimeout time.Duration
+	// Workspaces are those that an earlier process left on disk.
+	Workspaces []uint64
+}
+
+// Session is the state of one worker process across all its connections. It is
+// not safe for concurrent use. After any call, Flush may have a message to
+// send, and Wake and Done may have changed.
+type Session struct {
+	config Config
+	host   Host
+
+	cluster   string
+	term      uint64
+	connected bool
+	// briefed is set by the first Down of a connection. Until then, what is queued
+	// may have been cancelled or given to another worker, so it does not start.
+	briefed bool
+
+	attempts   map[uint64]*attempt
+	queue      []*attempt // jobs that wait for a slot
+	services   []*attempt // services that wait for their port
+	ports      map[int]*attempt
+	slots      slots
+	running    int // jobs and services
+	deadline   time.Time
+	workspaces workspaces
+	drain      drain
+
+	// What the present connection has yet to carry.
+	unsent []uint64
+	ready  []uint64
+}
+
+// New returns the Session of a worker that holds no attempt.
+func New(config Config, host Host, now time.Time) *Session {
+	s := &Session{
+		config:     config,
+		host:       host,
+		attempts:   map[uint64]*attempt{},
+		ports:      map[int]*attempt{},
+		slots:      slots{limit: config.Identity.Slots},
+		workspaces: workspaces{all: map[uint64]*workspace{}},
+	}
+	for _, id := range config.Workspaces {
+		s.workspaces.enter(id)
+		s.workspaces.leave(id, now)
+	}
+	return s
+}
+
+// Disconnect discards the present connection. The caller must deliver nothing
+// more from it. Running attempts go on.
+func (s *Session) Disconnect() { s.connected, s.briefed = false, false }
+
+// Hello disconnects, and returns what opens the next connection.
+func (s *Session) Hello() wire.Hello {
+	s.Disconnect()
+	return wire.Hello{
+		Versions: []int{wire.Version},
+		Cluster:  s.cluster,
+		Worker:   s.config.Identity,
+		Attempts: s.fences(),
+		Draining: s.drain.begun,
+	}
+}
+
+// ErrRefused marks an answer after which the worker must stop.
+var ErrRefused = errors.New("the cluster refused this worker")
+
+// Welcome takes the answer to the last Hello. On an error the caller hangs up
+// and, unless it is ErrRefused, tries again.
+func (s *Session) Welcome(w wire.Welcome) error {
+	switch {
+	case w.Refusal != "":
+		return fmt.Errorf("%w: %s", ErrRefused, w.Refusal)
+	case w.Later != "":
+		return errors.New(w.Later)
+	case w.Version != wire.Version:
+		return fmt.Errorf("%w: the leader speaks protocol %d and this release speaks %d", ErrRefused, w.Version, wire.Version)
+	case s.cluster != "" && w.Cluster != s.cluster:
+		return fmt.Errorf("%w: it has worked for cluster %s and this is %s; restart it to move it", ErrRefused, s.cluster, w.Cluster)
+	case w.Term < s.term:
+		return fmt.Errorf("the server leads term %d, but term %d has begun", w.Term, s.term)
+	}
+	s.cluster, s.term, s.connected = w.Cluster, w.Term, true
+	s.unsent, s.ready = nil, nil
+	s.drain.toldDraining, s.drain.toldLeaving = false, false
+	for _, fence := range s.fences() {
+		switch a := s.attempts[fence]; {
+		case a.phase == ended:
+			s.unsent = append(s.unsent, fence)
+		case a.ready:
+			s.ready = append(s.ready, fence)
+		}
+	}
+	return nil
+}
+
+// Receive takes a message from the leader. It keeps pointers into down.Assign.
+// Logs and shipped files are the caller's business.
+func (s *Session) Receive(down *wire.Down, now time.Time) {
+	if !s.connected {
+		return
+	}
+	s.briefed = true
+	for _, fence := range down.Ack {
+		if a := s.attempts[fence]; a != nil && a.phase == ended {
+			delete(s.attempts, fence)
+		}
+	}
+	for i := range down.Assign {
+		s.accept(&down.Assign[i], now)
+	}
+	for _, fence := range down.Kill {
+		s.kill(fence, now)
+	}
+	for _, id := range down.Release {
+		if s.workspaces.release(id) {
+			s.host.Remove(id)
+		}
+	}
+	if down.Dismissed && s.drain.toldLeaving {
+		s.drain.done = true
+	}
+	if down.Drain {
+		s.Drain(now)
+	}
+	s.advance(now)
+}
+
+// maxResultBytes is where Flush stops adding results to a message.
+const maxResultBytes = 4 << 20
+
+// Flush returns the next message for the leader, and whether it holds news. One
+// without news serves as a heartbeat. Call it until there is none.
+func (s *Session) Flush() (up wire.Up, news bool) {
+	if !s.connected {
+		return up, false
+	}
+	// Ready goes no later than the result of the same attempt.
+	up.Ready, s.ready = s.ready, nil
+	taken := 0
+	for size := 0; taken < len(s.unsent) && size < maxResultBytes; taken++ {
+		if a := s.attempts[s.unsent[taken]]; a != nil && a.phase == ended {
+			up.Results = append(up.Results, a.result)
+			size += resultBytes(&a.result)
+		}
+	}
+	s.unsent = slices.Delete(s.unsent, 0, taken)
+	up.Idle, s.workspaces.asking = s.workspaces.asking, nil
+	up.Draining = s.drain.begun
+	up.Leaving = s.drain.begun && len(s.attempts) == 0
+
+	news = len(up.Results)+len(up.Ready)+len(up.Idle) > 0 ||
+		up.Draining && !s.drain.toldDraining || up.Leaving && !s.drain.toldLeaving
+	s.drain.toldDraining = up.Draining
+	s.drain.toldLeaving = s.drain.toldLeaving || up.Leaving
+	return up, news
+}
+
+// Pending reports whether Flush may have news.
+func (s *Session) Pending() bool {
+	return s.connected && (len(s.unsent)+len(s.ready)+len(s.workspaces.asking) > 0 ||
+		s.drain.begun && (!s.drain.toldDraining || !s.drain.toldLeaving && len(s.attempts) == 0))
+}
+
+func resultBytes(r *wire.Result) int {
+	size := 128 + len(r.Error) + len(r.Tail)
+	for _, output := range r.Outputs {
+		size += len(output) + 4
+	}
+	return size
+}
+
+// Wake returns when Tick is next due, or the zero time if it is not.
+func (s *Session) Wake() time.Time {
+	return earlier(earlier(s.deadline, s.workspaces.sweepAt), s.drain.wake())
+}
+
+// Tick does what has become due.
+func (s *Session) Tick(now time.Time) {
+	if due(s.deadline, now) {
+		s.expire(now)
+	}
+	s.workspaces.sweep(now)
+	s.advance(now)
+}
+
+// Cluster returns the id of the cluster that has welcomed this worker.
+func (s *Session) Cluster() string { return s.cluster }
+
+// Active reports whether the attempt is queued or running here.
+func (s *Session) Active(fence uint64) bool {
+	a := s.attempts[fence]
+	return a != nil && a.phase != ended
+}
+
+func (s *Session) fences() []uint64 { return slices.Sorted(maps.Keys(s.attempts)) }
+
+// earlier and due take the zero time to mean never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func due(at, now time.Time) bool { return !at.IsZero() && !now.Before(at) }

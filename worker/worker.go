@@ -1,0 +1,228 @@
+package worker
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/worker/folder"
+	"github.com/titan/titan/worker/logs"
+	"github.com/titan/titan/worker/runner"
+	"github.com/titan/titan/worker/session"
+)
+
+const (
+	tickInterval = wire.Heartbeat * 4 / 5
+	// choreTicks is how often tails are sent, and the servers' URLs are read.
+	choreTicks = 3
+)
+
+// worker drives a Session. Whichever goroutine has an event takes the lock and
+// applies it, since a loop of its own would add two hand-offs to every attempt.
+type worker struct {
+	config Config
+	runner *runner.Runner // nil with an Executor
+	alarm  *time.Timer    // fires at session.Wake
+	tasks  sync.WaitGroup
+
+	mu      sync.Mutex
+	session *session.Session
+	link    *link // nil between connections
+	alarmAt time.Time
+	awakeAt time.Time
+	servers string
+	stops   map[uint64]context.CancelFunc
+	fetches map[wire.BundleRequest]chan wire.BundleChunk
+	closed  bool
+	// finish ends Run, with a cause of errDrained or a refusal.
+	finish context.CancelCauseFunc
+}
+
+var errDrained = errors.New("drained")
+
+// Run works for a cluster until ctx ends or the leader asks for a drain. It then
+// drains and returns nil. It returns an error if it cannot start or the cluster
+// refuses it. Either way no attempt is left running.
+func Run(ctx context.Context, config Config) (err error) {
+	if config, err = config.withDefaults(); err != nil {
+		return err
+	}
+	identity := wire.Identity{
+		Name: config.Name, Instance: rand.Text(), Folder: rand.Text(), Boot: 1,
+		Address: config.Address, Tags: config.Tags, Exclusive: config.Exclusive,
+		Tenant: config.Tenant, Slots: config.Slots, Release: config.Release,
+	}
+	w := &worker{
+		config:  config,
+		alarm:   time.NewTimer(0),
+		awakeAt: time.Now(),
+		stops:   map[uint64]context.CancelFunc{},
+		fetches: map[wire.BundleRequest]chan wire.BundleChunk{},
+	}
+	defer w.alarm.Stop()
+	var workspaces []uint64
+	if config.Executor == nil {
+		var data *folder.Folder
+		if data, err = folder.Open(config.DataDir); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, data.Close()) }()
+		if w.runner, err = openRunner(config, data.Path); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, w.runner.Close()) }()
+		identity.Folder, identity.Boot = data.ID, data.Boot
+		w.config.Executor, workspaces = w.runner.Run, w.runner.Workspaces.List()
+	}
+	w.session = session.New(session.Config{Identity: identity, DrainTimeout: config.DrainTimeout, Workspaces: workspaces}, w, time.Now())
+	return w.run(ctx)
+}
+
+func openRunner(c Config, dir string) (*runner.Runner, error) {
+	return runner.Open(runner.Config{
+		Dir: dir, Name: c.Name, Address: c.Address, User: c.User, CA: c.CA,
+		KillGrace: c.KillGrace, ProbeInterval: probeInterval, Logger: c.Logger,
+		Logs: logs.Limits{LogBytes: c.MaxLogBytes, TotalBytes: c.AllLogsBytes, Count: maxLogs, Age: c.KeepLogs},
+	})
+}
+
+func (w *worker) run(ctx context.Context) error {
+	// The session must outlast ctx, to report how the drain went.
+	life, finish := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer finish(nil)
+	w.finish = finish
+	w.tasks.Go(func() { w.stayConnected(life) })
+
+	ticker := time.NewTicker(tickInterval)
+	defer ticker.Stop()
+	drain := ctx.Done()
+	for ticks := 0; life.Err() == nil; {
+		select {
+		case <-life.Done():
+		case <-drain:
+			drain = nil
+			w.config.Logger.Info("draining", "timeout", w.config.DrainTimeout)
+			w.apply(w.session.Drain)
+		case <-w.alarm.C:
+			w.apply(func(now time.Time) {
+				w.alarmAt = time.Time{}
+				w.session.Tick(now)
+			})
+		case <-ticker.C:
+			ticks++
+			w.tick(ticks%choreTicks == 0)
+		}
+	}
+
+	w.mu.Lock()
+	w.closed = true
+	for _, stop := range w.stops {
+		stop()
+	}
+	held := w.session.Held()
+	w.mu.Unlock()
+	w.tasks.Wait()
+	if err := context.Cause(life); !errors.Is(err, errDrained) {
+		return err
+	}
+	if held > 0 {
+		w.config.Logger.Warn("no leader took the last results; those attempts will count as lost", "attempts", held)
+	}
+	w.config.Logger.Info("drained")
+	return nil
+}
+
+// apply lets event change the session, and acts on what follows.
+func (w *worker) apply(event func(now time.Time)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed {
+		return
+	}
+	now := time.Now()
+	// After a freeze, what waits in the socket may have gone to another worker.
+	if now.Sub(w.awakeAt) > wire.Silence && w.link != nil {
+		w.link.fail(errors.New("this process was frozen"))
+	}
+	w.awakeAt = now
+	if w.link != nil && w.link.ctx.Err() != nil {
+		w.link = nil
+		w.session.Disconnect()
+	}
+
+	event(now)
+
+	if at := w.session.Wake(); !at.IsZero() && !at.Equal(w.alarmAt) {
+		w.alarmAt = at
+		w.alarm.Reset(at.Sub(now))
+	}
+	if w.link != nil && w.session.Pending() {
+		w.link.wake()
+	}
+	if w.session.Done() {
+		w.finish(errDrained)
+	}
+}
+
+func (w *worker) tick(chores bool) {
+	chores = chores && w.runner != nil
+	if chores {
+		w.readServers()
+		w.runner.Logs.Expire(time.Now())
+	}
+	w.apply(func(time.Time) {
+		if l := w.link; l != nil {
+			l.heartbeatDue, l.tailsDue = true, l.tailsDue || chores
+			l.wake()
+		}
+	})
+}
+
+// readServers returns their cluster addresses, and notes their URLs for jobs.
+func (w *worker) readServers() []string {
+	addresses, urls := w.config.Servers()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// Servers that have dropped out of sight are still the best guess.
+	if len(urls) > 0 {
+		w.servers = strings.Join(urls, ",")
+	}
+	return addresses
+}
+
+// Start implements session.Host.
+func (w *worker) Start(assignment *wire.Assignment, slot int) {
+	fence := assignment.Fence
+	ctx, stop := context.WithCancel(context.Background())
+	w.stops[fence] = stop
+	attempt := Attempt{Assignment: assignment, Slot: slot, Cluster: w.session.Cluster(), Servers: w.servers}
+	if assignment.Port != 0 {
+		attempt.Ready = func() { w.apply(func(time.Time) { w.session.Ready(fence) }) }
+	}
+	if len(assignment.Bundles) > 0 {
+		attempt.Fetch = func(ctx context.Context, hash string) ([]byte, error) { return w.fetch(ctx, fence, hash) }
+	}
+	w.tasks.Go(func() {
+		defer stop()
+		result := w.config.Executor(ctx, attempt)
+		result.Fence = fence
+		w.apply(func(now time.Time) {
+			delete(w.stops, fence)
+			w.session.Ended(result, now)
+		})
+	})
+}
+
+// Stop implements session.Host.
+func (w *worker) Stop(fence uint64) { w.stops[fence]() }
+
+// Remove implements session.Host.
+func (w *worker) Remove(workspace uint64) {
+	if w.runner != nil {
+		w.runner.Workspaces.Remove(workspace)
+	}
+}

@@ -1,0 +1,251 @@
+package workspace
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/titan/titan/spec/bundle"
+)
+
+// A workspace is the folder NUMBER-CLUSTER, since numbers repeat between
+// clusters. The file beside it lists the bundles that were unpacked into it.
+var folderName = regexp.MustCompile(`^(\d+)-[0-9a-f]{8}$`)
+
+const unpackedSuffix = ".unpacked"
+
+// Owner is the account that jobs run as, when that is not the worker's.
+type Owner struct{ UID, GID int }
+
+// Store holds the workspaces of one worker.
+type Store struct {
+	dir    string
+	cache  *Cache
+	owner  *Owner
+	logger *slog.Logger
+
+	mu       sync.Mutex
+	spaces   map[uint64]*space
+	doomed   []uint64
+	removing bool
+	removals sync.WaitGroup
+}
+
+type space struct {
+	// doomed and users, who are calls of Prepare, are under the Store's lock.
+	doomed bool
+	users  int
+	// turn is held to touch the rest, or the folder.
+	turn     chan struct{}
+	cluster  string
+	path     string
+	unpacked []string
+}
+
+// Open returns the Store in dir, with the workspaces that earlier processes left.
+func Open(dir string, cache *Cache, owner *Owner, logger *slog.Logger) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o711); err != nil {
+		return nil, fmt.Errorf("open workspaces: %w", err)
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, fmt.Errorf("open workspaces: %w", err)
+	}
+	s := &Store{dir: dir, cache: cache, owner: owner, logger: logger, spaces: map[uint64]*space{}}
+	for _, entry := range entries {
+		match := folderName.FindStringSubmatch(entry.Name())
+		if match == nil {
+			continue
+		}
+		if id, err := strconv.ParseUint(match[1], 10, 64); err == nil {
+			left := &space{turn: make(chan struct{}, 1), path: filepath.Join(dir, entry.Name())}
+			list, _ := os.ReadFile(left.path + unpackedSuffix) // without it, bundles are unpacked again
+			left.unpacked = strings.Fields(string(list))
+			s.spaces[id] = left
+		}
+	}
+	return s, nil
+}
+
+// List returns the numbers of the workspaces, in order.
+func (s *Store) List() []uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Sorted(maps.Keys(s.spaces))
+}
+
+// Prepare returns the path of a workspace that exists and holds the bundles.
+func (s *Store) Prepare(ctx context.Context, cluster string, id uint64, bundles []string, fetch Fetch) (string, error) {
+	s.mu.Lock()
+	w := s.spaces[id]
+	if w == nil {
+		w = &space{turn: make(chan struct{}, 1)}
+		s.spaces[id] = w
+	}
+	w.doomed = false
+	w.users++
+	s.mu.Unlock()
+	defer func() {
+		s.mu.Lock()
+		w.users--
+		s.mu.Unlock()
+	}()
+
+	select {
+	case w.turn <- struct{}{}:
+		defer func() { <-w.turn }()
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+	if err := s.create(w, cluster, id); err != nil {
+		return "", fmt.Errorf("create the workspace: %w", err)
+	}
+	for _, hash := range bundles {
+		if !slices.Contains(w.unpacked, hash) {
+			if err := s.unpack(ctx, w, hash, fetch); err != nil {
+				return "", fmt.Errorf("get the shipped files: %w", err)
+			}
+		}
+	}
+	return w.path, nil
+}
+
+func (s *Store) create(w *space, cluster string, id uint64) error {
+	if w.cluster != cluster || w.path == "" {
+		digest := sha256.Sum256([]byte(cluster))
+		want := filepath.Join(s.dir, fmt.Sprintf("%d-%x", id, digest[:4]))
+		if w.path != want {
+			s.erase(w)
+		}
+		w.cluster, w.path = cluster, want
+	}
+	// It is looked for each time, because a job may have deleted it.
+	if _, err := os.Lstat(w.path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	w.unpacked = nil
+	if err := os.Mkdir(w.path, 0o700); err != nil || s.owner == nil {
+		return err
+	}
+	return os.Lchown(w.path, s.owner.UID, s.owner.GID)
+}
+
+func (s *Store) unpack(ctx context.Context, w *space, hash string, fetch Fetch) error {
+	data, err := s.cache.Get(ctx, hash, fetch)
+	if err != nil {
+		return err
+	}
+	if err := bundle.Unpack(data, w.path); err != nil {
+		return err
+	}
+	if s.owner != nil {
+		if err := s.giveAway(w.path, data); err != nil {
+			return err
+		}
+	}
+	w.unpacked = append(w.unpacked, hash)
+	return os.WriteFile(w.path+unpackedSuffix, []byte(strings.Join(w.unpacked, "\n")), 0o600)
+}
+
+// giveAway changes the owner of what a bundle brought, and of every folder. It
+// leaves other files alone, for a job may have linked them in from anywhere.
+func (s *Store) giveAway(dir string, data []byte) error {
+	shipped, err := bundle.List(data)
+	if err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		if _, found := slices.BinarySearch(shipped, path.Clean(name)); err == nil && (found || entry.IsDir()) {
+			err = root.Lchown(name, s.owner.UID, s.owner.GID)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil // a running job has removed it
+		}
+		return err
+	})
+}
+
+// Remove deletes a workspace in the background, unless it is prepared again
+// first. No attempt may be using it.
+func (s *Store) Remove(id uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	w := s.spaces[id]
+	if w == nil || w.doomed {
+		return
+	}
+	w.doomed = true
+	s.doomed = append(s.doomed, id)
+	if !s.removing {
+		s.removing = true
+		s.removals.Go(s.removeDoomed)
+	}
+}
+
+func (s *Store) removeDoomed() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for len(s.doomed) > 0 {
+		id := s.doomed[0]
+		s.doomed = s.doomed[1:]
+		w := s.spaces[id]
+		if w == nil || !w.doomed || w.users > 0 {
+			continue
+		}
+		w.turn <- struct{}{} // free, since there are no users
+		s.mu.Unlock()
+		s.erase(w)
+		s.mu.Lock()
+		<-w.turn
+		if w.doomed {
+			delete(s.spaces, id)
+		}
+	}
+	s.removing = false
+}
+
+func (s *Store) erase(w *space) {
+	if w.path == "" {
+		return
+	}
+	if err := errors.Join(RemoveAll(w.path+unpackedSuffix), RemoveAll(w.path)); err != nil {
+		s.logger.Warn("cannot remove a workspace", "error", err)
+	}
+	w.path, w.unpacked = "", nil
+}
+
+// Close waits for the removals that were asked for.
+func (s *Store) Close() { s.removals.Wait() }
+
+// RemoveAll is os.RemoveAll for what a job has made, which may include folders
+// that are not writable, as in Go's module cache.
+func RemoveAll(dir string) error {
+	err := os.RemoveAll(dir)
+	if !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(name, 0o700) // the second removal reports what still stands
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
