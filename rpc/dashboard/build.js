@@ -24,7 +24,7 @@ const { outputFiles } = await build({
   bundle: true,
   minify: true,
   format: "esm",
-  target: ["chrome123", "firefox120", "safari17.5"],
+  target: ["chrome123", "firefox124", "safari17.5"],
   loader: { ".html": "copy", ".svg": "copy", ".woff2": "file" },
   assetNames: "[name]",
   banner: { js: mark, css: mark },

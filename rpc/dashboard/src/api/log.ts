@@ -9,6 +9,8 @@ export interface Log {
   text: string;
   /** Whether there is earlier output than text. */
   cut: boolean;
+  /** Whether the log is gone with its worker, and text is the tail that the servers kept. */
+  partial?: boolean;
   done: boolean;
   error?: Refusal;
 }
@@ -29,7 +31,8 @@ async function follow(route: string, attempt: number, signal: AbortSignal, show:
       const done = response.headers.get("Titan-Done") === "true";
       const text = (offset === undefined ? "" : log.text) + decoder.decode(bytes, { stream: !done });
       const cut = Number(next) > bytes.byteLength && (offset === undefined || log.cut);
-      log = { text: text.slice(-keptCharacters), cut: cut || text.length > keptCharacters, done };
+      const partial = response.headers.has("Titan-Partial");
+      log = { partial, text: text.slice(-keptCharacters), cut: cut || text.length > keptCharacters, done };
       // A job can print faster than this reads. The page keeps only the end, so it jumps there.
       offset = offset !== undefined && bytes.byteLength > keptCharacters ? undefined : next;
     } catch (thrown) {

@@ -21,7 +21,7 @@ function paint(text: string) {
 
 /** An attempt's output. It stays at the end as more arrives, unless the reader has scrolled up. */
 export function LogView({ job, attempt }: { job: Job; attempt: number }) {
-  const { text, cut, done, error } = useLog(job.run, job.id, attempt);
+  const { text, cut, partial, done, error } = useLog(job.run, job.id, attempt);
   const pieces = useMemo(() => paint(text), [text]);
   const box = useRef<HTMLDivElement>(null);
   const atEnd = useRef(true);
@@ -39,14 +39,15 @@ export function LogView({ job, attempt }: { job: Job; attempt: number }) {
       </header>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
       <div ref={box} role="log" aria-live="off" aria-label="Log" tabIndex={0} onScroll={noteScroll}>
-        {cut && (
+        {partial && <p>The full log is gone with its worker. This is the last output that the servers kept.</p>}
+        {cut && !partial && (
           <p>
             For the earlier output: <Command text={`titan job logs ${job.run}/${job.id} --attempt ${attempt}`} />
           </p>
         )}
         <pre>{pieces}</pre>
-        {error && done && <p>{error.message}</p>}
-        {!text && !(error && done) && <p>{done ? "The attempt printed nothing." : "No output yet."}</p>}
+        {error && <p>{error.message}</p>}
+        {!text && !error && !partial && <p>{done ? "The attempt printed nothing." : "No output yet."}</p>}
       </div>
     </div>
   );
