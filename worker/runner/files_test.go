@@ -1,0 +1,32 @@
+package runner
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/titan/titan/spec"
+)
+
+func TestParseOutputs(t *testing.T) {
+	full := "k=" + strings.Repeat("x", spec.MaxValueBytes-2)
+	for text, want := range map[string]string{
+		"b=1\na=x=y\nb=2\nc=\n":   "a=x=y|b=2|c=",
+		"\ufeffa=1\r\n\r\nb= 2 ":  "a=1|b= 2 ",
+		"a-b=1\na=2\n":            "a=2|a-b=1",
+		full + "\n" + full + "\n": full,
+		full + "x\n":              "error: over the limit of 64 KiB",
+		"a=1\nsecond line\n":      "error: line 2 of TITAN_OUTPUT is not key=value",
+		"=1":                      "error: not key=value",
+		"a.b=1":                   "error: has a dot",
+		"\xff\xfea\x00=\x001\x00": "error: UTF-8",
+	} {
+		outputs, err := parseOutputs(text)
+		if message, fails := strings.CutPrefix(want, "error: "); fails {
+			if err == nil || !strings.Contains(err.Error(), message) {
+				t.Errorf("%.30q: got %v, want %s", text, err, message)
+			}
+		} else if got := strings.Join(outputs, "|"); got != want || err != nil {
+			t.Errorf("%.30q: got %.30q, %v", text, got, err)
+		}
+	}
+}
