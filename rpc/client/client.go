@@ -2,8 +2,6 @@ package client
 
 import (
 	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -81,7 +79,7 @@ func New(o Options) (*Client, error) {
 	}
 	if c.http == nil {
 		var err error
-		if c.http, err = newHTTPClient(o.CA); err != nil {
+		if c.http, err = newHTTPClient(o.CA, c.servers); err != nil {
 			return nil, err
 		}
 	}
@@ -117,13 +115,10 @@ func parseServer(server string, secure bool) (*url.URL, error) {
 	return u, nil
 }
 
-func newHTTPClient(ca []byte) (*http.Client, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if len(ca) > 0 {
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(ca) {
-			return nil, errors.New("the CA holds no PEM certificate")
-		}
+func newHTTPClient(ca []byte, servers []*url.URL) (*http.Client, error) {
+	config, err := trust(ca, servers)
+	if err != nil {
+		return nil, err
 	}
 	return &http.Client{
 		Transport: &http.Transport{

@@ -36,6 +36,8 @@ type finalError struct{ error }
 // server. Another address may be right, but waiting will not help this one.
 type misdirectedError struct{ error }
 
+func (e misdirectedError) Unwrap() error { return e.error }
+
 // readRefusal turns an answer other than 2xx into an error.
 func readRefusal(response *http.Response) error {
 	body, err := io.ReadAll(io.LimitReader(response.Body, spec.MaxRequestBytes))

@@ -1,0 +1,156 @@
+package display
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/titan/titan/spec"
+)
+
+const (
+	// DetailedJobs is the size of run up to which each job gets its own lines.
+	// A larger run shows counts, and the jobs that failed or need a person.
+	DetailedJobs = 100
+	// stuckAfter keeps a worker that is just connecting out of the report.
+	stuckAfter  = time.Second
+	countsEvery = 2 * time.Second
+	footerJobs  = 8
+	barWidth    = 24
+)
+
+var stateColour = map[spec.JobState]string{
+	spec.JobRunning: "36", spec.JobApproval: "33", spec.JobCompleted: "32",
+	spec.JobFailed: "31", spec.JobSkipped: "2", spec.JobCancelled: "2",
+}
+
+// Progress reports a run as it goes: a line for each event and, on a terminal,
+// a footer with what is under way. It is safe for concurrent use.
+type Progress struct {
+	screen *Screen
+	// flags are added to the commands that it suggests.
+	flags string
+
+	mu       sync.Mutex
+	run      spec.RunStatus
+	told     map[string]string
+	began    time.Time
+	counted  time.Time
+	lastSeen string
+}
+
+// NewProgress returns a report on screen. Flags, such as " --server URL", are
+// what a command that it suggests needs to reach the same cluster.
+func NewProgress(screen *Screen, flags string) *Progress {
+	now := time.Now()
+	return &Progress{screen: screen, flags: flags, told: map[string]string{}, began: now, counted: now}
+}
+
+// Update reports what has changed in a run and in the jobs that it holds.
+func (p *Progress) Update(run spec.RunStatus) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.run = run
+	p.report()
+}
+
+// Tick moves the clocks on, and reports what has by now lasted long enough.
+func (p *Progress) Tick() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.run.ID != "" {
+		p.report()
+	}
+}
+
+// Close removes the footer.
+func (p *Progress) Close() { p.screen.setFooter(nil) }
+
+func (p *Progress) report() {
+	ended, all := Total(p.run.Counts)
+	var news []spec.JobStatus
+	for _, job := range p.run.Jobs {
+		if !p.worthALine(job, all) {
+			continue
+		}
+		if key := fmt.Sprint(job.State, len(job.Attempts)); p.told[job.ID] != key {
+			p.told[job.ID] = key
+			news = append(news, job)
+		}
+	}
+	// Jobs that ended come first, in the order in which they did.
+	slices.SortStableFunc(news, func(a, b spec.JobStatus) int {
+		never := time.Unix(1<<40, 0)
+		return cmp.Or(a.EndedAt, never).Compare(cmp.Or(b.EndedAt, never))
+	})
+	for _, job := range news {
+		p.screen.print(p.line(job) + "\n")
+		if job.State == spec.JobApproval {
+			p.screen.Notef("%10stitan job approve %s/%s%s  (or reject)", "", job.Run, job.ID, p.flags)
+		}
+	}
+	counts := fmt.Sprintf("%d/%d jobs ended: %s", ended, all, Counts(p.run.Counts))
+	switch {
+	case p.run.State.Ended():
+		p.screen.setFooter(nil)
+	case p.screen.Live():
+		p.screen.setFooter(p.footer(ended, all))
+	case all > DetailedJobs && counts != p.lastSeen && time.Since(p.counted) >= countsEvery:
+		p.lastSeen, p.counted = counts, time.Now()
+		p.screen.Notef("%s", counts)
+	}
+}
+
+func (p *Progress) worthALine(job spec.JobStatus, all int) bool {
+	switch {
+	case job.State == spec.JobApproval:
+		return true
+	case job.State == spec.JobFailed || (job.Unplaceable && time.Since(p.began) >= stuckAfter):
+		return all <= DetailedJobs || len(p.told) < DetailedJobs
+	case all > DetailedJobs:
+		return false
+	case job.State == spec.JobRunning:
+		return !p.screen.Live() && len(job.Items) == 0
+	}
+	return job.State.Ended() || job.State == spec.JobDelayed
+}
+
+func (p *Progress) line(job spec.JobStatus) string {
+	var notes []string
+	last := LastAttempt(job)
+	if last.Worker != "" && (job.State == spec.JobRunning || job.State.Ended()) {
+		if job.State == spec.JobRunning && !p.screen.Live() {
+			notes = append(notes, "on "+last.Worker)
+		} else {
+			notes = append(notes, took(last)+" on "+last.Worker)
+		}
+		if last.Number > 1 {
+			notes = append(notes, fmt.Sprint("attempt ", last.Number))
+		}
+	}
+	if detail := Detail(job); detail != "" {
+		notes = append(notes, Shorten(detail, maxCell))
+	}
+	line := p.screen.paint(stateColour[job.State], fmt.Sprintf("%-9s", Line(string(job.State)))) + " " + Line(job.ID)
+	if len(notes) > 0 {
+		line += "  " + p.screen.paint("2", "("+Line(strings.Join(notes, ", "))+")")
+	}
+	return line
+}
+
+func (p *Progress) footer(ended, all int) []string {
+	lines := []string{""}
+	for _, state := range []spec.JobState{spec.JobApproval, spec.JobRunning, spec.JobDelayed, spec.JobQueued} {
+		for _, job := range p.run.Jobs {
+			if job.State == state && len(lines) <= footerJobs {
+				lines = append(lines, p.line(job))
+			}
+		}
+	}
+	filled := barWidth * ended / max(all, 1)
+	bar := p.screen.paint("32", strings.Repeat("#", filled)) + strings.Repeat("-", barWidth-filled)
+	return append(lines, fmt.Sprintf("[%s] %d/%d  %s  %s", bar, ended, all, Span(p.run.CreatedAt, time.Time{}), Counts(p.run.Counts)))
+}

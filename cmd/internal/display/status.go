@@ -1,0 +1,152 @@
+package display
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/titan/titan/spec"
+)
+
+// Counts returns counts by state as "2 running, 5 completed".
+func Counts(counts map[spec.JobState]int) string {
+	var parts []string
+	for _, state := range spec.JobStates() {
+		if counts[state] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Total returns how many of the counted jobs have ended, and how many there are.
+func Total(counts map[spec.JobState]int) (ended, all int) {
+	for state, n := range counts {
+		if all += n; state.Ended() {
+			ended += n
+		}
+	}
+	return ended, all
+}
+
+// Pairs returns a map as "A=1 B=2".
+func Pairs(values map[string]string) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		parts = append(parts, name+"="+Command([]string{values[name]}))
+	}
+	return strings.Join(parts, " ")
+}
+
+// LastAttempt returns a job's latest attempt, or the zero one.
+func LastAttempt(job spec.JobStatus) spec.Attempt {
+	if len(job.Attempts) == 0 {
+		return spec.Attempt{}
+	}
+	return job.Attempts[len(job.Attempts)-1]
+}
+
+func took(a spec.Attempt) string {
+	switch {
+	case a.StartedAt.IsZero():
+		return ""
+	case a.EndedAt == nil:
+		return Span(a.StartedAt, time.Time{})
+	}
+	return Span(a.StartedAt, *a.EndedAt)
+}
+
+func ending(a spec.Attempt) string {
+	switch {
+	case a.Error != "":
+		return a.Error
+	case a.Signal != "":
+		return "signal " + a.Signal
+	case a.ExitCode != nil:
+		return "exit code " + strconv.Itoa(*a.ExitCode)
+	}
+	return ""
+}
+
+// Detail says in a few words why a job is in its state.
+func Detail(job spec.JobStatus) string {
+	switch {
+	case job.State == spec.JobApproval && job.Approval != nil && job.Approval.Message != "":
+		return job.Approval.Message
+	case job.State == spec.JobCompleted && job.Approval != nil && job.Approval.By != "":
+		return job.Approval.Decision + " by " + job.Approval.By
+	case len(job.Items) > 0:
+		return Counts(job.Items)
+	case job.Reason == "" && job.State == spec.JobFailed:
+		return ending(LastAttempt(job))
+	}
+	return job.Reason
+}
+
+// Jobs writes a table of jobs, named RUN/JOB if they come from several runs.
+func Jobs(w io.Writer, jobs []spec.JobStatus, withRun bool) error {
+	return Table(w, "JOB STATE ATTEMPTS WORKER TIME DETAIL", jobs, func(job spec.JobStatus) []string {
+		name, last := job.ID, LastAttempt(job)
+		if withRun {
+			name = job.Run + "/" + job.ID
+		}
+		return []string{name, string(job.State), strconv.Itoa(last.Number), last.Worker, took(last), cmp.Or(Detail(job), Pairs(job.Outputs))}
+	})
+}
+
+// Run writes a run and a table of the jobs that it holds.
+func Run(w io.Writer, run spec.RunStatus) error {
+	workflow := run.Workflow
+	if run.WorkflowRevision > 0 {
+		workflow += fmt.Sprintf(" (revision %d)", run.WorkflowRevision)
+	}
+	err := Fields(w, "Run", run.ID, "Workflow", workflow, "State", string(run.State), "Reason", run.Reason,
+		"Jobs", Counts(run.Counts), "Params", Pairs(run.Params), "Schedule", run.Schedule,
+		"Scheduled at", Time(run.ScheduledAt), "Correlation id", run.CorrelationID,
+		"Submitted by", run.SubmittedBy, "Cancelled by", run.CancelledBy, "Created", Time(run.CreatedAt),
+		"Deadline", Time(run.Deadline), "Time", Span(run.CreatedAt, run.EndedAt))
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(w)
+	return Jobs(w, run.Jobs, false)
+}
+
+// Job writes all that is known of one job.
+func Job(w io.Writer, job spec.JobStatus) error {
+	fields := []string{
+		"Job", job.Run + "/" + job.ID, "Type", string(job.Type), "State", string(job.State), "Reason", job.Reason,
+		"Command", Command(job.Command), "Depends on", Shorten(strings.Join(job.DependsOn, ", "), maxCell),
+		"When", edgeLabel(job), "Requirement", strings.Join(job.Requirement, ", "), "Items", Counts(job.Items),
+		"Item", job.Item, "Until", Time(job.Until), "Ended", Time(job.EndedAt), "Cancelled by", job.CancelledBy,
+	}
+	if a := job.Approval; a != nil {
+		fields = append(fields, "Question", a.Message, "Decision", a.Decision, "Decided by", a.By, "Decided at", Time(a.At), "Comment", a.Comment)
+	}
+	for _, key := range slices.Sorted(maps.Keys(job.Outputs)) {
+		fields = append(fields, "Output "+key, job.Outputs[key])
+	}
+	if err := Fields(w, fields...); err != nil || len(job.Attempts) == 0 {
+		return err
+	}
+	fmt.Fprintln(w)
+	err := Table(w, "ATTEMPT WORKER OUTCOME STARTED TIME DETAIL", job.Attempts, func(a spec.Attempt) []string {
+		return []string{strconv.Itoa(a.Number), a.Worker, cmp.Or(string(a.Outcome), "running"), Time(a.StartedAt), took(a), ending(a)}
+	})
+	if tail := LastAttempt(job).Tail; err == nil && tail != "" {
+		_, err = fmt.Fprintf(w, "\nLast output:\n%s", Tail(tail))
+	}
+	return err
+}
+
+// Tail returns the last lines of a job's output, indented.
+func Tail(output string) string {
+	const most = 20
+	lines := strings.Split(Output(strings.TrimRight(output, "\r\n")), "\n")
+	return "  " + strings.Join(lines[max(len(lines)-most, 0):], "\n  ") + "\n"
+}
