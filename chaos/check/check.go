@@ -1,0 +1,73 @@
+// Package check judges the history of a chaos run. Each checker has a file.
+//
+// A checker holds Titan's account of itself against what clients and jobs
+// recorded. It argues from the order of events and never from their speed, so a
+// slow machine cannot fail it.
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/titan/titan/chaos/history"
+)
+
+// Verdict is the finding of one checker.
+type Verdict struct {
+	Name, Claim string
+	// Examined is how many cases of the claim the history held.
+	Examined   int
+	Violations []string
+}
+
+func (v *Verdict) violate(format string, args ...any) {
+	v.Violations = append(v.Violations, fmt.Sprintf(format, args...))
+}
+
+var checkers = []struct {
+	name, claim string
+	check       func(*evidence, *Verdict)
+}{
+	{"durable", "no acknowledged run or job is lost", durable},
+	{"one-run", "an id names one run", oneRun},
+	{"order", "parents end before their children start", order},
+	{"one-result", "a job has one accepted result, and it is its own", oneResult},
+	{"repeats", "nothing runs again without a failure, a retry or a lost worker", repeats},
+	{"at-most-once", "a job with on_lost: fail never runs again unasked", atMostOnce},
+	{"cancel", "nothing starts after its cancel was delivered", cancel},
+	{"firings", "each occurrence is recorded once and starts at most one run", firings},
+	{"gates", "a gate holds until one decision wins", gates},
+	{"fan-out", "an each job has one job for each item", fanOut},
+	{"services", "a service ends up with its replicas, and stop is final", services},
+	{"linear-runs", "submit, cancel, retry and read are linearizable", linearRuns},
+	{"linear-store", "the store is linearizable", linearStore},
+	{"replicas", "servers at one index have one state", replicas},
+	{"ends", "after healing, everything ends as its graph says", ends},
+	{"crashes", "no node panics, or exits without a reason", crashes},
+	{"leftovers", "no process is left over", leftovers},
+}
+
+// All runs every checker.
+func All(h *history.History) []Verdict {
+	e := index(h)
+	var verdicts []Verdict
+	for _, c := range checkers {
+		v := Verdict{Name: c.name, Claim: c.claim}
+		c.check(e, &v)
+		slices.Sort(v.Violations)
+		v.Violations = slices.Compact(v.Violations)
+		verdicts = append(verdicts, v)
+	}
+	return verdicts
+}
+
+// Failed returns the names of the checkers that found a violation.
+func Failed(verdicts []Verdict) []string {
+	var names []string
+	for _, v := range verdicts {
+		if len(v.Violations) > 0 {
+			names = append(names, v.Name)
+		}
+	}
+	return names
+}

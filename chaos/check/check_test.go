@@ -1,0 +1,158 @@
+package check
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/titan/titan/chaos/history"
+	"github.com/titan/titan/spec"
+)
+
+func TestASoundHistoryPassesAndGivesEachCheckerWork(t *testing.T) {
+	for _, v := range All(sound().History) {
+		if len(v.Violations) > 0 || v.Examined == 0 {
+			t.Errorf("%s examined %d cases and found %q", v.Name, v.Examined, v.Violations)
+		}
+	}
+}
+
+// Each case spoils the sound history in one way. The checker must then give a
+// violation that contains want.
+var spoiled = []struct {
+	checker, want string
+	spoil         func(*script)
+}{
+	{"durable", "graph was acknowledged and is gone", func(s *script) { s.Runs = s.Runs[1:] }},
+	{"durable", "graph/b was acknowledged and is gone", func(s *script) { s.Runs[0].Jobs = s.Runs[0].Jobs[:1] }},
+	{"durable", "graph/b was read", func(s *script) { s.Runs[0].Jobs = s.Runs[0].Jobs[:1] }},
+
+	{"one-run", "listed twice", func(s *script) { s.Runs = append(s.Runs, s.Runs[0]) }},
+	{"one-run", "each told that they created", func(s *script) { s.submit("graph") }},
+	{"one-run", "a submit of \"other\" was accepted", func(s *script) {
+		s.call(history.Call{Kind: history.Submit, Key: "graph", Value: "other"})
+	}},
+	{"one-run", "no submit of it", func(s *script) { s.first(history.Submit, "graph").Outcome = history.Failed }},
+	{"one-run", "and again at", func(s *script) { s.run("graph").CreatedAt = second(5) }},
+	{"one-run", "added to graph twice", func(s *script) { s.call(*s.first(history.Extend, "graph")) }},
+
+	{"order", "before graph/a had succeeded", func(s *script) { s.entry(3, true).Exit = 13 }},
+	{"order", "before gated/each@1 (fence 21) had ended", func(s *script) { s.entry(21, true).Offset = 999 }},
+	{"order", "before the service", func(s *script) { s.entry(40, false).Offset = 999 }},
+
+	{"one-result", "its last attempt is fence 3", func(s *script) { s.job("graph", "a").Outputs["fence"] = "1" }},
+	{"one-result", "2 completed attempts", func(s *script) { s.job("graph", "a").Attempts[0] = attempt(1, spec.OutcomeCompleted, 0) }},
+	{"one-result", "was lost and became", func(s *script) { s.job("graph", "a").Attempts[0].Outcome = spec.OutcomeDrained }},
+	{"one-result", "exited with 12", func(s *script) { s.job("graph", "a").Attempts[1].ExitCode = new(11) }},
+	{"one-result", "never reached its end", func(s *script) { s.entry(4, true).Fence = 99 }},
+	{"one-result", "no accepted result", func(s *script) { s.entry(4, false).Saw = 1 }},
+
+	{"repeats", "fence 22 started twice", func(s *script) { s.execute(*s.entry(22, false)) }},
+	{"repeats", "as fence 99 without a cause", func(s *script) { s.execute(history.Entry{Run: "gated", Job: "after", Fence: 99}) }},
+	{"repeats", "as fence 2 without a cause", func(s *script) { s.Faults[0].Silenced = []string{"w2"} }},
+	{"repeats", "as fence 2 without a cause", func(s *script) { s.Faults[0].Span = history.Span{From: time.Hour, To: time.Hour} }},
+	{"repeats", "as fence 3 without a cause", func(s *script) { s.Plans["graph"][0].Retries = 0 }},
+
+	{"at-most-once", "started 2 times", func(s *script) { s.line(history.Entry{Run: "graph", Job: "b", Fence: 99}) }},
+
+	{"cancel", "was assigned after", func(s *script) { s.line(history.Entry{Run: "cancelled", Job: "b", Fence: 11}) }},
+	{"cancel", "after it was shown as cancelled", func(s *script) {
+		s.line(history.Entry{Run: "cancelled", Job: "a", Fence: 10, End: true})
+	}},
+	{"cancel", "on a result that came after", func(s *script) {
+		s.Sightings = nil
+		s.line(history.Entry{Run: "cancelled", Job: "a", Fence: 10, End: true})
+		s.line(history.Entry{Run: "cancelled", Job: "b", Fence: 11, Saw: 10})
+	}},
+
+	{"firings", "has no record of", func(s *script) { s.Schedules["tick"].Firings[0].Through = second(101) }},
+	{"firings", "2 records of 103", func(s *script) { s.Schedules["tick"].Firings[0].Through = second(103) }},
+	{"firings", "twice", func(s *script) { s.Schedules["tick"].Doubled = []time.Time{second(103)} }},
+	{"firings", "has 0 runs", func(s *script) { s.run("tick@103").Schedule = "" }},
+	{"firings", "is not the run that tick records", func(s *script) {
+		s.Runs = append(s.Runs, spec.RunStatus{ID: "tick@101", Schedule: "tick", ScheduledAt: second(101)})
+	}},
+	{"firings", "not the one run of that occurrence", func(s *script) {
+		again := *s.entry(30, false)
+		again.Run = "tick@104"
+		s.line(again)
+	}},
+
+	{"gates", "both approved and rejected", func(s *script) { s.first(history.Reject, "gated").Outcome = history.OK }},
+	{"gates", "against the decision", func(s *script) { s.job("gated", "gate").State = spec.JobFailed }},
+	{"gates", "nobody decided", func(s *script) { s.first(history.Approve, "gated").Outcome = history.Failed }},
+	{"gates", "without the approval", func(s *script) { s.first(history.Approve, "gated").Began = s.moment() }},
+
+	{"fan-out", "ran with the item \"x\"", func(s *script) { s.entry(21, false).Item = "x" }},
+	{"fan-out", "each@2 ran", func(s *script) { s.line(history.Entry{Run: "gated", Job: "each@2", Fence: 99}) }},
+	{"fan-out", "each@1 never succeeded", func(s *script) { s.entry(21, true).Exit = 11 }},
+
+	{"services", "it has 2 processes", func(s *script) { s.Services[0].Processes = 2 }},
+	{"services", "fences [] answer", func(s *script) { s.Services[0].Answers = nil }},
+	{"services", "after it had stopped", func(s *script) { s.line(history.Entry{Run: "site", Job: "web", Fence: 99}) }},
+
+	{"linear-runs", "no order explains", func(s *script) {
+		s.call(history.Call{Kind: history.Read, Key: "idle", Contended: true, Answer: history.Answer{Value: "left", State: spec.RunRunning}})
+	}},
+	{"linear-runs", "no order explains", func(s *script) {
+		s.call(history.Call{Kind: history.Read, Key: "idle", Contended: true, Outcome: history.Failed, Code: spec.CodeNotFound})
+	}},
+	{"linear-runs", "no order explains", func(s *script) { s.first(history.Cancel, "idle").Outcome = history.Failed }},
+
+	{"linear-store", "no order explains", func(s *script) {
+		s.call(history.Call{Kind: history.Get, Key: "k", Answer: history.Answer{Value: "one", Revision: 1}})
+	}},
+	{"linear-store", "no order explains", func(s *script) {
+		s.call(history.Call{Kind: history.Put, Key: "k", Value: "three", Expect: new("one")})
+	}},
+	{"linear-store", "revision 1 of k is both", func(s *script) { s.first(history.Get, "k").Answer.Revision = 1 }},
+
+	{"replicas", "at index 9", func(s *script) { s.Hashes[1].Hash = "bb" }},
+	{"replicas", "never seen at one index", func(s *script) { s.Hashes[1].Index = 8 }},
+
+	{"ends", "gave up waiting", func(s *script) { s.Unsettled = []string{"a leader"} }},
+	{"ends", "graph is still running", func(s *script) { s.run("graph").State = spec.RunRunning }},
+	{"ends", "its jobs make it completed", func(s *script) { s.run("graph").State = spec.RunFailed }},
+	{"ends", "graph/b is still waiting", func(s *script) { s.job("graph", "b").State = spec.JobWaiting }},
+	{"ends", "graph/b is skipped", func(s *script) { s.job("graph", "b").State = spec.JobSkipped }},
+	{"ends", "graph/b is completed, against", func(s *script) { s.Plans["graph"][1].When = spec.WhenFailure }},
+	{"ends", "nobody asked for", func(s *script) { s.job("graph", "b").State = spec.JobCancelled }},
+	{"ends", "failed with tries left", func(s *script) { s.job("graph", "a").State = spec.JobFailed }},
+
+	{"crashes", "s2 ended", func(s *script) { s.Exits[0].Node = "s2" }},
+	{"crashes", "s1 ended", func(s *script) { s.Exits[0].Panic = true }},
+
+	{"leftovers", "sleep 600", func(s *script) { s.Leftovers = []string{"sleep 600"} }},
+}
+
+func TestEachCheckerRejectsItsSpoiledHistories(t *testing.T) {
+	for i, checker := range checkers {
+		t.Run(checker.name, func(t *testing.T) {
+			cases := 0
+			for _, c := range spoiled {
+				if c.checker != checker.name {
+					continue
+				}
+				cases++
+				s := sound()
+				c.spoil(s)
+				found := All(s.History)[i].Violations
+				if !slices.ContainsFunc(found, func(v string) bool { return strings.Contains(v, c.want) }) {
+					t.Errorf("want a violation with %q, got %q", c.want, found)
+				}
+			}
+			if cases == 0 {
+				t.Error("no history shows that this checker can fail")
+			}
+		})
+	}
+}
+
+func TestAStalledMachineExcusesALoss(t *testing.T) {
+	s := sound()
+	s.Stalls, s.Faults = []history.Span{s.Faults[0].Span}, s.Faults[1:]
+	if failed := Failed(All(s.History)); len(failed) > 0 {
+		t.Errorf("%v failed", failed)
+	}
+}

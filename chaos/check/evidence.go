@@ -1,0 +1,142 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/titan/titan/chaos/history"
+	"github.com/titan/titan/spec"
+)
+
+// evidence is a history with the indexes that several checkers need.
+type evidence struct {
+	*history.History
+	runs     map[string]spec.RunStatus
+	jobs     map[jobKey]spec.JobStatus
+	planned  map[jobKey]history.Job
+	attempts map[uint64]spec.Attempt
+	// calls holds the calls by their key, in order of their end.
+	calls map[string][]history.Call
+	// executions holds what the ledger shows of each job, in order of fence.
+	executions map[jobKey][]*execution
+}
+
+type jobKey struct{ run, job string }
+
+func (k jobKey) String() string { return k.run + "/" + k.job }
+
+// execution is one start of a command, and its end if it got that far.
+type execution struct {
+	history.Entry
+	end *history.Entry
+}
+
+func (x *execution) succeeded() bool { return x.end != nil && x.end.Exit == 0 }
+
+// last returns the latest line that the execution wrote.
+func (x *execution) last() history.Entry {
+	if x.end != nil {
+		return *x.end
+	}
+	return x.Entry
+}
+
+func index(h *history.History) *evidence {
+	e := &evidence{
+		History: h, runs: map[string]spec.RunStatus{}, jobs: map[jobKey]spec.JobStatus{},
+		planned: map[jobKey]history.Job{}, attempts: map[uint64]spec.Attempt{},
+		calls: map[string][]history.Call{}, executions: map[jobKey][]*execution{},
+	}
+	for _, run := range h.Runs {
+		e.runs[run.ID] = run
+		for _, job := range run.Jobs {
+			e.jobs[jobKey{run.ID, job.ID}] = job
+			for _, a := range job.Attempts {
+				e.attempts[a.Fence] = a
+			}
+		}
+	}
+	for run, jobs := range h.Plans {
+		for _, job := range jobs {
+			e.planned[jobKey{run, job.ID}] = job
+		}
+	}
+	for _, c := range h.Calls {
+		e.calls[c.Key] = append(e.calls[c.Key], c)
+	}
+	e.indexLedger()
+	return e
+}
+
+func (e *evidence) indexLedger() {
+	for _, line := range e.Ledger {
+		key := jobKey{line.Run, line.Job}
+		if !line.End {
+			e.executions[key] = append(e.executions[key], &execution{Entry: line})
+		} else if x := e.execution(key, line.Fence); x != nil {
+			x.end = &line
+		}
+	}
+	for _, list := range e.executions {
+		slices.SortStableFunc(list, func(a, b *execution) int { return cmp.Compare(a.Fence, b.Fence) })
+	}
+}
+
+func (e *evidence) execution(key jobKey, fence uint64) *execution {
+	for _, x := range e.executions[key] {
+		if x.Fence == fence {
+			return x
+		}
+	}
+	return nil
+}
+
+// plan returns the plan of a job, or of the each job that it is an item of.
+func (e *evidence) plan(key jobKey) history.Job {
+	key.job, _, _ = strings.Cut(key.job, "@")
+	return e.planned[key]
+}
+
+// commands returns the jobs that do a planned job's work: its items, or itself.
+func (e *evidence) commands(key jobKey) []jobKey {
+	items := e.planned[key].Items
+	if items == nil {
+		return []jobKey{key}
+	}
+	var keys []jobKey
+	for i := range items {
+		keys = append(keys, jobKey{key.run, fmt.Sprint(key.job, "@", i)})
+	}
+	return keys
+}
+
+// possible returns the calls of a kind on a key that may have taken effect.
+func (e *evidence) possible(kind history.Kind, key string) []history.Call {
+	return slices.DeleteFunc(slices.Clone(e.calls[key]), func(c history.Call) bool {
+		return c.Kind != kind || c.Outcome == history.Failed
+	})
+}
+
+// acknowledged returns the calls of a kind on a key that were answered with success.
+func (e *evidence) acknowledged(kind history.Kind, key string) []history.Call {
+	return slices.DeleteFunc(e.possible(kind, key), func(c history.Call) bool { return c.Outcome != history.OK })
+}
+
+// askedBefore reports whether such a call had begun when the line was written.
+func (e *evidence) askedBefore(kind history.Kind, line history.Entry) bool {
+	return slices.ContainsFunc(e.possible(kind, line.Run), func(c history.Call) bool { return line.After(c.Began) })
+}
+
+// retries returns how many times a client may have had a run retried.
+func (e *evidence) retries(run string) int { return requests(e.possible(history.Retry, run)) }
+
+// requests counts calls, less those that repeat a request.
+func requests(calls []history.Call) int {
+	ids := map[string]bool{}
+	for _, c := range calls {
+		ids[c.Request] = true
+	}
+	return len(ids)
+}

@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/titan/titan/chaos/history"
+	"github.com/titan/titan/chaos/lab"
+	"github.com/titan/titan/chaos/nemesis"
+	"github.com/titan/titan/chaos/workload"
+)
+
+// trialArgument, as its first argument, makes this command run one trial.
+const trialArgument = "trial"
+
+// trial is the run of one seed: start, faults, healing and the gathering of
+// evidence. It passes no judgement.
+type trial struct {
+	Seed               uint64
+	Servers            int
+	Duration, Patience time.Duration
+	Faults, LeftOut    []string
+	Binary             string
+	Isolated           bool
+	// Dir is for what is thrown away, and Out for what is kept.
+	Dir, Out string
+
+	recorder *history.Recorder
+	lab      *lab.Lab
+}
+
+// runTrial runs the trial described on its input, unless that closes first.
+func runTrial(ctx context.Context, input io.Reader) error {
+	var t trial
+	if err := json.NewDecoder(input).Decode(&t); err != nil {
+		return fmt.Errorf("read the trial: %w", err)
+	}
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	go func() {
+		_, _ = io.Copy(io.Discard, input) // however it ends, the campaign is gone
+		abort(errors.New("interrupted"))
+	}()
+	h := &history.History{Seed: t.Seed, Servers: t.Servers, Duration: t.Duration, WorkerTimeout: lab.WorkerTimeout, LeftOut: t.LeftOut}
+	var err error
+	if t.recorder, err = history.NewRecorder(h, filepath.Join(t.Out, ledgerFile)); err != nil {
+		return err
+	}
+	t.lab, err = lab.New(lab.Config{
+		Binary: t.Binary, Dir: t.Dir, LogDir: t.Out, Servers: t.Servers, Isolated: t.Isolated, Recorder: t.recorder, Abort: abort,
+	})
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(t.run(ctx, abort), context.Cause(ctx), t.recorder.Close()); err != nil {
+		return err
+	}
+	for _, n := range t.lab.Servers() {
+		h.SnapshotInstalls += strings.Count(n.Log(), "Installed remote snapshot")
+	}
+	data, err := json.MarshalIndent(h, "", " ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(t.Out, historyFile), data, 0o644)
+}
+
+func (t *trial) run(ctx context.Context, abort func(error)) error {
+	defer t.lab.Close()
+	clients, err := workload.New(workload.Config{Lab: t.lab, Recorder: t.recorder, Seed: t.Seed, Dir: t.Dir})
+	if err != nil {
+		return err
+	}
+	if err := t.within(ctx, t.heal); err != nil {
+		return fmt.Errorf("form the cluster: %w", err)
+	}
+
+	var watchers sync.WaitGroup
+	defer watchers.Wait()
+	work, stopWork := context.WithCancel(ctx)
+	defer stopWork()
+	watchers.Go(func() {
+		if err := t.recorder.Tick(work); err != nil {
+			abort(err)
+		}
+	})
+	watchers.Go(func() { t.lab.WatchLeader(work) })
+	watchers.Go(func() { t.lab.WatchHashes(work) })
+
+	pace, stopPace := context.WithTimeout(ctx, t.Duration)
+	defer stopPace()
+	clients.Start(work, pace)
+	nemesis.Run(pace, nemesis.Config{Lab: t.lab, Recorder: t.recorder, Clients: clients, Seed: t.Seed, Faults: t.Faults})
+
+	limit := time.AfterFunc(t.Patience, stopWork)
+	t.note("the cluster to heal", t.heal(work))
+	t.note("the work to end", clients.Settle(work))
+	limit.Stop()
+	stopWork()
+	t.note("every run to be read", t.within(ctx, clients.Collect))
+	t.note("the servers to reach one index", t.within(ctx, t.lab.Converge))
+
+	t.findLeftovers(ctx, func(process string) bool { return !strings.Contains(process, t.Binary) })
+	t.lab.Close()
+	t.findLeftovers(ctx, func(string) bool { return true })
+	return nil
+}
+
+func (t *trial) within(ctx context.Context, step func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, t.Patience)
+	defer cancel()
+	return step(ctx)
+}
+
+// heal starts whatever is not running and waits for the cluster to be healthy.
+func (t *trial) heal(ctx context.Context) error {
+	return lab.Await(ctx, func() error {
+		for _, n := range slices.Concat(t.lab.Members(), t.lab.Workers) {
+			n.Start()
+		}
+		return t.lab.Healthy(ctx)
+	})
+}
+
+// note records that a wait was given up, for the checkers to report.
+func (t *trial) note(what string, err error) {
+	if err != nil {
+		t.recorder.Record(func(h *history.History) { h.Unsettled = append(h.Unsettled, what+": "+err.Error()) })
+	}
+}
+
+// findLeftovers records the unwanted processes that do not go away. Jobs that
+// the workload expects to be killed sleep for longer than it waits.
+func (t *trial) findLeftovers(ctx context.Context, unwanted func(string) bool) {
+	var left []string
+	err := t.within(ctx, func(ctx context.Context) error {
+		return lab.Await(ctx, func() error {
+			processes, err := t.lab.Processes()
+			if left = slices.DeleteFunc(processes, func(p string) bool { return !unwanted(p) }); len(left) > 0 {
+				return errors.New("there are some")
+			}
+			return err
+		})
+	})
+	if len(left) == 0 {
+		t.note("a list of processes", err)
+	}
+	t.recorder.Record(func(h *history.History) { h.Leftovers = append(h.Leftovers, left...) })
+}

@@ -1,0 +1,54 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/titan/titan/chaos/history"
+	"github.com/titan/titan/chaos/lab"
+	"github.com/titan/titan/spec"
+)
+
+// settleRuns waits until no run is running. The contended ones never end by
+// themselves, so it cancels them.
+func (w *Workload) settleRuns(ctx context.Context) error {
+	return lab.Await(ctx, func() error {
+		running, err := list[spec.RunStatus](ctx, w.Lab, "/v1/runs?state=running&limit=1000")
+		if err != nil || len(running) == 0 {
+			return err
+		}
+		for _, run := range running {
+			if strings.HasPrefix(run.ID, "contended-") {
+				o := w.change(history.Cancel, run.ID, "")
+				o.call.Contended = true
+				w.try(ctx, o)
+			}
+		}
+		return fmt.Errorf("%d are running, such as %s", len(running), running[0].ID)
+	})
+}
+
+// Collect reads every run with its jobs into the evidence.
+func (w *Workload) Collect(ctx context.Context) error {
+	var runs []spec.RunStatus
+	err := lab.Await(ctx, func() (err error) {
+		runs, err = list[spec.RunStatus](ctx, w.Lab, "/v1/runs?limit=1000")
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for i, run := range runs {
+		if err := lab.Await(ctx, func() error {
+			return w.Lab.Ask(ctx, lab.Request{Path: "/v1/runs/" + run.ID, Out: &runs[i]})
+		}); err != nil {
+			return err
+		}
+		if run.Schedule != "" {
+			w.plan(run.ID, tick())
+		}
+	}
+	w.Recorder.Record(func(h *history.History) { h.Runs = runs })
+	return nil
+}

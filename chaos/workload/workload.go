@@ -1,0 +1,106 @@
+// Package workload is what clients do to a cluster during a chaos run.
+//
+// Every client is paced, so that a run needs a fraction of one core. A client
+// records each request that it sends, and plans its jobs so that they write
+// their own start and end to the ledger.
+package workload
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/titan/titan/chaos/history"
+	"github.com/titan/titan/chaos/lab"
+)
+
+//go:embed job.sh
+var jobScript string
+
+// Config describes a workload.
+type Config struct {
+	Lab      *lab.Lab
+	Recorder *history.Recorder
+	Seed     uint64
+	// Dir is where the jobs' script is put.
+	Dir string
+}
+
+// Workload is the clients of one run.
+type Workload struct {
+	Config
+	client      *lab.Client
+	script      string
+	self        string
+	servicePort int
+	serial      atomic.Int64
+	clients     sync.WaitGroup
+}
+
+// New prepares a workload.
+func New(c Config) (*Workload, error) {
+	w := &Workload{Config: c, client: c.Lab.NewClient(), script: filepath.Join(c.Dir, "job.sh")}
+	var err error
+	if w.self, err = os.Executable(); err != nil {
+		return nil, err
+	}
+	if w.servicePort, err = c.Lab.FreePort(); err != nil {
+		return nil, err
+	}
+	return w, os.WriteFile(w.script, []byte(jobScript), 0o644)
+}
+
+// Start sets the clients going. They begin nothing new once pace has ended, and
+// see what they have begun through for as long as ctx lasts.
+func (w *Workload) Start(ctx, pace context.Context) {
+	runs, values := &rotation{prefix: "contended"}, &rotation{prefix: "key"}
+	for stream, client := range []func(*rand.Rand){
+		func(r *rand.Rand) { w.graphs(ctx, pace, r) },
+		func(r *rand.Rand) { w.schedules(ctx, pace, r) },
+		func(r *rand.Rand) { w.services(ctx, pace, r) },
+		func(r *rand.Rand) { w.contendForRuns(pace, r, runs) },
+		func(r *rand.Rand) { w.contendForRuns(pace, r, runs) },
+		func(r *rand.Rand) { w.contendForRuns(pace, r, runs) },
+		func(r *rand.Rand) { w.contendForValues(pace, r, values) },
+		func(r *rand.Rand) { w.contendForValues(pace, r, values) },
+		func(r *rand.Rand) { w.contendForValues(pace, r, values) },
+	} {
+		w.clients.Go(func() { client(rand.New(rand.NewPCG(^w.Seed, uint64(stream)))) })
+	}
+}
+
+// Settle is the quiet phase, after the faults and the pace have ended. It lets
+// all work finish, stops the schedules and the service, and reads every run.
+// It returns what had not happened when ctx ended.
+func (w *Workload) Settle(ctx context.Context) error {
+	w.clients.Wait()
+	for _, step := range []struct {
+		what string
+		do   func(context.Context) error
+	}{
+		{"the schedules to catch up", w.settleSchedules},
+		{"the service to answer and then stop", w.settleService},
+		{"every run to end", w.settleRuns},
+	} {
+		if err := step.do(ctx); err != nil {
+			return fmt.Errorf("%s: %w", step.what, err)
+		}
+	}
+	return nil
+}
+
+// unique returns a word that no other call of it does.
+func (w *Workload) unique(prefix string) string { return fmt.Sprint(prefix, "-", w.serial.Add(1)) }
+
+// pause waits for a random time up to most, and reports whether ctx outlasted it.
+func pause(ctx context.Context, r *rand.Rand, most time.Duration) bool {
+	return lab.Sleep(ctx, time.Duration(r.Int64N(int64(most))))
+}
+
+func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
