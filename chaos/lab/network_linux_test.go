@@ -1,0 +1,105 @@
+package lab
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A fault that dropped nothing would leave every chaos run passing.
+func TestFiltersDropWhatTheySay(t *testing.T) {
+	if os.Getenv("CHAOS_TEST_DIR") == "" {
+		runIsolated(t)
+		return
+	}
+	l := &Lab{config: Config{Dir: os.Getenv("CHAOS_TEST_DIR"), Isolated: true, Abort: func(err error) { t.Fatal(err) }}}
+	l.servers = []*Node{{Name: "a", lab: l}, {Name: "b", lab: l}, {Name: "c", lab: l}}
+	if err := l.address(); err != nil {
+		t.Fatal(err)
+	}
+	if prepareRouter() == nil {
+		t.Error("a namespace that is in use was taken for a new one")
+	}
+	a, b, c := listenIn(t, l.servers[0]), listenIn(t, l.servers[1]), listenIn(t, l.servers[2])
+	expect := func(what string, from, to net.PacketConn, least, most int) {
+		t.Helper()
+		if got := delivered(t, from, to, c); got < least || got > most {
+			t.Errorf("%s: %d of 100 packets arrived, want %d to %d", what, got, least, most)
+		}
+	}
+	expect("at first", a, b, 100, 100)
+	l.Filter("one", Drop{From: l.servers[:1], To: l.servers[1:2]})
+	expect("along a one-way cut", a, b, 0, 0)
+	expect("against a one-way cut", b, a, 100, 100)
+	l.Filter("two", Between(l.servers[:1], l.servers[1:2])...)
+	l.Filter("one")
+	expect("with one of two layers healed", a, b, 0, 0)
+	l.Filter("two", Drop{From: l.servers[:1], To: l.servers[1:2], Percent: 50})
+	expect("with half lost", a, b, 15, 85)
+	l.Filter("two")
+	expect("healed", a, b, 100, 100)
+}
+
+func runIsolated(t *testing.T) {
+	words, err := Isolation()
+	if err != nil && os.Getenv("CI") != "true" {
+		t.Skipf("this machine has no network namespaces: %v", err)
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	words = slices.Concat(words, []string{os.Args[0], "-test.run=^" + t.Name() + "$"})
+	inside := exec.Command(words[0], words[1:]...)
+	inside.Env = append(os.Environ(), "CHAOS_TEST_DIR="+t.TempDir())
+	if out, err := inside.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+}
+
+func listenIn(t *testing.T, n *Node) net.PacketConn {
+	namespace, err := os.Open(n.namespace)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer namespace.Close()
+	var conn net.PacketConn
+	done := make(chan error)
+	go func() {
+		runtime.LockOSThread() // never unlocked, so that the thread ends with its namespace
+		err := unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET)
+		if err == nil {
+			conn, err = net.ListenPacket("udp", n.address())
+		}
+		done <- err
+	}()
+	if err := <-done; err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+// delivered sends 100 packets and counts those that arrive before a marker,
+// which comes last and from a node that is never cut off.
+func delivered(t *testing.T, from, to, marker net.PacketConn) int {
+	for _, sender := range append(slices.Repeat([]net.PacketConn{from}, 100), marker) {
+		if _, err := sender.WriteTo([]byte{0}, to.LocalAddr()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	_ = to.SetReadDeadline(time.Now().Add(time.Minute))
+	for count := 0; ; count++ {
+		_, sender, err := to.ReadFrom(make([]byte, 1))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if sender.String() == marker.LocalAddr().String() {
+			return count
+		}
+	}
+}
