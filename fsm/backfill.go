@@ -1,0 +1,93 @@
+package fsm
+
+import (
+	"time"
+
+	"github.com/titan/titan/spec"
+	"github.com/titan/titan/spec/cron"
+)
+
+type backfill struct {
+	Name string `msgpack:"name"`
+	// Cron and Timezone are those that gave the occurrences.
+	Cron        string       `msgpack:"cron"`
+	Timezone    string       `msgpack:"timezone,omitempty"`
+	Occurrences []Occurrence `msgpack:"occurrences,omitempty"`
+	Parallel    int          `msgpack:"parallel"`
+	Rerun       bool         `msgpack:"rerun,omitempty"`
+	DryRun      bool         `msgpack:"dry_run,omitempty"`
+}
+
+// NewBackfill returns the request to fire the past occurrences of a schedule.
+func NewBackfill(definition spec.Schedule, b spec.Backfill) (Op, error) {
+	if !b.From.Before(b.To) {
+		return nil, spec.Errorf(spec.CodeInvalid, "from must be before to")
+	}
+	if b.Parallel < 0 {
+		return nil, spec.Errorf(spec.CodeInvalid, "parallel must be 1 or more")
+	}
+	expression, err := cron.Parse(definition.Cron, definition.Timezone)
+	if err != nil {
+		return nil, spec.Errorf(spec.CodeInvalid, "%v", err)
+	}
+	op := &backfill{
+		Name: definition.Name, Cron: definition.Cron, Timezone: definition.Timezone,
+		Parallel: max(b.Parallel, 1), Rerun: b.Rerun, DryRun: b.DryRun,
+	}
+	for t := expression.Next(b.From.Add(-time.Nanosecond)); !t.IsZero() && t.Before(b.To); t = expression.Next(t) {
+		if len(op.Occurrences) == spec.MaxBackfillFirings {
+			return nil, spec.Errorf(spec.CodeTooLarge, "the range passes the limit of %d occurrences: end it at %s, and go on from there",
+				spec.MaxBackfillFirings, t.UTC().Format(time.RFC3339))
+		}
+		op.Occurrences = append(op.Occurrences, NewOccurrence(t.In(expression.Location())))
+	}
+	return op, nil
+}
+
+func (*backfill) kind() string { return "backfill" }
+
+func (op *backfill) perform(s *State, by caller) (Reply, error) {
+	sch, err := s.findSchedule(by.tenant, op.Name)
+	if err != nil {
+		return Reply{}, err
+	}
+	if sch.Cron != op.Cron || sch.Timezone != op.Timezone {
+		return Reply{}, spec.Errorf(spec.CodeConflict, "schedule %s has just changed: ask again", op.Name)
+	}
+	var reply Reply
+	var due []Occurrence
+	for _, at := range op.Occurrences {
+		switch {
+		case at.Unix > s.nowUnix():
+			return Reply{}, spec.Errorf(spec.CodeInvalid, "the occurrence at %s is in the future: end the range before it",
+				time.Unix(at.Unix, 0).UTC().Format(time.RFC3339))
+		case s.firedBefore(sch, at) && !op.Rerun:
+			reply.Kept++
+		default:
+			due = append(due, at)
+			reply.Fired = append(reply.Fired, at.Unix)
+		}
+	}
+	if len(due) == 0 {
+		return reply, nil
+	}
+	if err := s.checkAction(sch, len(due)); err != nil || op.DryRun {
+		return reply, err
+	}
+	sch = s.editSchedule(sch)
+	for _, at := range due {
+		f := s.newFiring(sch, at.Unix, byBackfill)
+		if s.firedBefore(sch, at) {
+			s.distinguish(f)
+		}
+		s.actChecked(sch, f, at, by.name, op.Parallel)
+	}
+	s.addSpan(span{Schedule: sch.Key, From: op.Occurrences[0].Unix, To: op.Occurrences[len(op.Occurrences)-1].Unix})
+	return reply, nil
+}
+
+// firedBefore also finds the run of an earlier schedule of the same name.
+func (s *State) firedBefore(sch *schedule, at Occurrence) bool {
+	_, taken := s.runIDs.Get(scoped(tenantOf(sch.Key), s.newFiring(sch, at.Unix, byBackfill).ID))
+	return taken || s.hasFired(sch.Key, at.Unix)
+}

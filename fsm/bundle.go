@@ -1,0 +1,119 @@
+package fsm
+
+import (
+	"slices"
+	"time"
+
+	"github.com/titan/titan/spec"
+	"github.com/titan/titan/spec/bundle"
+)
+
+const (
+	// bundleGrace is how long shipped files wait, after their upload, for a
+	// workflow or run to refer to them.
+	bundleGrace = 10 * time.Minute
+	// maxStoredBundleBytes bounds all shipped files, which every server keeps in memory.
+	maxStoredBundleBytes = 1 << 30
+)
+
+// shipment is an archive of shipped files. Each tenant stores its own, so that a
+// hash reveals nothing of another's.
+type shipment struct {
+	Key   string   `msgpack:"key"`
+	Data  []byte   `msgpack:"data"`
+	Files []string `msgpack:"files,omitempty"`
+	// Until is when the archive goes if nothing refers to it.
+	Until int64 `msgpack:"until"`
+}
+
+func (b *shipment) timer() timer { return timer{at: b.Until, kind: bundleTimer, name: b.Key} }
+
+type putBundle struct {
+	Hash  string   `msgpack:"hash"`
+	Data  []byte   `msgpack:"data"`
+	Files []string `msgpack:"files,omitempty"`
+}
+
+// NewPutBundle checks an archive of shipped files and returns the request to store it.
+func NewPutBundle(data []byte) (Op, error) {
+	if len(data) > spec.MaxBundleBytes {
+		return nil, spec.Errorf(spec.CodeTooLarge, "the shipped files have %d bytes, and the limit is %d", len(data), spec.MaxBundleBytes)
+	}
+	files, err := bundle.List(data)
+	if err != nil {
+		return nil, spec.Errorf(spec.CodeInvalid, "read the shipped files: %v", err)
+	}
+	return &putBundle{Hash: bundle.Hash(data), Data: data, Files: sortedSet(files)}, nil
+}
+
+func (*putBundle) kind() string { return "put-bundle" }
+
+func (op *putBundle) perform(s *State, by caller) (Reply, error) {
+	b := &shipment{Key: scoped(by.tenant, op.Hash), Data: op.Data, Files: op.Files, Until: s.after(bundleGrace)}
+	old, known := s.bundles.Get(b.Key)
+	if known {
+		s.indexBundle(old, leave)
+	} else if s.bundleBytes+len(b.Data) > maxStoredBundleBytes {
+		return Reply{}, spec.Errorf(spec.CodeFull, "the cluster's shipped files would pass their limit of %d bytes: delete workflows, or keep ended runs for less time", maxStoredBundleBytes)
+	}
+	s.bundles.Set(b.Key, b)
+	s.indexBundle(b, enter)
+	return Reply{Created: !known}, nil
+}
+
+func (s *State) indexBundle(b *shipment, c change) {
+	s.bundleBytes += int(c) * len(b.Data)
+	if _, used := s.bundleUsers.Get(b.Key); !used {
+		update(s.timers, b.timer(), c)
+	}
+}
+
+// useBundle counts a workflow or run that refers, or no longer refers, to a hash.
+func (s *State) useBundle(tenant, hash string, c change) {
+	if hash == "" {
+		return
+	}
+	b, _ := s.bundles.Get(scoped(tenant, hash))
+	s.indexBundle(b, leave)
+	count(s.bundleUsers, b.Key, c)
+	s.indexBundle(b, enter)
+}
+
+func (s *State) removeBundle(key string) {
+	b, _ := s.bundles.Delete(key)
+	s.indexBundle(b, leave)
+}
+
+// checkScripts refuses a plan that runs a file which was not shipped.
+func (s *State) checkScripts(tenant string, p *plan) error {
+	b, ok := s.bundles.Get(scoped(tenant, p.Bundle))
+	switch {
+	case p.Bundle != "" && !ok:
+		return spec.Errorf(spec.CodeInvalid, "the shipped files %s are not stored: upload them first", p.Bundle)
+	case !ok:
+		b = &shipment{}
+	}
+	for _, script := range p.Scripts {
+		if _, found := slices.BinarySearch(b.Files, script); !found {
+			return spec.Errorf(spec.CodeInvalid, "a job runs the file %s, which is not among the shipped files", script)
+		}
+	}
+	return nil
+}
+
+// HasBundle reports whether a tenant's shipped files will stay for long enough
+// to be referred to, without being uploaded again.
+func (s *State) HasBundle(tenant, hash string) bool {
+	_, used := s.bundleUsers.Get(scoped(tenant, hash))
+	return used
+}
+
+// Bundle returns shipped files to the attempt with a fence, if its run has them.
+func (s *State) Bundle(fence uint64, hash string) ([]byte, bool) {
+	key, ok := s.running.Get(fence)
+	if !ok || !slices.Contains(s.run(key.run()).Bundles, hash) {
+		return nil, false
+	}
+	b, _ := s.bundles.Get(scoped(s.run(key.run()).Tenant, hash))
+	return b.Data, true
+}

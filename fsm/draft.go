@@ -1,0 +1,140 @@
+package fsm
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/titan/titan/spec"
+)
+
+// partBytes leaves room in an entry for its envelope.
+const partBytes = MaxEntryBytes - 256
+
+// Draft builds the leader's next entry. Each command takes effect on the
+// drafted state at once, so that the next decision can build on it.
+type Draft struct {
+	// Effects lists what the commands so far ask of the world. None of it may
+	// happen before the entry is committed.
+	Effects
+
+	state    *State
+	envelope envelope
+	body     bytes.Buffer
+	encoder  *msgpack.Encoder
+	opened   bool
+}
+
+// Effects are the consequences of commands that the leader must act on.
+type Effects struct {
+	// Kills lists running attempts that must now be killed.
+	Kills []Running
+	// Drains names the workers that were asked to drain.
+	Drains []string
+	// Schedules holds the keys of those that were stored, paused, resumed or deleted.
+	Schedules []string
+	// Firings holds the state that each firing has reached.
+	Firings []spec.FiringState
+	// Messages lists what has entered the outbox.
+	Messages []*Message
+}
+
+// Draft starts an entry on s, which must be a clone of the leader's state that
+// nothing else uses. maxOpen limits the jobs that have not ended. The state
+// changes only once the draft is no longer Empty.
+func (s *State) Draft(term uint64, now time.Time, maxOpen int) *Draft {
+	return &Draft{
+		state:    s,
+		envelope: envelope{Format: s.Format, Term: term, Base: s.Entries, Time: now.UnixNano(), MaxOpen: maxOpen},
+	}
+}
+
+// Open makes the draft an entry even if it gets no command. Its commit then
+// proves that the drafted state was the current one.
+func (d *Draft) Open() {
+	if d.opened {
+		return
+	}
+	d.opened = true
+	d.encoder = newEncoder(&d.body)
+	d.state.effects = &d.Effects
+	d.state.open(d.envelope)
+}
+
+// Empty reports whether there is nothing to commit.
+func (d *Draft) Empty() bool { return !d.opened }
+
+// Full reports whether further commands should wait for the next entry.
+func (d *Draft) Full() bool { return d.body.Len() > partBytes/2 }
+
+// Do applies a command and adds it to the entry.
+func (d *Draft) Do(c Command) {
+	d.Open()
+	d.record(c)
+	c.apply(d.state)
+	d.state.settle()
+}
+
+// Write applies a client's request and adds it to the entry. The answer, a
+// refusal too, holds only once the entry is committed.
+func (d *Draft) Write(request Request) (Reply, error) {
+	d.Open()
+	write := &clientWrite{request}
+	if known, ok := d.state.outcome(write.key()); ok {
+		return known.answer()
+	}
+	reply, err := write.perform(d.state)
+	if err == nil {
+		d.record(write)
+	} else if c, ok := write.refusal(err); ok {
+		d.Do(c)
+	}
+	return reply, err
+}
+
+func (d *Draft) record(c Command) {
+	mustEncode(d.encoder.EncodeString(c.kind()))
+	mustEncode(d.encoder.Encode(c))
+}
+
+// Entries returns what to append to the log, one after the other.
+func (d *Draft) Entries() [][]byte {
+	if !d.opened {
+		return nil
+	}
+	e, body := d.envelope, d.body.Bytes()
+	if len(body) <= partBytes {
+		return [][]byte{e.wrap(body)}
+	}
+	e.Parts = (len(body) + partBytes - 1) / partBytes
+	entries := make([][]byte, e.Parts)
+	for i := range entries {
+		e.Part = i + 1
+		entries[i] = e.wrap(body[i*partBytes : min((i+1)*partBytes, len(body))])
+	}
+	return entries
+}
+
+func (e envelope) wrap(body []byte) []byte {
+	entry := bytes.NewBuffer(make([]byte, 0, len(body)+96))
+	mustEncode(newEncoder(entry).Encode(&e))
+	entry.Write(body)
+	return entry.Bytes()
+}
+
+func newEncoder(w io.Writer) *msgpack.Encoder {
+	encoder := msgpack.NewEncoder(w)
+	encoder.UseCompactInts(true)
+	return encoder
+}
+
+// mustEncode guards the encoding of our own types into memory, which only a
+// mistake in those types can fail.
+func mustEncode(err error) {
+	if err != nil {
+		panic(fmt.Sprintf("fsm: encode: %v", err))
+	}
+}

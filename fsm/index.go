@@ -1,0 +1,78 @@
+package fsm
+
+import (
+	"strings"
+
+	"github.com/tidwall/btree"
+)
+
+// A change is +1 when a record enters the indexes and -1 when it leaves them.
+type change int
+
+const (
+	enter change = 1
+	leave change = -1
+)
+
+// member places a run in a named group, in order of admission.
+type member struct {
+	group string
+	run   uint64
+}
+
+func (a member) less(b member) bool {
+	if a.group != b.group {
+		return a.group < b.group
+	}
+	return a.run < b.run
+}
+
+func newSet[T any](less func(a, b T) bool) *btree.BTreeG[T] {
+	return btree.NewBTreeGOptions(less, btree.Options{Degree: degree, NoLocks: true})
+}
+
+func update[T any](set *btree.BTreeG[T], item T, c change) {
+	if c == enter {
+		set.Set(item)
+	} else {
+		set.Delete(item)
+	}
+}
+
+// count changes a counter, which exists only while it is not zero.
+func count(counters *btree.Map[string, int], key string, c change) int {
+	n, _ := counters.Get(key)
+	n += int(c)
+	if n == 0 {
+		counters.Delete(key)
+	} else {
+		counters.Set(key, n)
+	}
+	return n
+}
+
+// firstFrom returns the least item that is not less than pivot.
+func firstFrom[T any](set *btree.BTreeG[T], pivot T) (first T, found bool) {
+	set.Ascend(pivot, func(item T) bool {
+		first, found = item, true
+		return false
+	})
+	return first, found
+}
+
+// lastUpTo returns the greatest item that is not greater than pivot.
+func lastUpTo[T any](set *btree.BTreeG[T], pivot T) (last T, found bool) {
+	set.Descend(pivot, func(item T) bool {
+		last, found = item, true
+		return false
+	})
+	return last, found
+}
+
+// scoped returns the key of a tenant's name. No tenant has a slash in its own.
+func scoped(tenant, name string) string { return tenant + "/" + name }
+
+func tenantOf(key string) string {
+	tenant, _, _ := strings.Cut(key, "/")
+	return tenant
+}

@@ -1,0 +1,169 @@
+package fsm
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/titan/titan/spec"
+)
+
+// maxFailedJobsBytes keeps TITAN_FAILED_JOBS well inside what one variable can hold.
+const maxFailedJobsBytes = 32 << 10
+
+// Launch is all that a worker needs to start an attempt.
+type Launch struct {
+	Tenant, Run, Job string
+	Attempt          int
+	// Workspace is a number that no other run has.
+	Workspace uint64
+	Argv      []string
+	Dir       string
+	// Env holds NAME=VALUE pairs, of which the last for a name wins.
+	Env     []string
+	Secrets []SealedSecret
+	Files   []InputFile
+	Bundles []string
+	Timeout time.Duration
+	Port    int
+	Health  string
+}
+
+// SealedSecret is the secret Name, for the given variable. Sealed is nil if
+// there is no such secret.
+type SealedSecret struct {
+	Variable, Name string
+	Sealed         []byte
+}
+
+// InputFile holds what a job finds at the path in the variable Name.
+type InputFile struct {
+	Name string `msgpack:"name"`
+	Data []byte `msgpack:"data"`
+}
+
+// Launch describes the attempt with a fence, unless it has ended.
+func (s *State) Launch(fence uint64) (Launch, bool) {
+	key, ok := s.running.Get(fence)
+	if !ok {
+		return Launch{}, false
+	}
+	r := s.run(key.run())
+	j := s.job(r, key.position())
+	d := j.settings
+	l := Launch{
+		Tenant: r.Tenant, Run: r.ID, Job: j.ID, Attempt: j.lastAttempt().Number, Workspace: r.Number,
+		Argv: j.Argv, Dir: d.Dir, Bundles: r.Bundles, Timeout: d.Timeout, Port: d.Port, Health: d.Health,
+	}
+	if r.Service != nil {
+		l.Job, l.Files = r.Service.Job, r.Service.Files
+		l.Env = append(slices.Clip(r.Env), "TITAN_INDEX="+j.ID)
+	} else {
+		l.Env, l.Files = s.environment(r, j)
+	}
+	for _, pair := range d.Secrets {
+		variable, name, _ := strings.Cut(pair, "=")
+		sealed := SealedSecret{Variable: variable, Name: name}
+		if stored, ok := s.secrets.Get(scoped(r.Tenant, name)); ok {
+			sealed.Sealed = stored.Sealed
+		}
+		l.Secrets = append(l.Secrets, sealed)
+	}
+	return l, true
+}
+
+func (s *State) environment(r *run, j *job) (env []string, files []InputFile) {
+	env = slices.Concat(r.Env, r.Params, j.settings.Env)
+	for _, in := range j.settings.Inputs {
+		source := s.jobByID(r, in.Job)
+		if source.settings.Each != nil {
+			files = append(files, InputFile{Name: in.Name, Data: s.itemOutputs(r, source, in.Key)})
+			continue
+		}
+		value, _ := lookup(source.detail().Outputs, in.Key)
+		env = append(env, in.Name+"="+value)
+	}
+	if r.Payload != "" {
+		env = append(env, "TITAN_PAYLOAD="+r.Payload)
+	}
+	if r.CorrelationID != "" {
+		env = append(env, "TITAN_CORRELATION_ID="+r.CorrelationID)
+	}
+	if r.ScheduledDate != "" {
+		env = append(env,
+			"TITAN_SCHEDULED_AT="+time.Unix(r.ScheduledAt, 0).UTC().Format(time.RFC3339),
+			"TITAN_SCHEDULED_DATE="+r.ScheduledDate)
+	}
+	if j.isItem() {
+		env = append(env, "TITAN_ITEM="+j.detail().Item, "TITAN_INDEX="+j.ID[strings.LastIndexByte(j.ID, '@')+1:])
+	}
+	if j.Key == r.Handler {
+		env = append(env, "TITAN_FAILED_JOBS="+s.deadLetterIDs(r))
+	}
+	for _, position := range r.Services {
+		provider := s.job(r, position)
+		if addresses := s.addresses(r, provider); len(addresses) > 0 && provider.Key != j.Key {
+			prefix := "TITAN_SERVICE_" + variableName.Replace(strings.ToUpper(provider.ID))
+			env = append(env, prefix+"_ADDR="+addresses[0], prefix+"_ADDRS="+strings.Join(addresses, ","))
+		}
+	}
+	return env, files
+}
+
+var variableName = strings.NewReplacer("-", "_", ".", "_")
+
+func (s *State) deadLetterIDs(r *run) string {
+	var list []byte
+	for j := range s.jobsOf(r) {
+		if j.dead() && len(list) < maxFailedJobsBytes {
+			list = append(append(list, j.ID...), ',')
+		}
+	}
+	return strings.TrimSuffix(string(list), ",")
+}
+
+// itemOutputs returns, as JSON, one output of every item of an each job.
+func (s *State) itemOutputs(r *run, j *job, key string) []byte {
+	type row struct {
+		Index int           `json:"index"`
+		Item  string        `json:"item"`
+		State spec.JobState `json:"state"`
+		Value *string       `json:"value"`
+	}
+	rows := make([]row, 0, j.detail().Items)
+	for item := range s.itemsOf(r, j) {
+		next := row{Index: len(rows), Item: item.detail().Item, State: item.Phase.state()}
+		if value, ok := lookup(item.detail().Outputs, key); ok {
+			next.Value = &value
+		}
+		rows = append(rows, next)
+	}
+	data, err := json.Marshal(rows)
+	mustEncode(err)
+	return data
+}
+
+// missingInput says why a job cannot have one of the outputs that it reads.
+func (s *State) missingInput(r *run, j *job) string {
+	for _, in := range j.settings.sources() {
+		source := s.jobByID(r, in.Job)
+		if source == nil {
+			return fmt.Sprintf("it reads %s.%s, but the run has no job %s", in.Job, in.Key, in.Job)
+		}
+		writers := slices.Values([]*job{source})
+		if source.settings.Each != nil {
+			writers = s.itemsOf(r, source)
+		}
+		for writer := range writers {
+			// An item that did not complete has its state and a null in the list.
+			if _, ok := lookup(writer.detail().Outputs, in.Key); !ok && (!writer.isItem() || writer.Phase == completed) {
+				return fmt.Sprintf("it reads %s.%s, but job %s (%s) has no output %s",
+					in.Job, in.Key, writer.ID, writer.Phase.state(), strconv.Quote(in.Key))
+			}
+		}
+	}
+	return ""
+}

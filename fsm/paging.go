@@ -1,0 +1,83 @@
+package fsm
+
+import (
+	"encoding/base64"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/btree"
+
+	"github.com/titan/titan/spec"
+)
+
+// The length of a page when none is asked for, and the most that can be.
+const (
+	defaultPageLength = 100
+	maxPageLength     = 10_000
+)
+
+// Paging asks for one page of a list.
+type Paging struct {
+	// Cursor is the Next of the page before, or empty for the first.
+	Cursor string
+	Limit  int
+}
+
+func (p Paging) length() int {
+	if p.Limit <= 0 {
+		return defaultPageLength
+	}
+	return min(p.Limit, maxPageLength)
+}
+
+// number returns the cursor of a list that is ordered by number.
+func (p Paging) number(first uint64) (uint64, error) {
+	if p.Cursor == "" {
+		return first, nil
+	}
+	n, err := strconv.ParseUint(p.Cursor, 36, 64)
+	if err != nil {
+		return 0, badCursor()
+	}
+	return n, nil
+}
+
+func numberCursor(n uint64) string { return strconv.FormatUint(n, 36) }
+
+func badCursor() error {
+	return spec.Errorf(spec.CodeInvalid, "the cursor is not one that this list gave out")
+}
+
+// listByName pages through the records whose keys start with prefix, less those
+// that view turns down.
+func listByName[R, V any](table *btree.Map[string, R], prefix string, p Paging, view func(R) (V, bool)) (spec.Page[V], error) {
+	page := spec.Page[V]{Items: []V{}}
+	from, err := base64.RawURLEncoding.DecodeString(p.Cursor)
+	if err != nil {
+		return page, badCursor()
+	}
+	table.Ascend(prefix+string(from), func(key string, record R) bool {
+		rest, ok := strings.CutPrefix(key, prefix)
+		if !ok {
+			return false
+		}
+		if len(page.Items) == p.length() {
+			page.Next = base64.RawURLEncoding.EncodeToString([]byte(rest))
+			return false
+		}
+		if item, ok := view(record); ok {
+			page.Items = append(page.Items, item)
+		}
+		return true
+	})
+	return page, nil
+}
+
+// instant turns a stored time into one to show. Zero stays zero.
+func instant(nanoseconds int64) time.Time {
+	if nanoseconds == 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, nanoseconds).UTC()
+}

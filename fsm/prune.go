@@ -1,0 +1,74 @@
+package fsm
+
+import (
+	"math"
+	"time"
+
+	"github.com/titan/titan/spec"
+)
+
+// ending orders ended runs: those that failed last, and then oldest first.
+type ending struct {
+	failed bool
+	at     int64
+	run    uint64
+}
+
+func (a ending) less(b ending) bool {
+	if a.failed != b.failed {
+		return b.failed
+	}
+	if a.at != b.at {
+		return a.at < b.at
+	}
+	return a.run < b.run
+}
+
+// EndedRun is what the leader needs to decide whether to keep a run.
+type EndedRun struct {
+	Number  uint64
+	EndedAt time.Time
+	Jobs    int
+	State   spec.RunState
+}
+
+func describeEnded(r *run) EndedRun {
+	return EndedRun{Number: r.Number, EndedAt: time.Unix(0, r.EndedAt), Jobs: r.counts.total(), State: r.State}
+}
+
+// OldestEnded returns the run that ended first, among those that failed or
+// among the rest.
+func (s *State) OldestEnded(failed bool) (EndedRun, bool) {
+	e, ok := firstFrom(s.ended, ending{failed: failed, at: math.MinInt64})
+	if !ok || e.failed != failed {
+		return EndedRun{}, false
+	}
+	return describeEnded(s.run(e.run)), true
+}
+
+// EndedJobs returns the number of jobs in all ended runs, and in those that failed.
+func (s *State) EndedJobs() (all, failed int) { return s.endedJobs, s.failedJobs }
+
+// Workspace returns the run that a workspace belongs to, if it is still kept.
+func (s *State) Workspace(number uint64) (EndedRun, bool) {
+	r := s.run(number)
+	if r == nil {
+		return EndedRun{}, false
+	}
+	return describeEnded(r), true
+}
+
+// Prune forgets an ended run.
+type Prune struct {
+	Run uint64 `msgpack:"run"`
+}
+
+func (*Prune) kind() string { return "prune" }
+
+func (c *Prune) apply(s *State) {
+	if r := s.run(c.Run); r != nil && r.State.Ended() {
+		r = s.editRun(c.Run)
+		s.forgetServices(r)
+		s.removeRun(r)
+	}
+}

@@ -1,0 +1,191 @@
+package fsm
+
+import (
+	"errors"
+	"time"
+
+	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/titan/titan/spec"
+)
+
+// The outcome of a request is kept for outcomeLife. The newest minOutcomes stay
+// whatever their age, so that a jump of the clock does not forget the requests
+// that are being retried.
+const (
+	outcomeLife = 10 * time.Minute
+	minOutcomes = 1000
+	maxOutcomes = 1_000_000
+)
+
+// Request is one write of a client.
+type Request struct {
+	// ID, unless empty, makes a repeat of the request get the first answer.
+	ID     string
+	Tenant string
+	// By is who asked.
+	By string
+	Op Op
+}
+
+// Op is what a Request asks for.
+type Op interface {
+	kind() string
+	// perform checks everything before it changes anything.
+	perform(s *State, by caller) (Reply, error)
+}
+
+type caller struct{ tenant, name string }
+
+// Reply answers a Request. Each kind of Op fills the fields that concern it.
+type Reply struct {
+	Run string `msgpack:"run,omitempty"`
+	// Created says that something was added or changed.
+	Created  bool          `msgpack:"created,omitempty"`
+	Jobs     int           `msgpack:"jobs,omitempty"`
+	State    spec.RunState `msgpack:"state,omitempty"`
+	Revision uint64        `msgpack:"revision,omitempty"`
+	// Fired holds occurrences, in Unix seconds.
+	Fired  []int64 `msgpack:"fired,omitempty"`
+	Kept   int     `msgpack:"kept,omitempty"`
+	Firing string  `msgpack:"firing,omitempty"`
+}
+
+// opKinds makes an empty Op of each kind. The names are stored in the log.
+var opKinds = byKind(
+	empty[Op, submit], empty[Op, start], empty[Op, extend], empty[Op, Cancel], empty[Op, Retry], empty[Op, Decide],
+	empty[Op, putWorkflow], empty[Op, DeleteWorkflow], empty[Op, putBundle],
+	empty[Op, putSchedule], empty[Op, DeleteSchedule], empty[Op, PauseSchedule], empty[Op, Trigger], empty[Op, backfill],
+	empty[Op, putValue], empty[Op, DeleteValue], empty[Op, PutSecret], empty[Op, DeleteSecret],
+	empty[Op, PutConnection], empty[Op, DeleteConnection], empty[Op, PutToken], empty[Op, RevokeToken],
+	empty[Op, StopService], empty[Op, RestartService], empty[Op, DrainWorker],
+)
+
+// clientWrite is a Request that was accepted, as a command.
+type clientWrite struct{ request Request }
+
+type writeFields struct {
+	ID     string `msgpack:"id,omitempty"`
+	Tenant string `msgpack:"tenant"`
+	By     string `msgpack:"by,omitempty"`
+}
+
+func (*clientWrite) kind() string { return "write" }
+
+// EncodeMsgpack writes who asked, the kind of Op and its fields.
+func (c *clientWrite) EncodeMsgpack(encoder *msgpack.Encoder) error {
+	r := c.request
+	return encoder.EncodeMulti(&writeFields{ID: r.ID, Tenant: r.Tenant, By: r.By}, r.Op.kind(), r.Op)
+}
+
+// DecodeMsgpack reads what EncodeMsgpack wrote.
+func (c *clientWrite) DecodeMsgpack(decoder *msgpack.Decoder) error {
+	var fields writeFields
+	if err := decoder.Decode(&fields); err != nil {
+		return err
+	}
+	op, err := decodeKind(decoder, opKinds)
+	c.request = Request{ID: fields.ID, Tenant: fields.Tenant, By: fields.By, Op: op}
+	return err
+}
+
+func (c *clientWrite) apply(s *State) {
+	if _, known := s.outcome(c.key()); !known {
+		_, _ = c.perform(s) // The leader's draft has given the answer.
+	}
+}
+
+func (c *clientWrite) perform(s *State) (Reply, error) {
+	reply, err := c.request.Op.perform(s, caller{tenant: c.request.Tenant, name: c.request.By})
+	if err != nil {
+		return Reply{}, err
+	}
+	s.settle()
+	if reply.Run != "" {
+		if r, err := s.findRun(c.request.Tenant, reply.Run); err == nil {
+			reply.State, reply.Revision = r.State, r.Revision
+		}
+	}
+	s.remember(outcome{Request: c.key(), Reply: reply})
+	return reply, nil
+}
+
+// key names the request among all that are remembered. It is empty if it has no id.
+func (c *clientWrite) key() string {
+	if c.request.ID == "" {
+		return ""
+	}
+	return scoped(c.request.Tenant, c.request.Op.kind()+"/"+c.request.ID)
+}
+
+// refusal returns the command that makes a refusal final, so that a delayed
+// copy of the request cannot succeed after its caller was told no. A refusal
+// that invites the same request again, once there is room or once its workflow
+// or files are stored, is left open.
+func (c *clientWrite) refusal(err error) (Command, bool) {
+	var refused *spec.Error
+	if c.request.ID == "" || !errors.As(err, &refused) || refused.Code == spec.CodeFull {
+		return nil, false
+	}
+	if _, isStart := c.request.Op.(*start); isStart || refused.Code == spec.CodeInvalid {
+		return nil, false
+	}
+	return &refusal{Request: c.key(), Code: refused.Code, Message: refused.Message}, true
+}
+
+type refusal struct {
+	Request string    `msgpack:"request"`
+	Code    spec.Code `msgpack:"code"`
+	Message string    `msgpack:"message"`
+}
+
+func (*refusal) kind() string { return "refusal" }
+
+func (c *refusal) apply(s *State) {
+	s.remember(outcome{Request: c.Request, Code: c.Code, Message: c.Message})
+}
+
+// outcome is the answer that a request got.
+type outcome struct {
+	Serial  uint64    `msgpack:"serial"`
+	Request string    `msgpack:"request"`
+	At      int64     `msgpack:"at"`
+	Reply   Reply     `msgpack:"reply"`
+	Code    spec.Code `msgpack:"code,omitempty"`
+	Message string    `msgpack:"message,omitempty"`
+}
+
+func (o *outcome) answer() (Reply, error) {
+	if o.Code != "" {
+		return Reply{}, &spec.Error{Code: o.Code, Message: o.Message}
+	}
+	return o.Reply, nil
+}
+
+func (s *State) outcome(request string) (*outcome, bool) {
+	serial, ok := s.requestIDs.Get(request)
+	if !ok {
+		return nil, false
+	}
+	return s.outcomes.Get(serial)
+}
+
+func (s *State) remember(o outcome) {
+	if o.Request == "" {
+		return
+	}
+	o.Serial, o.At = s.nextSerial(), s.Now
+	s.outcomes.Set(o.Serial, &o)
+	s.requestIDs.Set(o.Request, o.Serial)
+}
+
+func (s *State) forgetOutcomes() {
+	for s.outcomes.Len() > minOutcomes {
+		_, oldest, _ := s.outcomes.Min()
+		if s.outcomes.Len() <= maxOutcomes && s.Now-oldest.At < int64(outcomeLife) {
+			return
+		}
+		s.outcomes.Delete(oldest.Serial)
+		s.requestIDs.Delete(oldest.Request)
+	}
+}

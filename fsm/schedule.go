@@ -1,0 +1,248 @@
+package fsm
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/titan/titan/spec"
+)
+
+// maxSchedules bounds the schedules of a cluster.
+const maxSchedules = 100_000
+
+// timetable is a schedule as its author gave it.
+type timetable struct {
+	// Definition is the spec.Schedule in JSON, less whether it is paused. The
+	// other fields are the parts of it that the state machine and the leader use.
+	Definition []byte        `msgpack:"definition"`
+	Cron       string        `msgpack:"cron"`
+	Timezone   string        `msgpack:"timezone,omitempty"`
+	Missed     spec.Missed   `msgpack:"missed,omitempty"`
+	Overlap    spec.Overlap  `msgpack:"overlap,omitempty"`
+	Jitter     time.Duration `msgpack:"jitter,omitempty"`
+	// Start is set for a start action, and Connection for any other.
+	Start          *arguments          `msgpack:"start,omitempty"`
+	Connection     string              `msgpack:"connection,omitempty"`
+	ConnectionKind spec.ConnectionKind `msgpack:"connection_kind,omitempty"`
+}
+
+type schedule struct {
+	Key       string `msgpack:"key"`
+	timetable `msgpack:",inline"`
+	Paused    bool `msgpack:"paused,omitempty"`
+	// Every occurrence up to Cursor, in Unix seconds, is recorded as fired or
+	// skipped. Those after it and up to ResumedAt fell in a pause.
+	Cursor    int64 `msgpack:"cursor"`
+	ResumedAt int64 `msgpack:"resumed_at,omitempty"`
+	// Firings counts all that it has recorded, and Kept those still in its history.
+	Firings   uint64 `msgpack:"firings,omitempty"`
+	Kept      int    `msgpack:"kept,omitempty"`
+	Revision  int    `msgpack:"revision"`
+	UpdatedAt int64  `msgpack:"updated_at"`
+	UpdatedBy string `msgpack:"updated_by,omitempty"`
+}
+
+func (sch *schedule) name() string {
+	_, name, _ := strings.Cut(sch.Key, "/")
+	return name
+}
+
+func (s *State) findSchedule(tenant, name string) (*schedule, error) {
+	sch, ok := s.schedules.Get(scoped(tenant, name))
+	if !ok {
+		return nil, spec.Errorf(spec.CodeNotFound, "tenant %s has no schedule %s", tenant, name)
+	}
+	return sch, nil
+}
+
+// editSchedule replaces a schedule with a copy that the current command may change.
+func (s *State) editSchedule(old *schedule) *schedule {
+	sch := *old
+	s.schedules.Set(sch.Key, &sch)
+	return &sch
+}
+
+func (s *State) rescheduled(key string) {
+	if s.effects != nil {
+		s.effects.Schedules = append(s.effects.Schedules, key)
+	}
+}
+
+func (s *State) nowUnix() int64 { return s.Now / int64(time.Second) }
+
+// Timing is what the leader needs to work out a schedule's next firing.
+type Timing struct {
+	Cron, Timezone string
+	Missed         spec.Missed
+	Jitter         time.Duration
+	// Cursor is the time up to which all occurrences are recorded. Those after
+	// it and up to ResumedAt fell in a pause.
+	Cursor, ResumedAt time.Time
+}
+
+// ScheduleKeys lists the keys of all schedules.
+func (s *State) ScheduleKeys() []string { return s.schedules.Keys() }
+
+// Timing describes the schedule with a key, unless it is paused or gone.
+func (s *State) Timing(key string) (Timing, bool) {
+	sch, ok := s.schedules.Get(key)
+	if !ok || sch.Paused {
+		return Timing{}, false
+	}
+	return Timing{
+		Cron: sch.Cron, Timezone: sch.Timezone, Missed: sch.Missed, Jitter: sch.Jitter,
+		Cursor: time.Unix(sch.Cursor, 0), ResumedAt: time.Unix(sch.ResumedAt, 0),
+	}, true
+}
+
+type putSchedule struct {
+	Name       string       `msgpack:"name"`
+	Timetable  timetable    `msgpack:"timetable"`
+	Paused     bool         `msgpack:"paused,omitempty"`
+	Workflow   *putWorkflow `msgpack:"workflow,omitempty"`
+	CreateOnly bool         `msgpack:"create_only,omitempty"`
+}
+
+// NewPutSchedule returns the request to store a valid schedule and, in the same
+// step, the workflow w unless that is nil. createOnly refuses to replace either
+// by a different one.
+func NewPutSchedule(definition spec.Schedule, w *spec.Workflow, createOnly bool) (Op, error) {
+	op := &putSchedule{Name: definition.Name, Paused: definition.Paused, CreateOnly: createOnly}
+	definition.Paused = false
+	t := timetable{
+		Cron: definition.Cron, Timezone: definition.Timezone, Missed: definition.Missed,
+		Overlap: definition.Overlap, Jitter: time.Duration(definition.Jitter),
+	}
+	t.Connection, t.ConnectionKind = definition.Action.Connection()
+	var err error
+	if t.Definition, err = json.Marshal(definition); err != nil {
+		return nil, spec.Errorf(spec.CodeInvalid, "encode the schedule: %v", err)
+	}
+	if start := definition.Action.Start; start != nil {
+		a, err := newArguments(start.Workflow, start.Params, start.Payload, start.CorrelationID)
+		if err != nil {
+			return nil, err
+		}
+		t.Start = &a
+	}
+	op.Timetable = t
+	if w != nil {
+		if op.Workflow, err = newPutWorkflow(w, ""); err != nil {
+			return nil, err
+		}
+	}
+	return op, nil
+}
+
+func (*putSchedule) kind() string { return "put-schedule" }
+
+func (op *putSchedule) perform(s *State, by caller) (Reply, error) {
+	key := scoped(by.tenant, op.Name)
+	old, replaces := s.schedules.Get(key)
+	same := replaces && bytes.Equal(old.Definition, op.Timetable.Definition)
+	switch {
+	case replaces && !same && op.CreateOnly:
+		return Reply{}, spec.Errorf(spec.CodeConflict, "a different schedule %s exists: delete it first, or choose another name", op.Name)
+	case !replaces && s.schedules.Len() >= maxSchedules:
+		return Reply{}, spec.Errorf(spec.CodeFull, "the cluster has reached its limit of %d schedules", maxSchedules)
+	}
+	if err := op.check(s, by.tenant); err != nil {
+		return Reply{}, err
+	}
+
+	changed := op.Workflow != nil && op.Workflow.store(s, by).Created
+	if same {
+		return Reply{Created: changed, Revision: uint64(old.Revision)}, nil
+	}
+	if !replaces {
+		old = &schedule{Key: key, Paused: op.Paused}
+	}
+	sch := s.editSchedule(old)
+	if sch.Cron != op.Timetable.Cron || sch.Timezone != op.Timetable.Timezone {
+		// New times hold from now on, and owe nothing for the past.
+		sch.Cursor = max(sch.Cursor, s.nowUnix())
+	}
+	sch.timetable, sch.UpdatedAt, sch.UpdatedBy = op.Timetable, s.Now, by.name
+	sch.Revision++
+	s.editTenant(by.tenant)
+	s.rescheduled(key)
+	return Reply{Created: true, Revision: uint64(sch.Revision)}, nil
+}
+
+func (op *putSchedule) check(s *State, tenant string) error {
+	t, w := &op.Timetable, op.Workflow
+	if w != nil {
+		if old, ok := s.workflows.Get(scoped(tenant, w.Plan.Name)); ok && old.Digest != w.Digest && op.CreateOnly {
+			return spec.Errorf(spec.CodeConflict, "a different workflow %s exists: delete it first, or choose another name", w.Plan.Name)
+		}
+		if err := w.check(s, tenant, scoped(tenant, op.Name)); err != nil {
+			return err
+		}
+	}
+	var err error
+	switch {
+	case t.Start == nil:
+		_, err = s.grantedConnection(tenant, t.Connection, t.ConnectionKind)
+	case w != nil && w.Plan.Name == t.Start.Workflow:
+		_, err = w.Plan.bind(t.Start.Params)
+	default:
+		_, _, err = s.prepare(tenant, *t.Start)
+	}
+	return err
+}
+
+// PauseSchedule pauses or resumes a schedule. Occurrences in a pause are skipped.
+type PauseSchedule struct {
+	Name   string `msgpack:"name"`
+	Paused bool   `msgpack:"paused,omitempty"`
+}
+
+func (*PauseSchedule) kind() string { return "pause-schedule" }
+
+func (op *PauseSchedule) perform(s *State, by caller) (Reply, error) {
+	sch, err := s.findSchedule(by.tenant, op.Name)
+	if err != nil || sch.Paused == op.Paused {
+		return Reply{}, err
+	}
+	sch = s.editSchedule(sch)
+	sch.Paused = op.Paused
+	if !op.Paused {
+		sch.ResumedAt = s.nowUnix()
+	}
+	s.rescheduled(sch.Key)
+	return Reply{Created: true}, nil
+}
+
+// DeleteSchedule removes a schedule with its history and its unsent messages.
+// Its runs go on.
+type DeleteSchedule struct {
+	Name string `msgpack:"name"`
+}
+
+func (*DeleteSchedule) kind() string { return "delete-schedule" }
+
+func (op *DeleteSchedule) perform(s *State, by caller) (Reply, error) {
+	sch, err := s.findSchedule(by.tenant, op.Name)
+	if err != nil {
+		return Reply{}, err
+	}
+	s.trimHistory(s.editSchedule(sch), 0)
+	s.schedules.Delete(sch.Key)
+	for {
+		fired, ok := firstFrom(s.spans, span{Schedule: sch.Key, From: math.MinInt64})
+		if !ok || fired.Schedule != sch.Key {
+			break
+		}
+		s.spans.Delete(fired)
+	}
+	for _, m := range s.Outbox() {
+		if m.Schedule == sch.Key {
+			s.outbox.Delete(m.Serial)
+		}
+	}
+	s.rescheduled(sch.Key)
+	return Reply{}, nil
+}

@@ -1,0 +1,90 @@
+package fsm
+
+import (
+	"cmp"
+	"math"
+	"time"
+)
+
+// expireBatch bounds the timers that one command fires.
+const expireBatch = 10_000
+
+type timerKind uint8
+
+const (
+	jobTimer timerKind = iota
+	runTimer
+	valueTimer
+	bundleTimer
+)
+
+// timer names a job or run by number, or a value or bundle by name.
+type timer struct {
+	at     int64
+	kind   timerKind
+	number uint64
+	name   string
+}
+
+func (a timer) less(b timer) bool {
+	if a.at != b.at {
+		return a.at < b.at
+	}
+	return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.number, b.number), cmp.Compare(a.name, b.name)) < 0
+}
+
+// after returns the time at which a wait that starts now ends.
+func (s *State) after(wait time.Duration) int64 {
+	return s.Now + min(int64(wait), math.MaxInt64-s.Now)
+}
+
+// NextTimer returns when an Expire next has something to do.
+func (s *State) NextTimer() (time.Time, bool) {
+	t, ok := s.timers.Min()
+	return time.Unix(0, t.at), ok
+}
+
+// Expire fires the timers that are due at the time of its entry.
+type Expire struct{}
+
+func (*Expire) kind() string { return "expire" }
+
+func (*Expire) apply(s *State) {
+	for range expireBatch {
+		t, ok := s.timers.Min()
+		if !ok || t.at > s.Now {
+			return
+		}
+		switch t.kind {
+		case jobTimer:
+			key := JobKey(t.number)
+			if r, j := s.editRun(key.run()), s.editJob(key); j.Phase == approval {
+				s.giveUp(r, j)
+			} else {
+				s.begin(r, j)
+			}
+		case runTimer:
+			s.overrun(s.editRun(t.number))
+		case valueTimer:
+			s.removeValue(t.name)
+		case bundleTimer:
+			s.removeBundle(t.name)
+		}
+		s.settle()
+	}
+}
+
+// Rewind restarts the delays that began later than the time of its entry. A
+// clock that was ahead set those, and they would last until that time came.
+type Rewind struct{}
+
+func (*Rewind) kind() string { return "rewind" }
+
+func (*Rewind) apply(s *State) {
+	for _, t := range s.timers.Items() {
+		key := JobKey(t.number)
+		if j, _ := s.jobs.Get(key); t.kind == jobTimer && j.Phase == delayed && j.Since > s.Now {
+			s.delay(s.editRun(key.run()), s.editJob(key), time.Duration(j.Until-j.Since))
+		}
+	}
+}

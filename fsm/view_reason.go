@@ -1,0 +1,114 @@
+package fsm
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// reason says why a job is not moving, or why it ended as it did.
+func (v viewer) reason(r *run, j *job) string {
+	d := j.detail()
+	switch j.Phase {
+	case waiting:
+		return v.waitingFor(r, j)
+	case delayed:
+		if d.Failures > 0 {
+			return fmt.Sprintf("backing off before retry %d of %d", d.Failures, j.settings.Retries)
+		}
+		return fmt.Sprintf("its delay is %s", j.settings.Delay)
+	case queued:
+		if misfit := v.misfit(r, j); misfit != "" {
+			return misfit
+		}
+		if v.atLimit(r, j) {
+			return fmt.Sprintf("concurrency key %s is at its limit of %d", j.settings.Key, j.settings.Limit)
+		}
+		if r.Service != nil {
+			return "each replica needs a worker of its own"
+		}
+		return "waiting for a free slot"
+	case running:
+		if j.Killing {
+			return "being killed, since " + d.Reason
+		}
+		if j.Fence == 0 {
+			return v.startingService(v.run(d.Service))
+		}
+		return ""
+	case approval:
+		return "waiting for approval"
+	default:
+		return d.Reason
+	}
+}
+
+func (v viewer) waitingFor(r *run, j *job) string {
+	if j.fannedOut() {
+		return fmt.Sprintf("waiting for %d of its %d items", j.unmet, j.detail().Items)
+	}
+	for _, position := range j.Parents {
+		if parent := v.job(r, position); !parent.Phase.ended() {
+			if j.unmet == 1 {
+				return "waiting for " + parent.ID
+			}
+			return fmt.Sprintf("waiting for %s and %d more", parent.ID, j.unmet-1)
+		}
+	}
+	if r.held() {
+		return r.Holds[r.Acquired].Waiting
+	}
+	return ""
+}
+
+func (v viewer) startingService(hidden *run) string {
+	for replica := range v.jobsOf(hidden) {
+		if reason := v.replicaReason(hidden, replica); reason != "" {
+			return reason
+		}
+	}
+	return "waiting for the service to be ready"
+}
+
+func (v viewer) replicaReason(hidden *run, replica *job) string {
+	switch {
+	case replica.Phase == queued || replica.Phase == waiting:
+		return v.reason(hidden, replica)
+	case hidden.Service.Stopped != "":
+		return hidden.Service.Stopped
+	case replica.detail().Failures > 0 && !replica.ready():
+		return "restarting after " + replica.detail().Reason
+	}
+	return ""
+}
+
+// misfit says why no worker fits a job, or nothing if one does.
+func (v viewer) misfit(r *run, j *job) string {
+	name := class(r, j.settings)
+	reason, known := v.misfits[name]
+	if !known {
+		reason = explainMisfit(v.workers.Values(), r.Tenant, j.settings.Tags)
+		v.misfits[name] = reason
+	}
+	return reason
+}
+
+func explainMisfit(workers []*Worker, tenant string, tags []string) string {
+	if slices.ContainsFunc(workers, func(w *Worker) bool { return w.Fits(tenant, tags) }) {
+		return ""
+	}
+	for _, tag := range tags {
+		if !slices.ContainsFunc(workers, func(w *Worker) bool { return slices.Contains(w.Tags, tag) }) {
+			return "no worker has tag " + tag
+		}
+	}
+	switch {
+	case len(workers) == 0:
+		return "no worker has joined"
+	case len(tags) > 1:
+		return "no worker that takes the job has all of the tags " + strings.Join(tags, ", ")
+	case len(tags) == 1:
+		return "every worker with tag " + tags[0] + " is draining or another tenant's"
+	}
+	return "every worker is draining, exclusive or another tenant's"
+}

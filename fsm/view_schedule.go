@@ -1,0 +1,110 @@
+package fsm
+
+import (
+	"encoding/json"
+	"math"
+	"time"
+
+	"github.com/titan/titan/spec"
+	"github.com/titan/titan/spec/cron"
+)
+
+// Workflow returns a named workflow with its definition.
+func (s *State) Workflow(tenant, name string) (spec.WorkflowStatus, error) {
+	w, err := s.findWorkflow(tenant, name)
+	if err != nil {
+		return spec.WorkflowStatus{}, err
+	}
+	status := w.status()
+	status.Definition = w.Definition
+	return status, nil
+}
+
+// Workflows lists a tenant's named workflows.
+func (s *State) Workflows(tenant string, p Paging) (spec.Page[spec.WorkflowStatus], error) {
+	return listByName(s.workflows, scoped(tenant, ""), p, func(w *workflow) (spec.WorkflowStatus, bool) { return w.status(), true })
+}
+
+func (w *workflow) status() spec.WorkflowStatus {
+	status := spec.WorkflowStatus{
+		Name: w.Plan.Name, Description: w.Description, Revision: w.Revision, Jobs: len(w.Plan.Jobs), Bundle: w.Plan.Bundle,
+		UpdatedAt: instant(w.UpdatedAt), UpdatedBy: w.UpdatedBy, LastCompletedAt: instant(w.LastCompletedAt),
+	}
+	if len(w.Plan.Params) > 0 {
+		status.Params = map[string]*string{}
+	}
+	for _, declared := range w.Plan.Params {
+		status.Params[declared.Name] = nil
+		if !declared.Required {
+			status.Params[declared.Name] = &declared.Default
+		}
+	}
+	return status
+}
+
+// Schedule returns a schedule with its last and next firing.
+func (s *State) Schedule(tenant, name string) (spec.ScheduleStatus, error) {
+	sch, err := s.findSchedule(tenant, name)
+	if err != nil {
+		return spec.ScheduleStatus{}, err
+	}
+	return s.scheduleStatus(sch), nil
+}
+
+// Schedules lists a tenant's schedules.
+func (s *State) Schedules(tenant string, p Paging) (spec.Page[spec.ScheduleStatus], error) {
+	return listByName(s.schedules, scoped(tenant, ""), p, func(sch *schedule) (spec.ScheduleStatus, bool) {
+		return s.scheduleStatus(sch), true
+	})
+}
+
+func (s *State) scheduleStatus(sch *schedule) spec.ScheduleStatus {
+	status := spec.ScheduleStatus{UpdatedAt: instant(sch.UpdatedAt), UpdatedBy: sch.UpdatedBy}
+	if err := json.Unmarshal(sch.Definition, &status.Schedule); err != nil {
+		panic("fsm: a stored schedule is not JSON: " + err.Error())
+	}
+	status.Paused = sch.Paused
+	if last, ok := s.firings.Get(&firing{Schedule: sch.Key, Number: sch.Firings}); ok {
+		status.Last = new(last.status())
+	}
+	if expression, err := cron.Parse(sch.Cron, sch.Timezone); err == nil && !sch.Paused {
+		status.Next = expression.Next(time.Unix(max(sch.Cursor, sch.ResumedAt), 0)).UTC()
+	}
+	return status
+}
+
+// Firings lists the history of a schedule, newest first.
+func (s *State) Firings(tenant, name string, p Paging) (spec.Page[spec.Firing], error) {
+	page := spec.Page[spec.Firing]{Items: []spec.Firing{}}
+	sch, err := s.findSchedule(tenant, name)
+	if err != nil {
+		return page, err
+	}
+	from, err := p.number(math.MaxUint64)
+	if err != nil {
+		return page, err
+	}
+	s.firings.Descend(&firing{Schedule: sch.Key, Number: from}, func(f *firing) bool {
+		if f.Schedule != sch.Key {
+			return false
+		}
+		if len(page.Items) == p.length() {
+			page.Next = numberCursor(f.Number)
+			return false
+		}
+		page.Items = append(page.Items, f.status())
+		return true
+	})
+	return page, nil
+}
+
+func (f *firing) status() spec.Firing {
+	status := spec.Firing{
+		ID: f.ID, ScheduledAt: time.Unix(f.At, 0).UTC(), FiredAt: instant(f.FiredAt), State: f.State,
+		Run: f.Run, Cause: f.Cause, Reason: f.Reason, Reply: f.Reply,
+	}
+	if f.Through != 0 {
+		status.Through = time.Unix(f.Through, 0).UTC()
+	}
+	return status
+}

@@ -1,0 +1,115 @@
+package fsm
+
+import (
+	"slices"
+
+	"github.com/titan/titan/spec"
+)
+
+// Worker is one process of a worker that the leader has admitted. It is
+// replaced, never changed.
+type Worker struct {
+	Name     string `msgpack:"name"`
+	Instance string `msgpack:"instance"`
+	// Folder and Boot tell a restart from a second worker of the same name.
+	Folder    string   `msgpack:"folder"`
+	Boot      uint64   `msgpack:"boot"`
+	Address   string   `msgpack:"address"`
+	Tags      []string `msgpack:"tags,omitempty"`
+	Exclusive bool     `msgpack:"exclusive,omitempty"`
+	Tenant    string   `msgpack:"tenant,omitempty"`
+	Slots     int      `msgpack:"slots"`
+	Release   string   `msgpack:"release,omitempty"`
+	JoinedAt  int64    `msgpack:"joined_at,omitempty"`
+	Draining  bool     `msgpack:"draining,omitempty"`
+}
+
+// Fits reports whether the worker takes a tenant's jobs that require tags.
+func (w *Worker) Fits(tenant string, tags []string) bool {
+	if w.Draining || w.Tenant != "" && w.Tenant != tenant || w.Exclusive && len(tags) == 0 {
+		return false
+	}
+	for _, tag := range tags {
+		if !slices.Contains(w.Tags, tag) {
+			return false
+		}
+	}
+	return true
+}
+
+// Worker returns the admitted worker of a name, or nil.
+func (s *State) Worker(name string) *Worker {
+	w, _ := s.workers.Get(name)
+	return w
+}
+
+// WorkerNames lists the admitted workers, in order.
+func (s *State) WorkerNames() []string { return s.workers.Keys() }
+
+// AddWorker admits a worker whose name is free.
+type AddWorker struct {
+	Worker Worker `msgpack:"worker"`
+}
+
+func (*AddWorker) kind() string { return "add-worker" }
+
+func (c *AddWorker) apply(s *State) {
+	if s.Worker(c.Worker.Name) == nil {
+		w := c.Worker
+		w.JoinedAt = s.Now
+		s.workers.Set(w.Name, &w)
+	}
+}
+
+// RemoveWorker forgets a worker. Whatever attempts it still has are lost.
+type RemoveWorker struct {
+	Name string `msgpack:"name"`
+}
+
+func (*RemoveWorker) kind() string { return "remove-worker" }
+
+func (c *RemoveWorker) apply(s *State) {
+	if _, ok := s.workers.Delete(c.Name); !ok {
+		return
+	}
+	for _, a := range s.Attempts() {
+		if a.Worker == c.Name {
+			(&Finish{Fence: a.Fence, Outcome: spec.OutcomeLost, Exit: &Exit{Code: -1}}).apply(s)
+		}
+	}
+}
+
+// MarkDraining records that a worker takes no more jobs.
+type MarkDraining struct {
+	Name string `msgpack:"name"`
+}
+
+func (*MarkDraining) kind() string { return "mark-draining" }
+
+func (c *MarkDraining) apply(s *State) {
+	w := s.Worker(c.Name)
+	if w == nil {
+		return
+	}
+	draining := *w
+	draining.Draining = true
+	s.workers.Set(w.Name, &draining)
+	if s.effects != nil {
+		s.effects.Drains = append(s.effects.Drains, w.Name)
+	}
+}
+
+// DrainWorker asks a worker to finish its attempts and leave.
+type DrainWorker struct {
+	Name string `msgpack:"name"`
+}
+
+func (*DrainWorker) kind() string { return "drain-worker" }
+
+func (op *DrainWorker) perform(s *State, _ caller) (Reply, error) {
+	if s.Worker(op.Name) == nil {
+		return Reply{}, spec.Errorf(spec.CodeNotFound, "there is no worker %s", op.Name)
+	}
+	(&MarkDraining{Name: op.Name}).apply(s)
+	return Reply{}, nil
+}
