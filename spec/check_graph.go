@@ -79,8 +79,7 @@ func (g *graph) link(child int32, lastChild []int32) {
 // checkOutsider refuses the id of a job that is not in the workflow, unless the
 // run that a fragment joins could have it.
 func (g *graph) checkOutsider(job int32, field, item, id string) {
-	group, _, _ := strings.Cut(id, "@")
-	if g.fragment && nameFault(group) == "" && textFault(id, 2*MaxNameLength) == "" {
+	if g.fragment && nameFault(id) == "" {
 		return
 	}
 	meant := g.nearest(id, func(yield func(string) bool) {
@@ -94,6 +93,8 @@ func (g *graph) checkOutsider(job int32, field, item, id string) {
 	switch {
 	case strings.ContainsAny(id, ", ") && field == "depends_on":
 		fix = "write several parents as a list, such as [a, b]"
+	case strings.Contains(id, "@"):
+		fix = "name the job that fans out, not one of its items"
 	case meant != "":
 		fix = fmt.Sprintf("did you mean %q?", meant)
 	}

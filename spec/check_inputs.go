@@ -55,8 +55,6 @@ func (g *graph) readingsOf(reader int32) []reading {
 			g.failItem(field, item, "a job cannot read its own output: name an ancestor")
 		case g.jobs[source].Type == TypeGate:
 			g.failItem(field, item, "%.128q is a gate, which has no outputs", output[:dot])
-		case field == "each" && g.jobs[source].Each != nil:
-			g.failItem(field, item, "%.128q fans out itself, so it has no single list: collect its outputs in a job between the two", output[:dot])
 		default:
 			readings = append(readings, reading{reader, source, field, item})
 		}

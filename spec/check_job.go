@@ -12,8 +12,8 @@ const (
 	maxPathBytes = 4095
 )
 
-// checkJob checks what can be known of a job without the others.
-func (w *Workflow) checkJob(r *report, j *Job) {
+// check covers what can be known of a job without the others.
+func (j *Job) check(r *report) {
 	if j.ID == "" {
 		r.fail("id", "it is missing: give every job an id")
 	} else {
@@ -35,7 +35,7 @@ func (w *Workflow) checkJob(r *report, j *Job) {
 	r.checkText("message", j.Message, MaxValueBytes)
 	r.checkText("hitl_message", j.HITLMessage, MaxValueBytes)
 	r.checkDuration("max_wait_seconds", j.MaxWaitSeconds)
-	w.checkOptions(r, &j.JobOptions)
+	j.JobOptions.check(r)
 	if j.When == WhenFailure && len(j.DependsOn) == 0 {
 		r.warn("when", "the job has no parent that could fail, so it never runs: add depends_on, or use on_failure")
 	}
@@ -45,6 +45,12 @@ func (j *Job) checkProcess(r *report) {
 	j.checkCommand(r)
 	if j.Message != "" {
 		r.fail("message", `only a gate has this: add "type: gate", or write hitl_message to ask after this job`)
+	}
+	if j.MaxWaitSeconds != 0 && j.HITLMessage == "" {
+		r.warn("max_wait_seconds", "this has no effect without hitl_message; the limit on an attempt is timeout")
+	}
+	if j.File != "" && leavesFolder(j.Dir) {
+		r.fail("dir", "a shipped file runs inside the workspace: give a folder in it, or remove dir")
 	}
 	for _, name := range sortedKeys(j.Inputs) {
 		r.checkVariable("inputs", name)
@@ -142,7 +148,7 @@ func (e *Each) check(r *report) {
 	}
 }
 
-func (w *Workflow) checkOptions(r *report, o *JobOptions) {
+func (o *JobOptions) check(r *report) {
 	checkChoice(r, "when", o.When, WhenSuccess, WhenFailure, WhenAlways)
 	checkChoice(r, "on_lost", o.OnLost, OnLostRetry, OnLostFail)
 	r.checkEnv("env", o.Env)
@@ -160,9 +166,6 @@ func (w *Workflow) checkOptions(r *report, o *JobOptions) {
 		r.fail("max_losses", `%d is out of range: write 1 or more, or "unlimited"; "on_lost: fail" allows no loss`, int(*l))
 	}
 	o.Concurrency.check(r)
-	if o.Concurrency != nil && w.Concurrency != nil && o.Concurrency.Key == w.Concurrency.Key {
-		r.fail("concurrency", "the run itself holds the key %.60q, so the job could wait for ever: use another key", o.Concurrency.Key)
-	}
 	for _, name := range sortedKeys(o.Secrets) {
 		r.checkVariable("secrets", name)
 		// The name is not shown: this may be a password typed in its place.

@@ -35,7 +35,7 @@ func (w *Workflow) validate(r *report, fragment bool) ([]Problem, error) {
 	w.checkTop(r, fragment)
 	for i := range w.Jobs {
 		r.atJob(i, w.Jobs[i].ID)
-		w.checkJob(r, &w.Jobs[i])
+		w.Jobs[i].check(r)
 	}
 	g := newGraph(r, w.Jobs, fragment)
 	if g.edges > MaxRunEdges {
@@ -49,16 +49,16 @@ func (w *Workflow) validate(r *report, fragment bool) ([]Problem, error) {
 	return r.result()
 }
 
-// countJobs counts the jobs of a run, with the fan-outs that are known already.
+// countJobs counts the jobs of a run with the items of the fan-outs that are
+// known already, less one so that a lone job can fan out to the very limit.
 func (w *Workflow) countJobs() int {
-	total := 0
+	items := 0
 	for i := range w.Jobs {
-		total++
 		if each := w.Jobs[i].Each; each != nil {
-			total += max(1, len(each.Items), min(each.Range, maxCount)) - 1
+			items += max(len(each.Items), min(each.Range, maxCount))
 		}
 	}
-	return total
+	return len(w.Jobs) + max(items-1, 0)
 }
 
 func tooManyJobs(n int) error {
@@ -83,7 +83,7 @@ func (w *Workflow) checkTop(r *report, fragment bool) {
 	w.Concurrency.check(r)
 	if w.Defaults != nil {
 		r.enter("defaults")
-		w.checkOptions(r, w.Defaults)
+		w.Defaults.check(r)
 		r.leave()
 	}
 	if len(w.Jobs) == 0 {
@@ -137,7 +137,7 @@ func (w *Workflow) checkOnFailure(r *report, g *graph) {
 		r.fail(field, "on_failure is one command that stands outside the graph: remove this")
 	}
 	job.Type, job.When, job.Inputs, job.Each = "", "", nil, nil
-	w.checkJob(r, &job)
+	job.check(r)
 }
 
 func (c *Concurrency) check(r *report) {

@@ -35,6 +35,7 @@ func TestValidateChecksValuesThatCameFromNoFile(t *testing.T) {
 		"the limit is 131071":           func(_ *W, j *J) { j.Command.Shell = strings.Repeat("x", 128<<10) },
 		"has a command too":             func(_ *W, j *J) { j.File = "a.py" },
 		"not a file inside":             func(_ *W, j *J) { *j = J{ID: "b", File: "x/../../a.py"} },
+		"runs inside the workspace":     func(_ *W, j *J) { j.Command, j.File, j.Dir = spec.Command{}, "a.py", "/tmp" },
 		"arguments of a file":           func(_ *W, j *J) { j.Args = []string{"x"} },
 		`"A=B" is not a variable`:       func(_ *W, j *J) { j.Env = map[string]string{"A=B": ""} },
 		"the value of A holds a NUL":    func(w *W, _ *J) { w.Params = map[string]*string{"A": new("\x00")} },
@@ -51,7 +52,6 @@ func TestValidateChecksValuesThatCameFromNoFile(t *testing.T) {
 		"write run, gate or service":    func(_ *W, j *J) { j.Type = "daemon" },
 		"is not a tag":                  func(_ *W, j *J) { j.Requirement = []string{"gpu,linux"} },
 		"concurrency.key: it is":        func(_ *W, j *J) { j.Concurrency = &spec.Concurrency{} },
-		"could wait for ever":           func(w *W, j *J) { j.Concurrency = &spec.Concurrency{Key: "k"}; w.Concurrency = j.Concurrency },
 		"command: a gate runs nothing":  func(_ *W, j *J) { j.Type = spec.TypeGate },
 		"only a gate has this":          func(_ *W, j *J) { j.Message = "?" },
 		"a service needs the port":      func(_ *W, j *J) { j.Type = "SERVICE" },
@@ -89,16 +89,17 @@ func TestWarnings(t *testing.T) {
   - {id: b, command: x, hitl_message: go on, depends_on: a}
   - {id: c, command: x, when: failure}
   - {id: d, type: gate, retries: 1}
-  - {id: e, command: x, dir: ~/work}`))
+  - {id: e, command: x, dir: ~/work}
+  - {id: f, command: x, max_wait_seconds: 5}`))
 	must(t, err)
 	wantProblems(t, &spec.Error{Code: spec.CodeInvalid, Problems: warnings},
-		":3: … no children", ":4: … never runs", ":5: … no effect on a gate", ":6: … no expansion")
+		":3: … no children", ":4: … never runs", ":5: … no effect on a gate", ":6: … no expansion", ":7: … without hitl_message")
 }
 
 func TestAFragmentMayNameJobsOfItsRun(t *testing.T) {
-	w, _, err := spec.ParseFragment("", []byte("jobs: [{id: a, command: x, depends_on: [old, map@3, old], inputs: {A: older.k}}]"))
+	w, _, err := spec.ParseFragment("", []byte("jobs: [{id: a, command: x, depends_on: [old, map, old], inputs: {A: older.k}}]"))
 	must(t, err)
-	if got := w.Jobs[0].DependsOn; !slices.Equal(got, []string{"old", "map@3"}) {
+	if got := w.Jobs[0].DependsOn; !slices.Equal(got, []string{"old", "map"}) {
 		t.Errorf("parents: %q", got)
 	}
 	_, _, err = spec.ParseFragment("", []byte("deadline: 1h\njobs:\n- {id: a, command: x, depends_on: a/b}\n- {id: b, command: x, inputs: {A: a.k}}"))

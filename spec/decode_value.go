@@ -52,7 +52,7 @@ func decodeScalar[T any](d *decoder, n *yaml.Node, target *T, parse func(string)
 }
 
 func parseInt(text string) (int, error) {
-	n, err := strconv.Atoi(strings.ReplaceAll(text, "_", ""))
+	n, err := strconv.Atoi(strings.TrimSuffix(strings.ReplaceAll(text, "_", ""), ".0"))
 	switch {
 	case errors.Is(err, strconv.ErrRange):
 		return 0, fmt.Errorf("%.40s is too large", text)

@@ -189,9 +189,8 @@ func (d *document) lineOf(path []string, item string) int {
 	return line
 }
 
-// startsWithBang reports whether a value follows a lone ! at the start of its
-// line's first pair. YAML takes that for an empty tag and drops it, which would
-// turn a shell's negation into its opposite.
+// startsWithBang reports whether a value follows a lone !. YAML takes that for an
+// empty tag and drops it, which would turn a shell's negation into its opposite.
 func (d *document) startsWithBang(n *yaml.Node) bool {
 	if n.Style != 0 || n.Column == 0 {
 		return false

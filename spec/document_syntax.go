@@ -51,11 +51,22 @@ func explainSyntax(text []byte, err error) (int, string) {
 			return again != nil && again.Error() == err.Error()
 		})
 	}
+	return line, "not valid YAML: " + message + syntaxFix(text, message)
+}
+
+func syntaxFix(text []byte, message string) string {
+	switch {
+	case bytes.HasPrefix(text, []byte("```")):
+		return ": remove the ``` lines around the file"
+	case bytes.HasPrefix(text, []byte("//")) || bytes.HasPrefix(text, []byte("{")) && bytes.Contains(text, []byte(" // ")):
+		return ": a comment starts with #, not //"
+	case bytes.Contains(text, []byte(":\u00a0")) || bytes.Contains(text, []byte("\n\u00a0")):
+		return ": replace the no-break spaces, which copying from a web page leaves, with plain ones"
+	}
 	for _, fix := range syntaxFixes {
 		if strings.Contains(message, fix[0]) {
-			message += ": " + fix[1]
-			break
+			return ": " + fix[1]
 		}
 	}
-	return line, "not valid YAML: " + message
+	return ""
 }

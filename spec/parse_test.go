@@ -111,7 +111,7 @@ func TestValuesKeepTheirMeaning(t *testing.T) {
 		`jobs: [{id: a, command: [ls, ~, null, 1e3, 2027-01-01]}]`:                                `["ls","~","null","1e3","2027-01-01"]`,
 		`jobs: [{id: a, command: x, each: [1.10, no, {b: 1, a: x}]}]`:                             `["1.10","no","{\"b\":1,\"a\":\"x\"}"]`,
 		`jobs: [{id: a, command: x, each: {range: 0}}]`:                                           `"each":[]`,
-		`jobs: [{id: a, command: x, retries: 010}]`:                                               `"retries":10`,
+		`jobs: [{id: a, command: x, retries: 010, priority: 3.0}]`:                                `"priority":3,"retries":10`,
 		`{"jobs": [{"id": "a", "command": "\ud83d\ude00 \/"}]}`:                                   `"😀 /"`,
 		`jobs: [{id: a, file: a.py, args: 'a\ b "c\"\d" '''' #e $F; *'}]`:                         `["a b","c\"\\d","","#e","$F;","*"]`,
 		"x-a: &a {dir: a}\nx-b: &b {dir: b, delay: 1}\njobs: [{<<: [*a, *b], id: j, command: x}]": `"dir":"a","delay":"1s"`,
@@ -169,6 +169,8 @@ func TestAFaultIsReportedOnceWithItsLine(t *testing.T) {
 	for source, want := range map[string]string{
 		"":                                                            ":1: the file is empty",
 		"# nothing\n":                                                 ":1: the file is empty",
+		"```yaml\njobs: []\n```":                                      ":1: … remove the ```",
+		"name:\u00a0x\njobs: []":                                      "no-break spaces",
 		"- id: a":                                                     ":1: found a list",
 		"name: x":                                                     ":1: jobs: a workflow needs at least one job",
 		"jobs:\n  a: {command: x}":                                    `:2: jobs: found a mapping … "- id: NAME"`,

@@ -26,6 +26,11 @@ var (
 )
 
 func (m *importer) readEntry(line string) {
+	// Blanks at the end mean nothing unless they are escaped, or are input.
+	trimmed := strings.TrimRight(line, " \t")
+	if _, _, hasInput := splitCommand(trimmed); !hasInput && !strings.HasSuffix(trimmed, `\`) {
+		line = trimmed
+	}
 	expression, rest := cutWords(line, 1)
 	if line[0] != '@' {
 		expression, rest = cutWords(line, 5)

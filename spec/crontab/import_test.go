@@ -70,9 +70,9 @@ func TestImport(t *testing.T) {
 	wantParts(t, asJSON(t, second), `"name":"cron-report-`, `"timezone":"Asia/Tokyo"`, `"command":["/bin/bash","-c","A=1 report"],"dir":"/srv/app"`)
 	wantParts(t, result.Notes, "tab:1: MAILTO", "tab:6: left out: @reboot", "tab:7: left out", "worker's account")
 
-	saved := "\ufeff" + strings.TrimSpace(strings.ReplaceAll(sample, "\n", "\r\n"))
+	saved := "\ufeff" + strings.TrimSpace(strings.ReplaceAll(sample, "\n", " \r\n"))
 	if got, want := asJSON(t, imported(t, saved, o)), asJSON(t, result); got != want {
-		t.Errorf("with a BOM and CRLF:\ngot  %s\nwant %s", got, want)
+		t.Errorf("with a BOM, trailing blanks and CRLF:\ngot  %s\nwant %s", got, want)
 	}
 }
 
