@@ -1,0 +1,58 @@
+package scheduler
+
+import (
+	"fmt"
+
+	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/spec"
+)
+
+// assignment builds the message that starts a current attempt. Secrets are opened
+// here, so that they reach only the attempt that names them.
+func (s *step) assignment(fence uint64) wire.Assignment {
+	l, _ := s.state.Launch(fence)
+	a := wire.Assignment{
+		Fence: fence, Tenant: l.Tenant, Run: l.Run, Job: l.Job, Attempt: l.Attempt, Workspace: l.Workspace,
+		Argv: l.Argv, Dir: l.Dir, Env: l.Env, Bundles: l.Bundles, Timeout: l.Timeout, Port: l.Port, Health: l.Health,
+	}
+	for _, file := range l.Files {
+		a.Files = append(a.Files, wire.InputFile(file))
+	}
+	for _, secret := range l.Secrets {
+		if secret.Sealed == nil {
+			return fault(a, fmt.Sprintf("tenant %s has no secret %s", l.Tenant, secret.Name))
+		}
+		value, err := s.config.Keys.Open(secret.Sealed)
+		if err != nil {
+			return fault(a, fmt.Sprintf("open secret %s: %v", secret.Name, err))
+		}
+		a.Secrets = append(a.Secrets, secret.Variable+"="+string(value))
+	}
+	if s.config.Keys != nil {
+		a.Secrets = append(a.Secrets, "TITAN_TOKEN="+s.config.Keys.JobToken(fence))
+	}
+	if size := payloadBytes(&a); size > spec.MaxRequestBytes {
+		return fault(a, fmt.Sprintf("its command, environment and inputs have %d bytes, and the limit is %d", size, spec.MaxRequestBytes))
+	}
+	return a
+}
+
+// fault returns an assignment that fails on the worker, so that it is retried
+// and reported like any failure.
+func fault(a wire.Assignment, reason string) wire.Assignment {
+	a.Argv, a.Env, a.Secrets, a.Files, a.Bundles, a.Fault = nil, nil, nil, nil, nil, reason
+	return a
+}
+
+func payloadBytes(a *wire.Assignment) int {
+	size := len(a.Dir)
+	for _, list := range [][]string{a.Argv, a.Env, a.Secrets} {
+		for _, text := range list {
+			size += len(text) + 1
+		}
+	}
+	for _, file := range a.Files {
+		size += len(file.Data)
+	}
+	return size
+}

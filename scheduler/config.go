@@ -1,0 +1,59 @@
+package scheduler
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/titan/titan/cluster/credentials"
+	"github.com/titan/titan/fsm"
+)
+
+// The defaults of a Config.
+const (
+	DefaultWorkerTimeout = 10 * time.Second
+	DefaultMaxOpenJobs   = 2_000_000
+	DefaultKeepJobs      = 1_000_000
+	DefaultKeep          = 7 * 24 * time.Hour
+	DefaultKeepFailed    = 30 * 24 * time.Hour
+)
+
+// Config sets up a Scheduler or a Planner. Every field has a default.
+type Config struct {
+	// WorkerTimeout is how long a worker may be silent before it is lost.
+	WorkerTimeout time.Duration
+	// MaxOpenJobs limits the jobs that have not ended.
+	MaxOpenJobs int
+	// Ended runs are kept for Keep, or KeepFailed if they failed, while they hold
+	// no more than KeepJobs jobs in all.
+	Keep, KeepFailed time.Duration
+	KeepJobs         int
+	// Keys opens secrets and connections, and signs the tokens of jobs.
+	Keys *credentials.Keyring
+	// Format returns the newest format of the state that every server supports.
+	Format func() int
+	// Now is the wall clock of a Scheduler. A Planner is told the time.
+	Now     func() time.Time
+	Logger  *slog.Logger
+	Metrics prometheus.Registerer
+}
+
+func (c Config) withDefaults() Config {
+	c.WorkerTimeout = cmp.Or(c.WorkerTimeout, DefaultWorkerTimeout)
+	c.MaxOpenJobs = cmp.Or(c.MaxOpenJobs, DefaultMaxOpenJobs)
+	c.KeepJobs = cmp.Or(c.KeepJobs, DefaultKeepJobs)
+	c.Keep = cmp.Or(c.Keep, DefaultKeep)
+	c.KeepFailed = cmp.Or(c.KeepFailed, DefaultKeepFailed)
+	if c.Format == nil {
+		c.Format = func() int { return fsm.Format }
+	}
+	if c.Now == nil {
+		c.Now = time.Now
+	}
+	if c.Logger == nil {
+		c.Logger = slog.New(slog.DiscardHandler)
+	}
+	return c
+}

@@ -1,0 +1,77 @@
+package scheduler
+
+import (
+	"context"
+
+	"github.com/titan/titan/rpc/wire"
+)
+
+// linkBacklog bounds the steps whose messages a session has not sent yet. A
+// worker that falls further behind is hung up on, and catches up by its Hello.
+const linkBacklog = 256
+
+// Link ties one session of a worker to the loop.
+type Link struct {
+	id       SessionID
+	worker   string
+	loop     *loop
+	outgoing chan *Outgoing
+}
+
+// Attach hands a worker's Hello to the loop. It returns nil unless this server
+// leads. The caller must Close the link.
+func (s *Scheduler) Attach(ctx context.Context, hello wire.Hello) *Link {
+	l, _ := s.current()
+	if l == nil {
+		return nil
+	}
+	link := &Link{id: SessionID(s.serial.Add(1)), worker: hello.Worker.Name, loop: l, outgoing: make(chan *Outgoing, linkBacklog)}
+	if !l.post(ctx, letter{event: Connected{Session: link.id, Hello: hello}, link: link}) {
+		return nil
+	}
+	return link
+}
+
+// Outgoing yields what to send, of which the first has the Welcome. The session
+// ends when it is closed.
+func (k *Link) Outgoing() <-chan *Outgoing { return k.outgoing }
+
+// Done is closed when this server's spell of leading ends, and the session with it.
+func (k *Link) Done() <-chan struct{} { return k.loop.done }
+
+// Receive passes on a message of the worker, and reports whether it could.
+func (k *Link) Receive(ctx context.Context, up wire.Up) bool {
+	return k.loop.post(ctx, letter{event: Received{Session: k.id, Up: up}})
+}
+
+// Close tells the loop that the session has ended.
+func (k *Link) Close() {
+	k.loop.connected.CompareAndDelete(k.worker, k)
+	k.loop.post(context.Background(), letter{event: Disconnected{Session: k.id}})
+}
+
+// Connected reports whether a worker has a session with this leader.
+func (s *Scheduler) Connected(worker string) bool {
+	l, _ := s.current()
+	if l == nil {
+		return false
+	}
+	_, ok := l.connected.Load(worker)
+	return ok
+}
+
+// Admitted notes that the worker was sent a Welcome that admits it.
+func (k *Link) Admitted() { k.loop.connected.Store(k.worker, k) }
+
+// push queues a step's messages, and reports whether the session goes on.
+func (k *Link) push(o *Outgoing) bool {
+	select {
+	case k.outgoing <- o:
+		if !o.Close {
+			return true
+		}
+	default:
+	}
+	close(k.outgoing)
+	return false
+}

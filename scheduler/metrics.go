@@ -1,0 +1,67 @@
+package scheduler
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/titan/titan/spec"
+)
+
+// observations are what a step adds to the metrics, once it is committed.
+type observations struct {
+	queuedAt []time.Time
+	outcomes []spec.Outcome
+	firings  []spec.FiringState
+	lateness []time.Duration
+}
+
+type metrics struct {
+	dispatch, commit, lateness prometheus.Histogram
+	commits                    prometheus.Counter
+	attempts                   map[spec.Outcome]prometheus.Counter
+	firings                    map[spec.FiringState]prometheus.Counter
+}
+
+func newMetrics(registerer prometheus.Registerer) *metrics {
+	factory := promauto.With(registerer)
+	histogram := func(name, help string, factor float64) prometheus.Histogram {
+		return factory.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(0.00025, factor, 16)})
+	}
+	return &metrics{
+		dispatch: histogram("titan_dispatch_latency_seconds", "Time from a job entering the queue to the commit of its assignment.", 3),
+		commit:   histogram("titan_commit_latency_seconds", "Time from proposing an entry to its being applied on the leader.", 2),
+		lateness: histogram("titan_firing_lateness_seconds", "Time from a firing being due to its being drafted.", 3),
+		commits:  factory.NewCounter(prometheus.CounterOpts{Name: "titan_commits_total", Help: "Entries that this server has committed as leader."}),
+		attempts: byOutcome(factory, "titan_attempts_total", "Attempts whose end this server has recorded as leader.",
+			spec.OutcomeCompleted, spec.OutcomeFailed, spec.OutcomeTimeout, spec.OutcomeLost, spec.OutcomeDrained, spec.OutcomeCancelled),
+		firings: byOutcome(factory, "titan_firings_total", "Firings that this server has recorded as leader. A skipped span counts once.",
+			spec.FiringFired, spec.FiringSkipped, spec.FiringFailed),
+	}
+}
+
+// byOutcome makes every series at once, so that an alert sees its first rise.
+func byOutcome[T ~string](factory promauto.Factory, name, help string, outcomes ...T) map[T]prometheus.Counter {
+	vector := factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{"outcome"})
+	counters := map[T]prometheus.Counter{}
+	for _, outcome := range outcomes {
+		counters[outcome] = vector.WithLabelValues(string(outcome))
+	}
+	return counters
+}
+
+func (m *metrics) observe(o *observations, now time.Time) {
+	for _, at := range o.queuedAt {
+		m.dispatch.Observe(max(now.Sub(at), 0).Seconds())
+	}
+	for _, outcome := range o.outcomes {
+		m.attempts[outcome].Inc()
+	}
+	for _, state := range o.firings {
+		m.firings[state].Inc()
+	}
+	for _, late := range o.lateness {
+		m.lateness.Observe(late.Seconds())
+	}
+}

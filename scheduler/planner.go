@@ -1,0 +1,179 @@
+package scheduler
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/rpc/wire"
+)
+
+// clockSlack is how far the wall clock may be behind the last entry before the
+// delays that were set in its future are restarted.
+const clockSlack = time.Second
+
+// Planner makes the decisions of one leader in one term. The same calls give the
+// same outputs. It relies on each output's entries being committed before the
+// next step: if that fails or is in doubt, it must be replaced by a new one.
+type Planner struct {
+	config Config
+	term   uint64
+	random *rand.Rand
+
+	roster    roster
+	timetable timetable
+	outbox    outbox
+
+	// tick is how often the leader looks for lost workers and runs to prune.
+	tick               time.Duration
+	lastStep, nextTick time.Duration
+	started            bool
+}
+
+// NewPlanner returns a planner for a leader that has applied the whole log. seed
+// drives the jitter of backoffs.
+func NewPlanner(config Config, term, seed uint64) *Planner {
+	config = config.withDefaults()
+	return &Planner{
+		config: config, term: term, random: rand.New(rand.NewPCG(seed, term)),
+		roster: newRoster(), timetable: newTimetable(), outbox: outbox{},
+		tick: min(time.Second, config.WorkerTimeout/4),
+	}
+}
+
+// step is one call of Step.
+type step struct {
+	*Planner
+	state *fsm.State
+	draft *fsm.Draft
+	now   Clock
+	out   Output
+	// outgoing finds what out already has for a session.
+	outgoing map[SessionID]*Outgoing
+}
+
+// Step turns what has happened into one entry and what follows from it. state is
+// a clone of the leader's state, and Step applies the entry to it. If there are
+// no entries it is unchanged, and may serve the next step.
+func (p *Planner) Step(state *fsm.State, events []Event, now Clock) Output {
+	s := &step{
+		Planner: p, state: state, draft: state.Draft(p.term, now.Wall, p.config.MaxOpenJobs), now: now,
+		out: Output{Wake: p.tick}, outgoing: map[SessionID]*Outgoing{},
+	}
+	if !p.started {
+		s.start()
+	}
+	s.excuseStall()
+	// Timers go first, so that no write sees what should have expired.
+	s.expire()
+	s.fire()
+	for _, event := range events {
+		event.handle(s)
+	}
+	if now.Steady >= p.nextTick {
+		s.onTick()
+	}
+	s.expire()
+	s.forwardEffects()
+	s.place()
+	s.deliver()
+
+	s.wakeAfter(p.nextTick - now.Steady)
+	if at, ok := state.NextTimer(); ok {
+		s.wakeAfter(at.Sub(now.Wall))
+	}
+	if next, ok := p.timetable.due.Min(); ok {
+		s.wakeAfter(next.due.Sub(now.Wall))
+	}
+	s.out.Entries, s.out.observed.firings = s.draft.Entries(), s.draft.Firings
+	return s.out
+}
+
+// start rebuilds from the state what the last leader had in memory. Its entry
+// also drops any parts that that leader left staged.
+func (s *step) start() {
+	s.started, s.lastStep = true, s.now.Steady
+	s.draft.Open()
+	s.roster.load(s.state, s.now.Steady)
+	for _, key := range s.state.ScheduleKeys() {
+		s.plan(key)
+	}
+	for _, m := range s.state.Outbox() {
+		s.outbox.add(m)
+	}
+	s.draft.Do(&fsm.Rewind{})
+}
+
+func (s *step) onTick() {
+	s.nextTick = s.now.Steady + s.tick
+	s.loseSilentWorkers()
+	s.prune()
+	if format := min(s.config.Format(), fsm.Format); format > s.state.Format {
+		s.draft.Do(&fsm.Upgrade{Format: format})
+	}
+}
+
+func (s *step) expire() {
+	if s.draft.Empty() && time.Unix(0, s.state.Now).Sub(s.now.Wall) > clockSlack {
+		s.draft.Do(&fsm.Rewind{})
+	}
+	if at, ok := s.state.NextTimer(); ok && !at.After(s.now.Wall) {
+		s.draft.Do(&fsm.Expire{})
+	}
+}
+
+func (e Write) handle(s *step) {
+	request := e.Request
+	if trigger, ok := request.Op.(*fsm.Trigger); ok {
+		request.Op = s.stampTrigger(request.Tenant, trigger.Name)
+	}
+	reply, err := s.draft.Write(request)
+	s.out.Answers = append(s.out.Answers, Answer{Ticket: e.Ticket, Reply: reply, Err: err})
+}
+
+// forwardEffects acts on what the step's commands ask for.
+func (s *step) forwardEffects() {
+	for _, kill := range s.draft.Kills {
+		if _, current := s.state.Attempt(kill.Fence); !current {
+			continue
+		}
+		if m := s.roster.byName[kill.Worker]; m.session != 0 {
+			down := s.down(m.session)
+			down.Kill = append(down.Kill, kill.Fence)
+		}
+	}
+	for _, name := range s.draft.Drains {
+		if m := s.roster.byName[name]; m != nil && s.state.Worker(name).Draining {
+			m.Worker = s.state.Worker(name)
+			if m.session != 0 {
+				s.down(m.session).Drain = true
+			}
+		}
+	}
+	for _, key := range s.draft.Schedules {
+		s.plan(key)
+	}
+	for _, m := range s.draft.Messages {
+		s.outbox.add(m)
+	}
+}
+
+func (s *step) wakeAfter(wait time.Duration) { s.out.Wake = max(0, min(s.out.Wake, wait)) }
+
+func (s *step) session(id SessionID) *Outgoing {
+	o := s.outgoing[id]
+	if o == nil {
+		o = &Outgoing{Session: id}
+		s.outgoing[id] = o
+		s.out.Sessions = append(s.out.Sessions, o)
+	}
+	return o
+}
+
+func (s *step) down(id SessionID) *wire.Down {
+	o := s.session(id)
+	if o.Down == nil {
+		o.Down = &wire.Down{}
+	}
+	return o.Down
+}

@@ -1,0 +1,148 @@
+package scheduler
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/spec"
+)
+
+const (
+	maxBackoff = 5 * time.Minute
+	// minRestartWait keeps a service with no backoff from restarting in a tight loop.
+	minRestartWait = 100 * time.Millisecond
+	maxErrorBytes  = 1 << 10
+	// keepWorkspace is how long the workspace of a run that did not complete
+	// stays, for a look at it or a retry.
+	keepWorkspace = 24 * time.Hour
+)
+
+func (e Received) handle(s *step) {
+	m := s.roster.bySession[e.Session]
+	if m == nil {
+		return
+	}
+	m.heard = s.now.Steady
+	up := &e.Up
+	for _, tail := range up.Tails {
+		if _, ok := s.attemptOn(m, tail.Fence); ok {
+			m.tails[tail.Fence] = lastBytes(tail.Data)
+		}
+	}
+	for _, fence := range up.Ready {
+		if _, ok := s.attemptOn(m, fence); ok && s.state.AwaitsReady(fence) {
+			s.draft.Do(&fsm.MarkReady{Fence: fence})
+		}
+	}
+	for i := range up.Results {
+		s.accept(m, &up.Results[i])
+	}
+	for _, workspace := range up.Idle {
+		if s.releasable(workspace) {
+			down := s.down(m.session)
+			down.Release = append(down.Release, workspace)
+		}
+	}
+	for _, request := range up.Fetch {
+		down := s.down(m.session)
+		down.Bundles = append(down.Bundles, s.chunk(m, request))
+	}
+	if up.Draining {
+		s.markDraining(m)
+	}
+	if up.Leaving {
+		s.config.Logger.Info("worker left", "worker", m.Name)
+		s.down(m.session).Dismissed = true
+		s.remove(m, true)
+	}
+}
+
+// attemptOn returns the attempt with a fence, if it is current and this worker's.
+func (s *step) attemptOn(m *member, fence uint64) (fsm.Running, bool) {
+	a, ok := s.state.Attempt(fence)
+	return a, ok && a.Worker == m.Name
+}
+
+// accept records a result and acknowledges it. One of a superseded attempt is
+// only acknowledged, and also only after a commit has proved it superseded.
+func (s *step) accept(m *member, result *wire.Result) {
+	s.draft.Open()
+	down := s.down(m.session)
+	down.Ack = append(down.Ack, result.Fence)
+	if a, ok := s.attemptOn(m, result.Fence); ok {
+		s.finish(m, a, bounded(result))
+	}
+}
+
+// bounded turns a result into a command that keeps the limits of the state.
+func bounded(result *wire.Result) *fsm.Finish {
+	end := &fsm.Finish{Fence: result.Fence, Outcome: result.Outcome, Unstarted: result.Unstarted}
+	exit := fsm.Exit{Code: result.ExitCode, Signal: clip(result.Signal), Error: clip(result.Error)}
+	switch result.Outcome {
+	case spec.OutcomeCompleted:
+		size := 0
+		for _, pair := range result.Outputs {
+			size += len(pair)
+		}
+		if size <= spec.MaxValueBytes {
+			end.Outputs = result.Outputs
+		} else {
+			end.Outcome, exit.Error = spec.OutcomeFailed, fmt.Sprintf("its outputs pass the limit of %d bytes", spec.MaxValueBytes)
+		}
+	case spec.OutcomeFailed, spec.OutcomeTimeout, spec.OutcomeDrained, spec.OutcomeCancelled:
+		exit.Tail = string(lastBytes(result.Tail))
+	default:
+		end.Outcome, exit.Error = spec.OutcomeFailed, clip(fmt.Sprintf("the worker reported the unknown outcome %q", result.Outcome))
+	}
+	if exit != (fsm.Exit{}) {
+		end.Exit = new(exit)
+	}
+	return end
+}
+
+func clip(text string) string { return text[:min(len(text), maxErrorBytes)] }
+
+func lastBytes(data []byte) []byte { return data[max(0, len(data)-wire.MaxTailBytes):] }
+
+func (s *step) finish(m *member, a fsm.Running, end *fsm.Finish) {
+	if end.Outcome == spec.OutcomeFailed || end.Outcome == spec.OutcomeTimeout || a.Service != 0 {
+		end.Backoff = s.backoff(a)
+	}
+	s.draft.Do(end)
+	m.release(a)
+	s.out.observed.outcomes = append(s.out.observed.outcomes, end.Outcome)
+}
+
+// backoff doubles with each failure, and adds up to a quarter so that jobs which
+// failed together do not come back together.
+func (s *step) backoff(a fsm.Running) time.Duration {
+	wait := a.Backoff
+	if a.Service != 0 {
+		wait = max(wait, minRestartWait)
+	}
+	if wait <= 0 || wait >= maxBackoff {
+		return wait
+	}
+	for i := 0; i < a.Failures && wait < maxBackoff; i++ {
+		wait *= 2
+	}
+	return min(wait+time.Duration(s.random.Int64N(int64(wait)/4+1)), maxBackoff)
+}
+
+func (s *step) releasable(workspace uint64) bool {
+	r, kept := s.state.Workspace(workspace)
+	return !kept || r.State == spec.RunCompleted || r.State.Ended() && s.now.Wall.Sub(r.EndedAt) >= keepWorkspace
+}
+
+func (s *step) chunk(m *member, request wire.BundleRequest) wire.BundleChunk {
+	chunk := wire.BundleChunk{Request: request}
+	data, found := s.state.Bundle(request.Fence, request.Hash)
+	if _, own := s.attemptOn(m, request.Fence); !found || !own || request.Offset < 0 || request.Offset > len(data) {
+		chunk.Error = "the attempt has ended, or has no such shipped files"
+		return chunk
+	}
+	chunk.Data, chunk.Size = data[request.Offset:min(len(data), request.Offset+wire.MaxChunkBytes)], len(data)
+	return chunk
+}
