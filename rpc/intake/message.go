@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -66,8 +66,11 @@ func decode(c spec.Connection, message *nats.Msg) (spec.Start, error) {
 		return start, invalid("the message needs an id, or a %s header, so that sending it again starts no second run", action.HeaderFiringID)
 	}
 	name, instant, fired := strings.Cut(start.ID, "@")
-	if _, err := strconv.ParseInt(instant, 10, 64); fired && err != nil {
+	if fired && !firingSuffix.MatchString(instant) {
 		return start, invalid("the firing's id is not SCHEDULE@UNIXSECONDS")
 	}
 	return start, spec.CheckName("firing", name)
 }
+
+// firingSuffix is an instant and, for a trigger or a rerun, a serial number.
+var firingSuffix = regexp.MustCompile(`^-?[0-9]{1,19}(\.[0-9]{1,20})?$`)

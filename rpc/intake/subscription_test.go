@@ -58,6 +58,7 @@ func TestStartMessages(t *testing.T) {
 		{`{"workflow": "w", "id": "r", "params": {"A": "b"}, "payload": [1]}`, nil, `{"id":"default r 1 b[1]"`},
 		{"\ufeff" + `{"workflow": "w", "id": "r", "tenant": "acme"}` + "\r\n", nil, `{"id":"acme r 1 "`},
 		{`{"workflow": "w"}`, fired("s@60", at), `{"id":"acme s@60 2026 "`},
+		{`{"workflow": "w"}`, fired("s@60.7", at), `{"id":"acme s@60.7 2026 "`},
 		{`{"workflow": "w", "id": "r"}`, fired("s@60", at), `{"id":"acme r 2026 "`},
 		{`{"workflow": "w"}`, nil, `400 {"code":"invalid","detail":"the message needs an id`},
 		{`{"workflow": "w"}`, fired("s@x", at), `400 {"code":"invalid","detail":"the firing's id`},
