@@ -192,10 +192,12 @@ func (j *joiner) record(ctx context.Context, s seed, err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	refusal := explain(s, err)
+	if refusal == nil {
+		delete(j.refusals, s.text)
+	}
 	switch {
 	case err == nil:
 		delete(j.logged, s.text)
-		delete(j.refusals, s.text)
 	case refusal != nil && j.refusals[s.text] == nil:
 		j.refusals[s.text] = refusal
 		j.logger.Error("join refused", "error", refusal)
@@ -208,6 +210,8 @@ func (j *joiner) record(ctx context.Context, s seed, err error) {
 	}
 }
 
+var errCredentials = errors.New(`it belongs to another cluster, or only one side has credentials; give every node --credentials from the same "titan cluster init"`)
+
 // explain returns nil unless err shows a server that answers and will not have us.
 func explain(s seed, err error) error {
 	if err == nil {
@@ -219,7 +223,7 @@ func explain(s seed, err error) error {
 		_, reason, _ := strings.Cut(err.Error(), ": ")
 		return fmt.Errorf("cannot join %s: %s; correct --join, or use an empty data folder to join that cluster", s.text, reason)
 	case strings.Contains(text, "encrypt"), strings.Contains(text, "decrypt"):
-		return fmt.Errorf("cannot join %s: it belongs to another cluster, or only one side has credentials; give every node --credentials from the same \"titan cluster init\"", s.text)
+		return fmt.Errorf("cannot join %s: %w", s.text, errCredentials)
 	}
 	return nil
 }
@@ -228,10 +232,17 @@ func (j *joiner) refusal() error {
 	if _, servers := j.view(); len(servers) > 0 {
 		return nil
 	}
+	j.roster.mu.Lock()
+	unattached := j.roster.self.ClusterID == ""
+	j.roster.mu.Unlock()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if len(j.refusals) == 0 {
-		return nil
+	for _, name := range slices.Sorted(maps.Keys(j.refusals)) {
+		// A node of no cluster refused on behalf of servers that are now gone, as
+		// after a restore. Its next try will succeed.
+		if err := j.refusals[name]; !unattached || errors.Is(err, errCredentials) {
+			return err
+		}
 	}
-	return j.refusals[slices.Min(slices.Collect(maps.Keys(j.refusals)))]
+	return nil
 }

@@ -154,6 +154,19 @@ func TestNewNodeDoesNotBridgeTwoClusters(t *testing.T) {
 			t.Errorf("%s sees servers %+v", mesh.Self().Name, got)
 		}
 	}
+
+	// Once its cluster is gone, as after a restore, it follows the other.
+	first, second := a, b
+	if w.Servers()[0].Name == "b" {
+		first, second = b, a
+	}
+	_ = first.Close()
+	await(t, w, "the other cluster", func() bool {
+		if err := w.Refusal(); err != nil {
+			t.Fatal(err)
+		}
+		return names(w) == second.Self().Name+" w"
+	})
 }
 
 func TestRestartedServerReplacesItsFormerSelf(t *testing.T) {
