@@ -25,6 +25,8 @@ type Header struct {
 	Index   uint64    `json:"index"`
 	TakenAt time.Time `json:"taken_at"`
 	Release string    `json:"release"`
+	// Key names the data key that its secrets are sealed with, if there is one.
+	Key string `json:"key,omitempty"`
 }
 
 // Write writes a backup whose state is what body writes.

@@ -1,0 +1,91 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"net"
+	"time"
+
+	"github.com/titan/titan/spec"
+)
+
+// controlTimeout bounds a call from one server to another.
+const controlTimeout = 10 * time.Second
+
+// What one server can ask of another.
+const (
+	opInspect  = "inspect"  // how are you?
+	opPoll     = "poll"     // may I found a cluster with you?
+	opAnnounce = "announce" // to the leader: count me in, at this address
+	opRemove   = "remove"   // to the leader: remove me
+)
+
+type request struct {
+	Op string `json:"op"`
+	// Admitted goes with opAnnounce. See store.Identity.
+	Admitted bool `json:"admitted,omitempty"`
+}
+
+type reply struct {
+	Error *spec.Error `json:"error,omitempty"`
+	// Leader is whom to ask instead, if it is known.
+	Leader member `json:"leader,omitzero"`
+
+	// For opInspect.
+	Ready     bool   `json:"ready,omitempty"`
+	LastIndex uint64 `json:"last_index,omitempty"`
+	// For opPoll: the other new servers that it knows of.
+	Others []member `json:"others,omitempty"`
+}
+
+// call asks another server. A refusal comes back as a *spec.Error, with the reply.
+func (n *Node) call(ctx context.Context, to member, r request) (reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, controlTimeout)
+	defer cancel()
+	var answer reply
+	conn, err := n.reach(ctx, to, controlByte)
+	if err == nil {
+		defer conn.Close()
+		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+		err = exchange(conn, r, &answer)
+	}
+	if err != nil {
+		return answer, unavailable("ask server %s: %v", to.Name, err)
+	}
+	if answer.Error != nil {
+		return answer, answer.Error
+	}
+	return answer, nil
+}
+
+func (n *Node) serveControl(conn net.Conn, peer greeting) {
+	defer conn.Close()
+	ctx, cancel := context.WithTimeout(n.ctx, controlTimeout)
+	defer cancel()
+	_ = conn.SetDeadline(time.Now().Add(controlTimeout))
+	var r request
+	if readFrame(conn, &r) != nil {
+		return
+	}
+	var answer reply
+	var err error
+	switch r.Op {
+	case opInspect:
+		answer = n.inspect()
+	case opPoll:
+		answer.Others, err = n.answerPoll(peer.From)
+	case opAnnounce:
+		err = n.admit(ctx, peer.From, r.Admitted)
+	case opRemove:
+		err = n.Remove(ctx, peer.From.ID)
+	default:
+		err = spec.Errorf(spec.CodeInvalid, "release %s does not know the request %q", n.config.Release, r.Op)
+	}
+	if err != nil {
+		answer.Leader = n.leadership.view().leader
+		if !errors.As(err, &answer.Error) {
+			answer.Error = &spec.Error{Code: spec.CodeUnavailable, Message: err.Error()}
+		}
+	}
+	_ = writeFrame(conn, answer)
+}

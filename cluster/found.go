@@ -1,0 +1,140 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/titan/titan/cluster/store"
+)
+
+// rivalMemory is how long a server that polled this one is named to others.
+const rivalMemory = 30 * time.Second
+
+// founding is a new server's part in starting a cluster.
+//
+// The new server with the lowest id founds it, after polling every other new
+// server that it knows of. Each names those that it knows, and those that have
+// polled it. So of two would-be founders that share any server, one learns of
+// the other and must poll it, and a server that is founding or has founded
+// refuses a poll: gossip may be late or partial, but only one cluster results.
+type founding struct {
+	// mu is held while founding, and while the cluster id is set.
+	mu     sync.Mutex
+	rivals map[member]time.Time
+	// barred is set for good once any server has shown that a cluster exists.
+	barred bool
+}
+
+// newcomers returns the new servers that would found a cluster with this one.
+// The caller holds the lock.
+func (n *Node) newcomers() map[string]member {
+	found := map[string]member{n.self.ID: n.self}
+	for _, seen := range n.mesh.Servers() {
+		if seen.ClusterID != "" {
+			n.founding.barred = true
+		} else if seen.BootstrapExpect == n.config.BootstrapExpect {
+			found[seen.ServerID] = member{ID: seen.ServerID, Name: seen.Name, Address: seen.ClusterAddress()}
+		}
+	}
+	maps.DeleteFunc(n.founding.rivals, func(_ member, at time.Time) bool { return time.Since(at) > rivalMemory })
+	for rival := range n.founding.rivals {
+		found[rival.ID] = rival
+	}
+	return found
+}
+
+func (n *Node) answerPoll(from member) ([]member, error) {
+	if !n.founding.mu.TryLock() {
+		return nil, unavailable("server %s is founding a cluster itself", n.self.Name)
+	}
+	defer n.founding.mu.Unlock()
+	others := n.newcomers()
+	if n.founding.barred || n.ClusterID() != "" {
+		return nil, unavailable("server %s knows of a cluster that exists", n.self.Name)
+	}
+	if n.founding.rivals == nil {
+		n.founding.rivals = map[member]time.Time{}
+	}
+	n.founding.rivals[from] = time.Now()
+	return slices.Collect(maps.Values(others)), nil
+}
+
+// found starts a cluster if that falls to this server, or says what it waits for.
+func (n *Node) found(ctx context.Context) error {
+	n.founding.mu.Lock()
+	defer n.founding.mu.Unlock()
+	known, expect := n.newcomers(), n.config.BootstrapExpect
+	ids := slices.Sorted(maps.Keys(known))
+	switch {
+	case n.ClusterID() != "":
+		return nil
+	case len(n.servers()) > 0:
+		// An earlier process stopped between the last two steps below.
+		return n.enter(store.NewID())
+	case n.founding.barred:
+		return fmt.Errorf("a cluster exists, and no server of it is in sight")
+	case expect == 0:
+		return fmt.Errorf("no server in --join belongs to a cluster yet; to found one, give the servers --bootstrap-expect")
+	case len(ids) < expect:
+		return fmt.Errorf("%d of the %d servers that found the cluster are in sight; each needs --bootstrap-expect %d", len(ids), expect, expect)
+	}
+	names := map[string]bool{}
+	for _, id := range ids {
+		if m := known[id]; names[m.Name] {
+			return fmt.Errorf("two servers are named %s: give each its own --name", m.Name)
+		}
+		names[known[id].Name] = true
+	}
+	if ids[0] != n.self.ID {
+		return fmt.Errorf("server %s is to found the cluster", known[ids[0]].Name)
+	}
+	for unpolled := slices.Clone(ids[1:]); len(unpolled) > 0; unpolled = unpolled[1:] {
+		answer, err := n.call(ctx, known[unpolled[0]], request{Op: opPoll})
+		if err != nil {
+			return err
+		}
+		for _, other := range answer.Others {
+			if _, polled := known[other.ID]; !polled {
+				known[other.ID] = other
+				unpolled = append(unpolled, other.ID)
+			}
+		}
+	}
+
+	var configuration raft.Configuration
+	for _, id := range ids[:expect] {
+		configuration.Servers = append(configuration.Servers, raft.Server{ID: raft.ServerID(id), Address: known[id].raftAddress()})
+	}
+	if err := n.raft.BootstrapCluster(configuration).Error(); err != nil {
+		return fmt.Errorf("found the cluster: %w", err)
+	}
+	if err := n.enter(store.NewID()); err != nil {
+		return err
+	}
+	n.transport.Campaign()
+	return nil
+}
+
+// adopt makes a new server a part of the cluster that has called on it.
+func (n *Node) adopt(cluster string) error {
+	n.founding.mu.Lock()
+	defer n.founding.mu.Unlock()
+	if n.ClusterID() != "" || len(n.servers()) > 0 {
+		return nil
+	}
+	return n.enter(cluster)
+}
+
+func (n *Node) enter(cluster string) error {
+	if err := n.folder.UpdateIdentity(func(identity *store.Identity) { identity.Cluster = cluster }); err != nil {
+		return err
+	}
+	n.logger.Info("entered a cluster", "cluster", cluster, "id", n.self.ID)
+	return n.mesh.SetMeta(n.meta())
+}

@@ -1,0 +1,130 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/titan/titan/cluster/store"
+	"github.com/titan/titan/spec"
+)
+
+const (
+	// lookAround is how long gossip gets to reach the servers in --join, before
+	// this one concludes anything from being alone.
+	lookAround = 2 * time.Second
+	// complainAfter and complainEvery pace the warnings of a server that waits.
+	complainAfter = 3 * time.Second
+	complainEvery = 30 * time.Second
+)
+
+var errNoLeader = errors.New("the cluster has no leader: a majority of its servers must be running; " +
+	`if they are lost for good, see "titan cluster recover"`)
+
+// belong works to keep this server a voter of a cluster, at its present address.
+func (n *Node) belong() {
+	began, accompanied := time.Now(), false
+	complainAt, retry := began.Add(complainAfter), time.Duration(0)
+	for {
+		gossiped, view := n.mesh.Changed(), n.leadership.view()
+		accompanied = accompanied || len(n.mesh.Servers()) > 1
+		settled := len(n.config.Join) == 0 || time.Since(began) > lookAround
+		// Later, a refusal is more likely from a stranger on a dead server's port.
+		if refusal := n.mesh.Refusal(); settled && !accompanied && n.blamesJoin(refusal) {
+			n.fail(refusal)
+			return
+		}
+
+		err := n.seek(view, settled)
+		var refusal *spec.Error
+		switch {
+		case errors.As(err, &refusal) && refusal.Code != spec.CodeUnavailable:
+			n.fail(err)
+			return
+		case err == nil:
+			complainAt, retry, gossiped = time.Now().Add(complainAfter), 0, nil
+		case time.Now().After(complainAt):
+			complainAt = time.Now().Add(complainEvery)
+			n.logger.Warn("waiting for a cluster", "reason", err.Error())
+		}
+		wait := time.Second
+		if err != nil {
+			retry = min(2*retry+10*time.Millisecond, wait)
+			wait = retry
+		}
+		select {
+		case <-n.ctx.Done():
+			return
+		case <-gossiped:
+		case <-view.changed:
+		case <-time.After(wait):
+		}
+	}
+}
+
+// blamesJoin tells a refusal by a server in --join from one at an old address
+// out of the data folder.
+func (n *Node) blamesJoin(refusal error) bool {
+	return refusal != nil && slices.ContainsFunc(n.config.Join, func(entry string) bool {
+		return strings.Contains(refusal.Error(), "join "+strings.TrimSpace(entry)+":")
+	})
+}
+
+// seek takes one step toward membership, and says what is missing.
+func (n *Node) seek(view leaderView, settled bool) error {
+	identity := n.folder.Identity()
+	if me, _ := findServer(n.servers(), n.self.ID); identity.Admitted && view.leader.ID != "" && me == (server{n.self, true}) {
+		return nil
+	}
+	var candidates []member
+	if view.leader.ID != "" {
+		candidates = append(candidates, view.leader)
+	}
+	for _, seen := range n.mesh.Servers() {
+		if seen.ClusterID != "" && seen.ServerID != n.self.ID {
+			candidates = append(candidates, member{ID: seen.ServerID, Name: seen.Name, Address: seen.ClusterAddress()})
+		}
+	}
+	if identity.Cluster == "" {
+		if n.config.BootstrapExpect == 1 && !settled && len(candidates) == 0 {
+			return errors.New("looking for the servers in --join")
+		}
+		if err := n.found(n.ctx); len(candidates) == 0 {
+			return err
+		}
+	}
+	if err := n.announce(n.ctx, candidates, identity.Admitted); err != nil {
+		return err
+	}
+	if err := n.folder.UpdateIdentity(func(identity *store.Identity) { identity.Admitted = true }); err != nil {
+		return err
+	}
+	if n.leadership.view().leader.ID == "" && n.ClusterID() == "" {
+		return fmt.Errorf("the leader has added this server and has yet to connect to %s; check --advertise and the firewall", n.self.Address)
+	}
+	return nil
+}
+
+// announce finds the leader among the candidates, and asks it to admit this server.
+func (n *Node) announce(ctx context.Context, candidates []member, admitted bool) error {
+	if n.leadership.view().tenure != nil {
+		return n.admit(ctx, n.self, admitted)
+	}
+	asked := map[string]bool{n.self.ID: true, "": true}
+	for len(candidates) > 0 {
+		next := candidates[0]
+		if candidates = candidates[1:]; asked[next.ID] {
+			continue
+		}
+		asked[next.ID] = true
+		answer, err := n.call(ctx, next, request{Op: opAnnounce, Admitted: admitted})
+		if err == nil || (answer.Error != nil && answer.Error.Code != spec.CodeUnavailable) {
+			return err
+		}
+		candidates = slices.Insert(candidates, 0, answer.Leader)
+	}
+	return errNoLeader
+}

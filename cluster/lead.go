@@ -1,0 +1,221 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+// tenure is a stretch of one term in which this server leads and has applied
+// everything that earlier leaders committed.
+type tenure struct {
+	term uint64
+	ctx  context.Context
+}
+
+type termKey struct{}
+
+// leaderView is who leads, as of one moment.
+type leaderView struct {
+	// leader is zero while there is none that can serve.
+	leader member
+	// tenure is set when the leader is this server.
+	tenure  *tenure
+	changed <-chan struct{}
+}
+
+type leadership struct {
+	mu      sync.Mutex
+	leader  member
+	tenure  *tenure
+	changed chan struct{}
+	// refusedSince is when Raft began to refuse entries for a transfer that this
+	// node is not making.
+	refusedSince time.Time
+	// added wakes the promotion of non-voters.
+	added chan struct{}
+}
+
+func (l *leadership) view() leaderView {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return leaderView{leader: l.leader, tenure: l.tenure, changed: l.changed}
+}
+
+func (n *Node) publish(leader member, t *tenure) {
+	l := &n.leadership
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.leader == leader && l.tenure == t {
+		return
+	}
+	if leader.ID != "" {
+		n.metrics.leaderChanges.Inc()
+		n.logger.Info("the cluster has a leader", "leader", leader.Name, "term", n.raft.CurrentTerm())
+	} else {
+		n.caughtUp.Store(false)
+	}
+	l.leader, l.tenure = leader, t
+	close(l.changed)
+	l.changed = make(chan struct{})
+}
+
+// Leader returns the address of the leader's cluster port, or "" if there is
+// none, and a channel that is closed when that changes. This server counts as
+// the leader only once it has applied all that is committed.
+func (n *Node) Leader() (address string, self bool, changed <-chan struct{}) {
+	view := n.leadership.view()
+	return view.leader.Address, view.tenure != nil, view.changed
+}
+
+// Lead calls run whenever this server leads, until ctx ends or the node closes.
+// Its context ends with the leadership, and its calls never overlap. If it
+// returns early it is called again, once all that it appended has been applied.
+func (n *Node) Lead(ctx context.Context, run func(ctx context.Context, term uint64) error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(n.ctx, cancel)()
+	var last *tenure
+	for ctx.Err() == nil {
+		view := n.leadership.view()
+		if view.tenure == nil || view.tenure.ctx.Err() != nil {
+			sleep(ctx, time.Hour, view.changed)
+			continue
+		}
+		if view.tenure == last && (!sleep(ctx, 50*time.Millisecond, view.changed) || n.confirm(ctx) != nil) {
+			continue
+		}
+		last = view.tenure
+		leading, stop := context.WithCancel(context.WithValue(last.ctx, termKey{}, last.term))
+		release := context.AfterFunc(ctx, stop)
+		if err := run(leading, last.term); err != nil && leading.Err() == nil && n.leads(last.term) {
+			n.logger.Warn("the leader's work was interrupted", "error", err)
+		}
+		release()
+		stop()
+	}
+}
+
+// leads reports whether Raft is the leader of that term. The term is read last,
+// so that one which has come and gone in between is noticed.
+func (n *Node) leads(term uint64) bool {
+	return n.raft.State() == raft.Leader && n.raft.CurrentTerm() == term
+}
+
+// watchLeadership keeps the leaderView true. It takes Raft's events only as
+// hints to look again: LeaderCh drops some, NotifyCh blocks Raft, and both fire
+// before the new term has committed anything.
+func (n *Node) watchLeadership() {
+	events := make(chan raft.Observation, 1)
+	n.raft.RegisterObserver(raft.NewObserver(events, false, nil))
+	watchdog := time.NewTicker(n.config.patience() / 4)
+	defer watchdog.Stop()
+
+	var held *tenure
+	var confirmed chan struct{}
+	end := func() {}
+	defer func() {
+		end()
+		n.publish(member{}, nil)
+	}()
+	for {
+		term, incapable := n.raft.CurrentTerm(), n.incapable()
+		leading := n.leads(term) && !incapable
+		if held != nil && (!leading || held.term != term) {
+			if incapable && n.Err() == nil {
+				n.logger.Error("giving up the leadership: the disk has not finished a write", "for", n.folder.Stalled().Round(time.Millisecond).String())
+			}
+			end()
+			held, confirmed = nil, nil
+		}
+		if leading && held == nil {
+			held, confirmed, end = n.beginTenure(term)
+		}
+
+		address, _ := n.raft.LeaderWithID()
+		switch leader := memberOf(address); {
+		case held != nil && confirmed == nil:
+			n.publish(n.self, held)
+		case held == nil && leader.ID != n.self.ID:
+			n.publish(leader, nil)
+		default:
+			n.publish(member{}, nil)
+		}
+
+		select {
+		case <-n.ctx.Done():
+			return
+		case <-confirmed:
+			confirmed = nil
+		case <-events:
+		case <-watchdog.C:
+		}
+	}
+}
+
+// beginTenure closes the channel once a barrier has passed in the term.
+func (n *Node) beginTenure(term uint64) (*tenure, chan struct{}, context.CancelFunc) {
+	ctx, end := context.WithCancel(n.ctx)
+	t, confirmed := &tenure{term: term, ctx: ctx}, make(chan struct{})
+	n.tasks.Go(func() {
+		for n.barrier(ctx) != nil {
+			if !sleep(ctx, 10*time.Millisecond, nil) {
+				return
+			}
+		}
+		close(confirmed)
+		n.promote(t)
+	})
+	return t, confirmed, end
+}
+
+// incapable reports whether this server must fall silent. Raft's heartbeats do
+// not touch the disk, so a leader whose disk hangs would hold its place for ever.
+func (n *Node) incapable() bool {
+	return n.folder.Stalled() > n.config.patience() || n.failure.Err() != nil
+}
+
+// abstaining reports whether this server should leave elections to the others.
+func (n *Node) abstaining() bool {
+	return n.resigned.Load() || n.folder.SinceFailure() < n.config.patience()
+}
+
+func (n *Node) replicating(term uint64, peer raft.ServerID) bool {
+	<-n.started
+	_, isMember := findServer(n.servers(), string(peer))
+	return isMember && n.leads(term)
+}
+
+// afterAppend returns the hook that times the log's writes and reports their failure.
+func (n *Node) afterAppend() func(float64, error) {
+	var failing bool // Raft appends from one goroutine
+	return func(seconds float64, err error) {
+		n.metrics.writeSeconds.Observe(seconds)
+		if err != nil && !failing {
+			n.logger.Error("cannot write the log; this server takes no part until it can", "folder", n.config.DataDir, "error", err)
+		} else if err == nil && failing {
+			n.logger.Info("the log can be written again")
+		}
+		failing = err != nil
+	}
+}
+
+// noteRefusal stops a node that Raft holds in a transfer for good. A transfer
+// that is interrupted can leave its flag set, and the server then refuses every
+// entry whenever it leads (hashicorp/raft#696). Only a restart clears the flag.
+func (n *Node) noteRefusal(refused bool) {
+	l := &n.leadership
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case !refused:
+		l.refusedSince = time.Time{}
+	case l.refusedSince.IsZero():
+		l.refusedSince = time.Now()
+	case time.Since(l.refusedSince) > 2*n.config.patience():
+		n.fail(fmt.Errorf("an interrupted transfer of leadership has left this server unable to lead: start it again"))
+	}
+}

@@ -1,0 +1,111 @@
+package cluster
+
+import (
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/raft"
+)
+
+// member is a server as the others know it.
+type member struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Address is where its cluster port was when this was written.
+	Address string `json:"address"`
+}
+
+// raftAddress is what Raft holds as the server's address. Raft records votes and
+// pools connections by it, so it includes the id: two servers that swap places
+// are not mistaken for each other. It also keeps the name of a dead server known.
+func (m member) raftAddress() raft.ServerAddress {
+	return raft.ServerAddress(m.Name + "/" + m.ID + "/" + m.Address)
+}
+
+func memberOf(address raft.ServerAddress) member {
+	name, rest, _ := strings.Cut(string(address), "/")
+	id, place, _ := strings.Cut(rest, "/")
+	return member{ID: id, Name: name, Address: place}
+}
+
+func (m member) httpAddress() string {
+	host, text, _ := net.SplitHostPort(m.Address)
+	clusterPort, err := strconv.Atoi(text)
+	if err != nil {
+		return ""
+	}
+	return net.JoinHostPort(host, strconv.Itoa(clusterPort-1))
+}
+
+// server is a member of the Raft configuration.
+type server struct {
+	member
+	voter bool
+}
+
+// servers returns the latest configuration, which may not be committed.
+func (n *Node) servers() []server {
+	configured := n.raft.GetConfiguration().Configuration().Servers
+	servers := make([]server, len(configured))
+	for i, s := range configured {
+		servers[i] = server{member: memberOf(s.Address), voter: s.Suffrage == raft.Voter}
+	}
+	return servers
+}
+
+func votersOf(servers []server) []server {
+	return slices.DeleteFunc(slices.Clone(servers), func(s server) bool { return !s.voter })
+}
+
+func findServer(servers []server, id string) (server, bool) {
+	if i := slices.IndexFunc(servers, func(s server) bool { return s.ID == id }); i >= 0 {
+		return servers[i], true
+	}
+	return server{}, false
+}
+
+func majority(voters int) int { return voters/2 + 1 }
+
+// directory remembers how each server last introduced itself.
+type directory struct {
+	mu      sync.Mutex
+	entries map[string]greeting
+}
+
+func (d *directory) record(g greeting) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	// Only replaced servers make it grow, and the rest soon connect again.
+	if d.entries == nil || len(d.entries) > 16*MaxServers {
+		d.entries = map[string]greeting{}
+	}
+	d.entries[g.From.ID] = g
+}
+
+func (d *directory) lookup(id string) greeting {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.entries[id]
+}
+
+// places returns where a server may be, likeliest first. Gossip is what rescues
+// a cluster whose addresses have all changed.
+func (n *Node) places(m member) []string {
+	var places []string
+	add := func(address string) {
+		if address != "" && !slices.Contains(places, address) {
+			places = append(places, address)
+		}
+	}
+	for _, seen := range n.mesh.Servers() {
+		if seen.ServerID == m.ID {
+			add(seen.ClusterAddress())
+		}
+	}
+	add(n.directory.lookup(m.ID).From.Address)
+	add(m.Address)
+	return places
+}

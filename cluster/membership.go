@@ -1,0 +1,249 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/titan/titan/spec"
+)
+
+// admit answers a server that announces itself to the leader. A new one is added
+// as a non-voter, so that the majority does not wait while it copies the state.
+func (n *Node) admit(ctx context.Context, m member, admitted bool) error {
+	// A deposed leader must not tell a member that it was removed.
+	if err := n.confirm(ctx); err != nil {
+		return err
+	}
+	n.changing.Lock()
+	defer n.changing.Unlock()
+	servers := n.servers()
+	known, isMember := findServer(servers, m.ID)
+	if !isMember && admitted {
+		return spec.Errorf(spec.CodeConflict, "server %s was removed from cluster %s: "+
+			"to join it again, empty this server's data folder", m.Name, n.ClusterID())
+	}
+	if known.voter && known.member == m {
+		return nil
+	}
+	for _, other := range servers {
+		if other.Name != m.Name || other.ID == m.ID {
+			continue
+		}
+		// A voter that was renamed must not be taken for a replacement.
+		if known.voter || n.alive(ctx, other.member) {
+			if isMember && !known.voter {
+				_ = n.drop(ctx, m)
+			}
+			return spec.Errorf(spec.CodeConflict, "the server at %s is named %s too: give each its own --name", other.httpAddress(), m.Name)
+		}
+		if !other.voter {
+			if err := n.drop(ctx, other.member); err != nil {
+				return err
+			}
+		}
+	}
+	switch {
+	case known.member == m:
+		return nil
+	case isMember && known.Address != "" && m.ID != n.self.ID && n.clonedAt(ctx, known.member, m):
+		return spec.Errorf(spec.CodeConflict, "the server at %s has the same id: this data folder is a copy of its own; "+
+			"start a new server with an empty folder", known.httpAddress())
+	case !isMember && len(n.servers()) >= MaxServers:
+		return spec.Errorf(spec.CodeFull, "the cluster has %d servers, which is the limit: remove one first", MaxServers)
+	}
+	// For a member this changes the address and leaves the vote alone.
+	if err := n.change(ctx, func() raft.Future {
+		return n.raft.AddNonvoter(raft.ServerID(m.ID), m.raftAddress(), 0, n.config.patience())
+	}); err != nil {
+		return err
+	}
+	if !isMember {
+		n.logger.Info("added a server", "server", m.Name, "id", m.ID, "address", m.httpAddress())
+		signal(n.leadership.added)
+	}
+	return nil
+}
+
+// alive asks a server itself, since one that was just killed still looks well.
+func (n *Node) alive(ctx context.Context, m member) bool {
+	if m.ID == n.self.ID {
+		return true
+	}
+	_, err := n.probe(ctx, m)
+	return err == nil
+}
+
+// clonedAt reports whether a server that claims to have moved is still at its old address.
+func (n *Node) clonedAt(ctx context.Context, old, moved member) bool {
+	if old.Address == moved.Address {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	conn, err := n.connect(ctx, old.Address, controlByte, old.ID)
+	if err != nil {
+		return false
+	}
+	_ = conn.Close()
+	// One process that listens on every address answers with its new one.
+	return n.directory.lookup(old.ID).From.Address == old.Address
+}
+
+// promote gives each non-voter its vote once it has caught up, for one tenure.
+func (n *Node) promote(t *tenure) {
+	for {
+		wait := time.Hour
+		for _, s := range n.servers() {
+			if s.voter {
+				continue
+			}
+			wait = n.config.ElectionTimeout / 2
+			if n.current(t, s.member) {
+				if err := n.seat(t, s.member); err != nil && t.ctx.Err() == nil {
+					n.logger.Warn("cannot promote a server yet", "server", s.Name, "error", err)
+				}
+			}
+		}
+		if !sleep(t.ctx, wait, n.leadership.added) {
+			return
+		}
+	}
+}
+
+// seat makes a voter of a server, in place of the dead one of its name if any.
+func (n *Node) seat(t *tenure, m member) error {
+	n.changing.Lock()
+	defer n.changing.Unlock()
+	servers := n.servers()
+	if !slices.Contains(servers, server{member: m}) {
+		return nil
+	}
+	for _, other := range servers {
+		if other.Name != m.Name || other.ID == m.ID {
+			continue
+		}
+		if n.alive(t.ctx, other.member) {
+			return nil // it came back, and admit will turn the newcomer away
+		}
+		if err := n.drop(t.ctx, other.member); err != nil {
+			return err
+		}
+	}
+	err := n.change(t.ctx, func() raft.Future {
+		return n.raft.AddVoter(raft.ServerID(m.ID), m.raftAddress(), 0, n.config.patience())
+	})
+	if err == nil {
+		n.logger.Info("promoted a server", "server", m.Name, "voters", len(votersOf(n.servers())))
+	}
+	return err
+}
+
+// current reports whether a server has lately had every committed entry.
+func (n *Node) current(t *tenure, m member) bool {
+	return m.ID == n.self.ID || time.Since(n.transport.Progress(raft.ServerID(m.ID), t.term).Current) < n.config.patience()
+}
+
+// Remove takes a server out of the cluster, by name or id, unless those that
+// remain would lack a working majority. Only the leader can. If the server is
+// running, it stops.
+func (n *Node) Remove(ctx context.Context, name string) error {
+	if err := n.confirm(ctx); err != nil {
+		return err
+	}
+	n.changing.Lock()
+	defer n.changing.Unlock()
+	t := n.leadership.view().tenure
+	if t == nil {
+		return errNotLeader
+	}
+	servers := n.servers()
+	target, err := pick(servers, name)
+	if err != nil {
+		return err
+	}
+	if target.voter {
+		remaining := slices.DeleteFunc(votersOf(servers), func(s server) bool { return s.ID == target.ID })
+		var down []string
+		for _, s := range remaining {
+			if !n.awaitCurrent(ctx, t, s.member) {
+				down = append(down, s.Name)
+			}
+		}
+		if len(remaining) == 0 {
+			return spec.Errorf(spec.CodeConflict, "%s is the only voter, and cannot be removed", target.Name)
+		}
+		if working := len(remaining) - len(down); working < majority(len(remaining)) {
+			return spec.Errorf(spec.CodeConflict, "removing %s would lose the majority: %d of the %d remaining voters would work; "+
+				"bring back or remove %s first", target.Name, working, len(remaining), strings.Join(down, ", "))
+		}
+	}
+	if target.ID != n.self.ID {
+		return n.drop(ctx, target.member)
+	}
+	// Raft lets a leader remove itself, but then leaves the rest to time out.
+	successor, err := n.handOver(ctx, "")
+	if err != nil {
+		return err
+	}
+	for {
+		answer, err := n.call(ctx, successor, request{Op: opRemove})
+		// The successor refuses until it has committed an entry of its own term.
+		if answer.Error == nil || answer.Error.Code != spec.CodeUnavailable || answer.Leader.ID != "" || !sleep(ctx, 10*time.Millisecond, nil) {
+			return err
+		}
+	}
+}
+
+// awaitCurrent reports whether a server answers now and is not behind. A new
+// leader needs a moment to learn the second.
+func (n *Node) awaitCurrent(ctx context.Context, t *tenure, m member) bool {
+	if !n.alive(ctx, m) {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, n.config.patience())
+	defer cancel()
+	for !n.current(t, m) {
+		if !sleep(ctx, 10*time.Millisecond, nil) {
+			return false
+		}
+	}
+	return true
+}
+
+// pick finds a server by its id or its name.
+func pick(servers []server, name string) (server, error) {
+	if s, ok := findServer(servers, name); ok {
+		return s, nil
+	}
+	var names, ids []string
+	var match server
+	for _, s := range servers {
+		if names = append(names, s.Name); s.Name == name {
+			match, ids = s, append(ids, s.ID)
+		}
+	}
+	slices.Sort(names)
+	switch len(ids) {
+	case 0:
+		return match, spec.Errorf(spec.CodeNotFound, "no server is named %q; the servers are %s", name, strings.Join(names, ", "))
+	case 1:
+		return match, nil
+	}
+	return match, spec.Errorf(spec.CodeConflict, "%s is being replaced; name it by its id, %s", name, strings.Join(ids, " or "))
+}
+
+func (n *Node) drop(ctx context.Context, m member) error {
+	err := n.change(ctx, func() raft.Future { return n.raft.RemoveServer(raft.ServerID(m.ID), 0, n.config.patience()) })
+	if err == nil {
+		n.logger.Info("removed a server", "server", m.Name, "id", m.ID)
+	}
+	return err
+}
+
+func (n *Node) change(ctx context.Context, propose func() raft.Future) error {
+	return n.await(ctx, n.enqueue(propose))
+}

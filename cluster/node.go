@@ -1,0 +1,250 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/titan/titan/cluster/gossip"
+	"github.com/titan/titan/cluster/port"
+	"github.com/titan/titan/cluster/store"
+	"github.com/titan/titan/cluster/transport"
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/spec"
+)
+
+// closeTimeout is how long Close waits for Raft, which a hung disk holds for ever.
+const closeTimeout = 5 * time.Second
+
+// Node is one server's part in the cluster.
+type Node struct {
+	config Config
+	logger *slog.Logger
+	self   member
+
+	folder    *store.Folder
+	machine   *machine
+	mesh      *gossip.Mesh
+	transport *transport.Transport
+	raft      *raft.Raft
+	queues    map[byte]*port.Queue
+	metrics   *metrics
+
+	leadership leadership
+	reads      reads
+	founding   founding
+	directory  directory
+	// appending is held to add to the log, and exclusively during a transfer.
+	appending sync.RWMutex
+	// changing orders changes of membership, each with the check before it.
+	changing     sync.Mutex
+	snapshotting sync.Mutex
+	caughtUp     atomic.Bool
+	resigned     atomic.Bool
+
+	// started is closed once raft is set, which the transport's callbacks await.
+	started chan struct{}
+	ctx     context.Context
+	stop    context.CancelFunc
+	tasks   sync.WaitGroup
+	failure context.Context
+	fail    context.CancelCauseFunc
+}
+
+// Open checks the data folder and starts a node, which then finds its cluster
+// in the background. It closes the listener if it fails.
+func Open(config Config) (*Node, error) {
+	n := &Node{config: config, started: make(chan struct{})}
+	n.ctx, n.stop = context.WithCancel(context.Background())
+	n.failure, n.fail = context.WithCancelCause(context.Background())
+	if err := n.open(); err != nil {
+		_ = config.Listener.Close()
+		_ = n.Close()
+		return nil, err
+	}
+	return n, nil
+}
+
+func (n *Node) open() (err error) {
+	if err := n.config.complete(); err != nil {
+		return err
+	}
+	n.logger = n.config.Logger
+	n.metrics = newMetrics()
+	n.leadership.changed, n.leadership.added = make(chan struct{}), make(chan struct{}, 1)
+	n.machine = newMachine(n.fail)
+	n.folder, err = store.Open(n.config.DataDir, store.Hooks{
+		BeforeAppend: n.config.BeforeAppend,
+		AfterAppend:  n.afterAppend(),
+		Fatal: func(err error) {
+			n.fail(fmt.Errorf("%w: check the disk under %s, then start this server again", err, n.config.DataDir))
+		},
+	})
+	if err != nil {
+		return err
+	}
+	if err := n.startGossip(); err != nil {
+		return err
+	}
+	if err := n.startRaft(); err != nil {
+		return err
+	}
+	if n.config.Metrics != nil {
+		if err := n.metrics.register(n.config.Metrics, n); err != nil {
+			return err
+		}
+	}
+	n.tasks.Go(func() { port.Serve(n.ctx, n.config.Listener, n.config.Credentials, n.routes(), n.logger) })
+	n.tasks.Go(n.machine.notifier(n.ctx))
+	n.tasks.Go(n.watchLeadership)
+	n.tasks.Go(n.takeSnapshots)
+	n.tasks.Go(n.belong)
+	return nil
+}
+
+func (n *Node) startGossip() (err error) {
+	address, ok := n.config.Listener.Addr().(*net.TCPAddr)
+	if !ok {
+		return errors.New("the cluster port must be TCP")
+	}
+	n.self = member{ID: n.folder.Identity().Server, Name: n.config.Name}
+	// A server that began alone has no --join, and must still find the others.
+	join := append([]string(nil), n.config.Join...)
+	for _, server := range n.folder.Members().Servers {
+		if m := memberOf(server.Address); m.ID != n.self.ID && m.Address != "" {
+			join = append(join, m.httpAddress())
+		}
+	}
+	config := gossip.Config{
+		Bind: address.IP.String(), Advertise: n.config.Advertise, Port: address.Port + 1,
+		Join: join, Meta: n.meta(), Logger: n.logger,
+	}
+	if n.config.Credentials != nil {
+		config.Key = n.config.Credentials.GossipKey()
+	}
+	if n.mesh, err = gossip.Start(config); err != nil {
+		return err
+	}
+	n.self.Address = net.JoinHostPort(n.mesh.Self().IP, strconv.Itoa(address.Port))
+	return nil
+}
+
+func (n *Node) meta() gossip.Meta {
+	identity := n.folder.Identity()
+	address, _ := n.config.Listener.Addr().(*net.TCPAddr)
+	return gossip.Meta{
+		Role: gossip.RoleServer, Name: n.config.Name, ClusterID: identity.Cluster, ServerID: identity.Server,
+		HTTPPort: address.Port - 1, ClusterPort: address.Port, Release: n.config.Release, Format: fsm.Format,
+		BootstrapExpect: n.config.BootstrapExpect, HasData: identity.Cluster != "",
+	}
+}
+
+func (n *Node) startRaft() (err error) {
+	n.queues = map[byte]*port.Queue{}
+	for _, kind := range []byte{raftByte, ForwardByte, sessionByte} {
+		n.queues[kind] = port.NewQueue(n.ctx, n.config.Listener.Addr())
+	}
+	config := n.config.forRaft(n.self.ID)
+	n.transport = transport.New(transport.Config{
+		Stream:          raftStream{Queue: n.queues[raftByte], node: n},
+		Folder:          n.folder,
+		ElectionTimeout: n.config.ElectionTimeout,
+		Replicating:     n.replicating,
+		Silenced:        n.incapable,
+		Abstaining:      n.abstaining,
+		Snapshotting:    &n.snapshotting,
+		Fatal:           n.fail,
+		Logger:          n.logger,
+		RaftLogger:      config.Logger,
+	})
+	n.raft, err = raft.NewRaft(config, n.machine, n.folder.Logs(), n.folder.Stable(), n.folder.Snapshots(), n.transport)
+	if err != nil {
+		if cause := n.Err(); cause != nil {
+			return cause
+		}
+		return store.Damaged(n.config.DataDir, err)
+	}
+	close(n.started)
+	if voters := votersOf(n.servers()); len(voters) == 1 && voters[0].ID == n.self.ID {
+		n.transport.Campaign()
+	}
+	return nil
+}
+
+// Failed returns a channel that is closed when the node cannot go on. Its owner
+// should then close it, show Err and exit.
+func (n *Node) Failed() <-chan struct{} { return n.failure.Done() }
+
+// Err says why the node failed and what to do about it, or is nil.
+func (n *Node) Err() error { return context.Cause(n.failure) }
+
+// ClusterID returns the cluster's id, or "" until this server belongs to one.
+func (n *Node) ClusterID() string { return n.folder.Identity().Cluster }
+
+// HTTPAddress returns the host and port at which others reach this server's API.
+func (n *Node) HTTPAddress() string { return n.self.httpAddress() }
+
+// Close stops the node at once. Resign first to spare the others an election.
+func (n *Node) Close() error {
+	n.stop()
+	if n.machine != nil {
+		n.machine.closing.Store(true)
+	}
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		if n.transport != nil {
+			_ = n.transport.Close()
+		}
+		if n.raft != nil {
+			_ = n.raft.Shutdown().Error()
+		}
+		n.tasks.Wait()
+	}()
+	var err error
+	if n.mesh != nil {
+		err = n.mesh.Close()
+	}
+	select {
+	case <-stopped:
+	case <-time.After(closeTimeout):
+		// The folder stays locked, as the write in progress may yet happen.
+		return errors.Join(err, fmt.Errorf("raft did not stop within %s: the disk under %s may be hung", closeTimeout, n.config.DataDir))
+	}
+	if n.folder != nil {
+		err = errors.Join(err, n.folder.Close())
+	}
+	return err
+}
+
+func unavailable(format string, args ...any) error {
+	return spec.Errorf(spec.CodeUnavailable, format, args...)
+}
+
+// sleep waits for d or for wake, and reports whether ctx is still live.
+func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-wake:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+// signal wakes the one reader of a channel with room for one value.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,116 @@
+package cluster
+
+import (
+	"errors"
+	"io"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/raft"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/titan/titan/fsm"
+)
+
+// minLogBytes is the least that commands must add up to before they call for a
+// snapshot. A larger state waits for its own size, so that the cost of snapshots
+// stays in proportion to the work done.
+const minLogBytes = 16 << 20
+
+// takeSnapshots keeps the log short. It keeps the entries since the snapshot
+// before last, so that a follower has a whole interval in which to receive and
+// read the last one.
+func (n *Node) takeSnapshots() {
+	m := n.machine
+	// Servers that all took theirs at once would slow the whole majority.
+	share := 1 - rand.Float64()/4
+	since := n.folder.Snapshot().Index
+	for wait := time.Duration(0); sleep(n.ctx, wait+n.config.ElectionTimeout, nil); {
+		wait = 0
+		previous, applied := n.folder.Snapshot().Index, n.raft.AppliedIndex()
+		entries := applied - min(max(since, previous), applied)
+		if float64(entries) < share*float64(n.config.SnapshotEntries) &&
+			float64(m.logBytes.Load()) < share*float64(max(minLogBytes, m.stateBytes.Load())) {
+			continue
+		}
+		began := time.Now()
+		err := n.snapshot(previous)
+		switch {
+		case err == nil:
+			since = applied
+			n.metrics.snapshotSeconds.Observe(time.Since(began).Seconds())
+			n.logger.Debug("took a snapshot", "index", n.folder.Snapshot().Index, "bytes", n.folder.Snapshot().Size)
+		case errors.Is(err, raft.ErrNothingNewToSnapshot), errors.Is(err, raft.ErrLeadershipTransferInProgress), n.ctx.Err() != nil:
+		default:
+			n.logger.Error("cannot take a snapshot; the log grows until one succeeds", "error", err)
+			wait = 5 * time.Second
+		}
+	}
+}
+
+func (n *Node) snapshot(keepFrom uint64) error {
+	n.snapshotting.Lock()
+	defer n.snapshotting.Unlock()
+	if err := n.raft.Snapshot().Error(); err != nil {
+		return err
+	}
+	return n.folder.Compact(keepFrom)
+}
+
+// snapshot is a clone of the state that is yet to be written.
+type snapshot struct {
+	machine *machine
+	state   *fsm.State
+}
+
+func (s snapshot) Persist(sink raft.SnapshotSink) error {
+	size, err := writeState(sink, s.state, &s.machine.closing)
+	if err == nil {
+		s.machine.stateBytes.Store(size)
+	}
+	return err
+}
+
+func (snapshot) Release() {}
+
+// writeState compresses the state, and returns its size before that. It gives up
+// once abandon, if not nil, is set.
+func writeState(w io.Writer, state *fsm.State, abandon *atomic.Bool) (int64, error) {
+	// One goroutine and a small window leave the cores and the memory to the log.
+	compressor, err := zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
+	if err != nil {
+		return 0, err
+	}
+	counted := &meter{to: compressor, abandon: abandon}
+	if err := state.WriteSnapshot(counted); err != nil {
+		return 0, err
+	}
+	return counted.bytes, compressor.Close()
+}
+
+func readState(r io.Reader) (*fsm.State, int64, error) {
+	decompressor, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1))
+	if err != nil {
+		return nil, 0, err
+	}
+	defer decompressor.Close()
+	counted := &meter{to: io.Discard}
+	state, err := fsm.ReadSnapshot(io.TeeReader(decompressor, counted))
+	return state, counted.bytes, err
+}
+
+// meter counts what is written through it.
+type meter struct {
+	to      io.Writer
+	abandon *atomic.Bool
+	bytes   int64
+}
+
+func (m *meter) Write(p []byte) (int, error) {
+	if m.abandon != nil && m.abandon.Load() {
+		return 0, errors.New("the server is stopping")
+	}
+	m.bytes += int64(len(p))
+	return m.to.Write(p)
+}

@@ -1,0 +1,147 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/spec"
+)
+
+const (
+	// probeTimeout is how long a server has to show that it is alive.
+	probeTimeout = 2 * time.Second
+	// maxReadyLag is how many entries a server that had caught up may fall behind.
+	maxReadyLag = 1024
+)
+
+// Ready says why this server should not be sent requests or counted on, or is
+// nil. A server is ready when it votes, knows the leader and has caught up, so
+// that it is then safe to stop another.
+func (n *Node) Ready() error {
+	view := n.leadership.view()
+	me, _ := findServer(n.servers(), n.self.ID)
+	switch {
+	case n.resigned.Load() || n.failure.Err() != nil:
+		return unavailable("this server is stopping")
+	case n.incapable() || n.abstaining():
+		return unavailable("this server cannot write its log")
+	case n.ClusterID() == "":
+		return unavailable("this server has not joined a cluster yet")
+	case view.leader.ID == "":
+		return unavailable("there is no leader: a majority of the servers must be running and able to reach each other")
+	case view.tenure == nil && (!me.voter || !n.hasCaughtUp()):
+		return unavailable("this server is catching up with the leader")
+	}
+	return nil
+}
+
+func (n *Node) hasCaughtUp() bool {
+	target, queued := n.transport.LeaderCommit(), n.raft.AppliedIndex()
+	if n.caughtUp.Load() && queued+maxReadyLag >= target {
+		return true
+	}
+	n.caughtUp.Store(false)
+	if target == 0 || queued < target {
+		return false
+	}
+	// Raft's applied index means only queued, and the machine hears of commands alone.
+	for index := max(n.machine.applied.Load(), n.folder.Snapshot().Index) + 1; index <= target; index++ {
+		var entry raft.Log
+		if n.folder.Logs().GetLog(index, &entry) != nil || entry.Type == raft.LogCommand {
+			return false
+		}
+	}
+	n.caughtUp.Store(true)
+	return true
+}
+
+// Format returns the newest state machine format that every server supports. A
+// server that has not been heard from counts as supporting only the first.
+func (n *Node) Format() int {
+	format := fsm.Format
+	for _, s := range n.servers() {
+		if s.ID != n.self.ID {
+			format = min(format, max(n.directory.lookup(s.ID).Format, 1))
+		}
+	}
+	return format
+}
+
+// Status describes the servers, by name. The leader answers from what it knows
+// of replication; any other server asks each of them.
+func (n *Node) Status(ctx context.Context) spec.ClusterStatus {
+	view, servers := n.leadership.view(), n.servers()
+	if len(servers) == 0 {
+		servers = []server{{member: n.self}}
+	}
+	reports := n.survey(ctx, view.tenure, servers)
+	var newest uint64
+	for _, report := range reports {
+		newest = max(newest, report.LastIndex)
+	}
+	status := spec.ClusterStatus{ID: n.ClusterID(), Leader: view.leader.Name}
+	var voters, working int
+	for i, s := range servers {
+		heard := n.directory.lookup(s.ID)
+		if s.ID == n.self.ID {
+			heard = n.greeting("")
+		}
+		role := "non-voter"
+		if s.voter {
+			role, voters = "follower", voters+1
+			if reports[i].Ready {
+				working++
+			}
+		}
+		if s.ID == view.leader.ID {
+			role = "leader"
+		}
+		known := cmp.Or(heard.From, s.member)
+		status.Servers = append(status.Servers, spec.ServerStatus{
+			Name: known.Name, ID: s.ID, Address: known.httpAddress(), Role: role,
+			Healthy: reports[i].Ready, Lag: newest - reports[i].LastIndex, Version: heard.Release,
+		})
+	}
+	status.Tolerance = max(working-majority(voters), 0)
+	slices.SortFunc(status.Servers, func(a, b spec.ServerStatus) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
+	return status
+}
+
+func (n *Node) survey(ctx context.Context, t *tenure, servers []server) []reply {
+	reports := make([]reply, len(servers))
+	var probes sync.WaitGroup
+	for i, s := range servers {
+		switch {
+		case t != nil && s.ID == n.self.ID:
+			// Entries in flight, such as the barrier of this very read, are not lag.
+			reports[i] = reply{Ready: true, LastIndex: n.raft.CommitIndex()}
+		case t != nil:
+			match := n.transport.Progress(raft.ServerID(s.ID), t.term).Match
+			reports[i] = reply{Ready: n.current(t, s.member), LastIndex: min(match, n.raft.CommitIndex())}
+		case s.ID == n.self.ID:
+			reports[i] = n.inspect()
+		default:
+			probes.Go(func() { reports[i], _ = n.probe(ctx, s.member) })
+		}
+	}
+	probes.Wait()
+	return reports
+}
+
+func (n *Node) inspect() reply {
+	// With no leader nobody is ready, but the operator needs to see who is up.
+	ready := n.Ready() == nil || (n.leadership.view().leader.ID == "" && !n.incapable() && !n.abstaining())
+	return reply{Ready: ready, LastIndex: n.raft.LastIndex()}
+}
+
+func (n *Node) probe(ctx context.Context, m member) (reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	return n.call(ctx, m, request{Op: opInspect})
+}
