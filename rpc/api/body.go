@@ -1,0 +1,137 @@
+package api
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/titan/titan/spec"
+)
+
+const (
+	// A body over largeBodyBytes takes one of maxLargeBodies places, since it
+	// needs many times its size in memory until it is committed.
+	largeBodyBytes = 1 << 20
+	maxLargeBodies = 4
+	// maxProblemBytes bounds how much of a bad body an error repeats.
+	maxProblemBytes = 300
+)
+
+var (
+	errBodyTooLarge = spec.Errorf(spec.CodeTooLarge, "the request is over the limit of %d MiB", spec.MaxRequestBytes>>20)
+	errTooManyJobs  = spec.Errorf(spec.CodeTooLarge, "the workflow is over the limit of %d jobs", spec.MaxRunJobs)
+)
+
+func (c *call) reserveBody() (release func(), err error) {
+	if size := c.r.ContentLength; size >= 0 && size <= largeBodyBytes || c.route.body == nil {
+		return func() {}, nil
+	}
+	select {
+	case c.api.large <- struct{}{}:
+		return func() { <-c.api.large }, nil
+	case <-time.After(quorumTimeout):
+		return nil, spec.Errorf(spec.CodeFull, "the server is at its limit of %d requests over %d MiB at once: try again", maxLargeBodies, largeBodyBytes>>20)
+	case <-c.r.Context().Done():
+		return nil, c.r.Context().Err()
+	}
+}
+
+// readBody fills c.body, or returns tooLarge if there are over limit bytes.
+func (c *call) readBody(limit int64, tooLarge error) error {
+	if c.r.ContentLength > limit {
+		return tooLarge
+	}
+	buffer := bytes.NewBuffer(make([]byte, 0, max(c.r.ContentLength, 0)+bytes.MinRead))
+	_, err := buffer.ReadFrom(http.MaxBytesReader(c.w, c.r.Body, limit))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return tooLarge
+	}
+	if err != nil {
+		// A forwarding server that dies cuts a body short, and a retry mends that.
+		return unavailable("the request's body did not arrive whole: %v", err)
+	}
+	c.body = buffer.Bytes()
+	return nil
+}
+
+// decode reads a JSON body. Unknown, repeated and wrongly cased keys, text that
+// is not Unicode, and anything after the value are all refused.
+func decode[T any](c *call) (T, error) {
+	var value T
+	if err := c.readBody(spec.MaxRequestBytes, errBodyTooLarge); err != nil {
+		return value, err
+	}
+	if len(bytes.TrimSpace(c.body)) == 0 {
+		if c.route.optionalBody {
+			return value, nil
+		}
+		return value, invalid("this route needs a JSON body")
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), c.body)
+	if err == nil {
+		err = json.Unmarshal(text, &value, json.RejectUnknownMembers(true), json.WithUnmarshalers(countJobs()))
+	}
+	return value, explainJSON(err)
+}
+
+// countJobs stops a decode at the limit on jobs. Checking afterwards would be
+// too late: three bytes of JSON make a job of several hundred.
+func countJobs() *json.Unmarshalers {
+	jobs := 0
+	return json.UnmarshalFromFunc(func(*jsontext.Decoder, *spec.Job) error {
+		if jobs++; jobs > spec.MaxRunJobs+1 { // one more is on_failure
+			return errTooManyJobs
+		}
+		return json.SkipFunc
+	})
+}
+
+func explainJSON(err error) error {
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, errTooManyJobs) {
+		return errTooManyJobs
+	}
+	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			return invalid("the body ends in the middle of its JSON")
+		}
+		return invalid("the body is not valid JSON at byte %d%s: %v", e.ByteOffset, within(e.JSONPointer), e.Err)
+	}
+	e, ok := errors.AsType[*json.SemanticError](err)
+	switch {
+	case !ok:
+		return invalid("the body is not valid JSON: %v", err)
+	case errors.Is(err, json.ErrUnknownName):
+		return invalid("unknown key %.*q%s", maxProblemBytes, e.JSONPointer.LastToken(), within(e.JSONPointer.Parent()))
+	case e.Err != nil:
+		return invalid("bad value%s: %.*s", within(e.JSONPointer), maxProblemBytes, e.Err.Error())
+	}
+	return invalid("bad value%s: %s is not the right type", within(e.JSONPointer), nameOfKind(e.JSONKind))
+}
+
+func within(pointer jsontext.Pointer) string {
+	if pointer == "" {
+		return ""
+	}
+	return fmt.Sprintf(" at %.*q", maxProblemBytes, string(pointer))
+}
+
+func nameOfKind(kind jsontext.Kind) string {
+	switch kind {
+	case '{':
+		return "an object"
+	case '[':
+		return "a list"
+	}
+	return "a " + map[jsontext.Kind]string{'"': "string", '0': "number", 't': "boolean", 'f': "boolean", 'n': "null"}[kind]
+}

@@ -1,0 +1,212 @@
+package api
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/spec"
+)
+
+const (
+	headerRequestID = "Idempotency-Key"
+	headerUser      = "Titan-User"
+
+	// quorumTimeout bounds a barrier or a small write. A leader that has lost its
+	// majority steps down much sooner; this is for one whose disk has stalled.
+	quorumTimeout = 8 * time.Second
+	// maxWait bounds a blocking read. A longer one is answered early.
+	maxWait = 5 * time.Minute
+)
+
+// call is one request to a route.
+type call struct {
+	api   *API
+	route *route
+	w     http.ResponseWriter
+	r     *http.Request
+	query url.Values
+	stale bool
+	// leadership closes when this server stops leading. It is nil when the server
+	// answers from its own replica.
+	leadership <-chan struct{}
+	caller     caller
+	tenant     string
+	body       []byte
+}
+
+// serve forwards the call or, if this server is to answer and the caller is
+// allowed, runs handle. known holds the route's query parameters.
+func (c *call) serve(known map[string]bool, handle func()) error {
+	// Asked first, so that a caller without a token gets no further, leader or not.
+	if c.api.config.Credentials != nil && c.bearer() == "" {
+		return spec.Errorf(spec.CodeUnauthenticated, "this cluster needs a token: pass --token, set TITAN_TOKEN, or send Authorization: Bearer TOKEN")
+	}
+	if err := c.parseQuery(known); err != nil {
+		return err
+	}
+	if c.r.ContentLength > spec.MaxRequestBytes {
+		return errBodyTooLarge
+	}
+	if answered, err := c.locate(); answered || err != nil {
+		return err
+	}
+	if err := c.authorize(); err != nil {
+		return err
+	}
+	release, err := c.reserveBody()
+	if err != nil {
+		return err
+	}
+	defer release()
+	c.w.Header().Set("Cache-Control", "no-store")
+	handle()
+	return nil
+}
+
+// parseQuery refuses unknown parameters, since a misspelt tenant or condition
+// would otherwise change what a write does.
+func (c *call) parseQuery(known map[string]bool) error {
+	var err error
+	if c.query, err = url.ParseQuery(c.r.URL.RawQuery); err != nil {
+		return invalid("bad query: %v", err)
+	}
+	for name, values := range c.query {
+		if !known[name] {
+			return invalid("unknown parameter %q: this route takes %s", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+		}
+		if len(values) > 1 {
+			return invalid("parameter %q is given %d times", name, len(values))
+		}
+	}
+	if text := c.query.Get("stale"); text != "" {
+		if c.stale, err = strconv.ParseBool(text); err != nil {
+			return invalid("stale is true or false, not %q", text)
+		}
+	}
+	return nil
+}
+
+// explain turns an error into its answer, and logs it if the server is at fault.
+func (c *call) explain(err error) *refusal {
+	r := problemOf(err)
+	if r.Code == codeInternal {
+		c.api.config.Logger.Error("request failed", "route", c.route.pattern, "error", err)
+	}
+	return r
+}
+
+// state returns the state to answer a read from.
+func (c *call) state() (*fsm.State, error) {
+	if c.leadership == nil {
+		return c.api.node.Stale(), nil
+	}
+	ctx, cancel := context.WithTimeout(c.r.Context(), quorumTimeout)
+	defer cancel()
+	state, err := c.api.node.Read(ctx)
+	if err != nil && ctx.Err() != nil {
+		return nil, unavailable("no majority of the servers confirmed the leader in %s: a stale read works without one", quorumTimeout)
+	}
+	return state, err
+}
+
+// read answers from the state.
+func read[T any](c *call, view func(*fsm.State) (T, error)) (T, error) {
+	state, err := c.state()
+	if err != nil {
+		var none T
+		return none, err
+	}
+	return view(state)
+}
+
+// write commits an operation in the call's tenant.
+func (c *call) write(op fsm.Op) (fsm.Reply, error) {
+	timeout := quorumTimeout + time.Duration(len(c.body)>>18)*time.Second
+	ctx, cancel := context.WithTimeout(c.r.Context(), timeout)
+	defer cancel()
+	request := fsm.Request{Tenant: c.tenant, By: c.caller.name, Op: op}
+	if c.r.Header.Get(headerRequestID) != "" {
+		request.ID = base64.RawURLEncoding.EncodeToString(c.digest("request")[:15])
+	}
+	reply, err := c.api.config.Scheduler.Write(ctx, request)
+	if err != nil && ctx.Err() != nil {
+		return reply, unavailable("no majority of the servers committed the write in %s, so its outcome is unknown: send it again with the same %s", timeout, headerRequestID)
+	}
+	return reply, err
+}
+
+// commit is write for an operation whose reply says nothing.
+func (c *call) commit(op fsm.Op) error {
+	_, err := c.write(op)
+	return err
+}
+
+// digest is the same for a request and its retries, on any server, and for no
+// other request. So a key that two callers both choose, or that one uses twice,
+// never returns another request's outcome. It is keyed by the caller's token so
+// that the log, which holds it, gives no way to test guesses at a secret.
+func (c *call) digest(purpose string) []byte {
+	mac := hmac.New(sha256.New, []byte(c.bearer()))
+	fmt.Fprintf(mac, "%q %q %q %q %q %q\n", purpose, c.r.Header.Get(headerRequestID), c.tenant, c.r.Method, c.r.URL.Path, c.query.Encode())
+	mac.Write(c.body)
+	return mac.Sum(nil)
+}
+
+// blocking returns the context of a request that waits. It ends, with the
+// refusal as its cause, when this server stops or stops leading.
+func (c *call) blocking() (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(c.r.Context())
+	go func() {
+		select {
+		case <-c.leadership:
+			cancel(errLeaderChanged)
+		case <-c.api.closing.Done():
+			cancel(context.Cause(c.api.closing))
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+// await blocks until done holds or wait has passed, and returns the state then.
+// The caller has read once already. That barrier covers this state too, which
+// is at least as new, so the end of a wait costs no second one.
+func (c *call) await(wait time.Duration, done func(*fsm.State) bool) (*fsm.State, error) {
+	ctx, cancel := c.blocking()
+	defer cancel()
+	timed, stop := context.WithTimeout(ctx, wait)
+	defer stop()
+	if err := c.api.node.Wait(timed, done); err != nil {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		if timed.Err() == nil {
+			return nil, err
+		}
+	}
+	state := c.api.node.Stale()
+	return state, c.stillAllowed(state)
+}
+
+// parseWait reads the wait parameter of a blocking read.
+func parseWait(text string) (time.Duration, error) {
+	if text == "" {
+		return 0, nil
+	}
+	wait, err := spec.ParseDuration(text)
+	if err != nil {
+		return 0, invalid("wait: %v", err)
+	}
+	return min(time.Duration(wait), maxWait), nil
+}

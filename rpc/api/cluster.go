@@ -1,0 +1,104 @@
+package api
+
+import (
+	"cmp"
+	"io"
+	"net/http"
+	"slices"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/spec"
+)
+
+type transferInput struct {
+	To string `query:"to" doc:"The server to lead. By default the one that is furthest along."`
+}
+
+func (a *API) addClusterRoutes() {
+	answer(a, route{pattern: "GET /v1/summary", id: "getSummary", summary: "Count the tenant's jobs", role: spec.RoleViewer},
+		func(c *call, _ *noInput) (spec.Summary, error) {
+			return read(c, func(s *fsm.State) (spec.Summary, error) { return s.Summary(c.tenant), nil })
+		})
+	answer(a, route{pattern: "GET /v1/workers", id: "listWorkers", summary: "List workers", role: spec.RoleViewer}, listWorkers)
+	perform(a, route{pattern: "POST /v1/workers/{name}/drain", id: "drainWorker", summary: "Drain a worker, which then exits", role: spec.RoleAdmin},
+		func(c *call, in *nameInput) error { return c.commit(&fsm.DrainWorker{Name: in.Name}) })
+	answer(a, route{pattern: "GET /v1/cluster", id: "getCluster", summary: "Describe the servers and workers",
+		role: spec.RoleViewer, place: onLeaderIfAny}, getCluster)
+	answer(a, route{pattern: "GET /v1/cluster/hash", id: "getStateHash", summary: "Hash this server's replica",
+		role: spec.RoleAdmin, place: onReceiver},
+		func(*call, *noInput) (spec.StateHash, error) {
+			state := a.node.Stale()
+			return spec.StateHash{Index: state.Index(), Hash: state.Hash()}, nil
+		})
+	stream(a, route{pattern: "GET /v1/cluster/backup", id: "backup", summary: "Download a backup",
+		role: spec.RoleAdmin, place: onLeaderOnly, media: "application/octet-stream"}, backup)
+	perform(a, route{pattern: "POST /v1/cluster/transfer", id: "transferLeadership", summary: "Hand leadership to another server",
+		role: spec.RoleAdmin, movesLeader: true},
+		func(c *call, in *transferInput) error { return a.node.Transfer(c.r.Context(), in.To) })
+	perform(a, route{pattern: "DELETE /v1/cluster/servers/{name}", id: "removeServer", summary: "Remove a server",
+		role: spec.RoleAdmin, movesLeader: true},
+		func(c *call, in *nameInput) error { return a.node.Remove(c.r.Context(), in.Name) })
+}
+
+func getCluster(c *call, _ *noInput) (spec.ClusterStatus, error) {
+	// The status is wanted most when there is no majority to confirm a read.
+	state, err := c.state()
+	if err != nil {
+		state = c.api.node.Stale()
+	}
+	status := c.api.node.Status(c.r.Context())
+	status.Workers = c.workers(state)
+	return status, nil
+}
+
+func listWorkers(c *call, in *pageInput) (spec.Page[spec.WorkerStatus], error) {
+	return list(c, func(s *fsm.State) (spec.Page[spec.WorkerStatus], error) {
+		workers := slices.DeleteFunc(c.workers(s), func(w spec.WorkerStatus) bool { return w.Name <= in.Cursor })
+		if len(workers) <= in.Limit {
+			return spec.Page[spec.WorkerStatus]{Items: workers}, nil
+		}
+		return spec.Page[spec.WorkerStatus]{Items: workers[:in.Limit], Next: workers[in.Limit-1].Name}, nil
+	})
+}
+
+// workers leaves out those that are dedicated to a tenant that the caller does
+// not see.
+func (c *call) workers(state *fsm.State) []spec.WorkerStatus {
+	return slices.DeleteFunc(c.api.workers(state), func(w spec.WorkerStatus) bool { return w.Tenant != "" && !c.caller.sees(w.Tenant) })
+}
+
+// workers lists the workers by name. Only the leader knows which are unreachable.
+func (a *API) workers(state *fsm.State) []spec.WorkerStatus {
+	workers := append([]spec.WorkerStatus{}, state.Workers()...)
+	slices.SortFunc(workers, func(a, b spec.WorkerStatus) int { return cmp.Compare(a.Name, b.Name) })
+	if _, leading, _ := a.node.Leader(); leading {
+		for i := range workers {
+			if !a.config.Scheduler.Connected(workers[i].Name) {
+				workers[i].State = spec.WorkerUnreachable
+			}
+		}
+	}
+	return workers
+}
+
+func backup(c *call, _ *noInput) error {
+	c.w.Header().Set("Content-Type", "application/octet-stream")
+	w := &watchedWriter{Writer: c.w}
+	err := c.api.node.Backup(c.r.Context(), w)
+	if err != nil && w.written {
+		// A broken connection keeps half a backup from passing for a whole one.
+		c.api.config.Logger.Warn("backup cut short", "error", err)
+		panic(http.ErrAbortHandler)
+	}
+	return err
+}
+
+type watchedWriter struct {
+	io.Writer
+	written bool
+}
+
+func (w *watchedWriter) Write(data []byte) (int, error) {
+	w.written = true
+	return w.Writer.Write(data)
+}

@@ -1,0 +1,67 @@
+package api
+
+import (
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/spec"
+)
+
+type listJobsInput struct {
+	PageQuery
+	State       spec.JobState `query:"state" enum:"waiting,delayed,queued,running,approval,completed,failed,skipped,cancelled"`
+	Dead        bool          `query:"dead" doc:"Only dead letters."`
+	Unplaceable bool          `query:"unplaceable" doc:"Only queued jobs that no worker fits."`
+}
+
+type listRunJobsInput struct {
+	PageQuery
+	Run         string        `path:"run"`
+	State       spec.JobState `query:"state" enum:"waiting,delayed,queued,running,approval,completed,failed,skipped,cancelled"`
+	Dead        bool          `query:"dead" doc:"Only dead letters."`
+	Unplaceable bool          `query:"unplaceable" doc:"Only queued jobs that no worker fits."`
+	Group       string        `query:"group" doc:"Only the items of this each job."`
+	Folded      bool          `query:"folded" doc:"Leave out the items of each jobs."`
+}
+
+type jobInput struct {
+	Run string `path:"run"`
+	Job string `path:"job"`
+}
+
+type retryJobInput struct {
+	Run   string `path:"run"`
+	Job   string `path:"job"`
+	Force bool   `query:"force" doc:"Retry although a job with when: failure has run below."`
+}
+
+func (a *API) addJobRoutes() {
+	answer(a, route{pattern: "GET /v1/jobs", id: "listJobs", summary: "List jobs across runs", role: spec.RoleViewer},
+		func(c *call, in *listJobsInput) (spec.Page[spec.JobStatus], error) {
+			return c.jobs(fsm.JobFilter{State: in.State, Dead: in.Dead, Unplaceable: in.Unplaceable}, in.paging())
+		})
+	answer(a, route{pattern: "GET /v1/runs/{run}/jobs", id: "listRunJobs", summary: "List a run's jobs", role: spec.RoleViewer, jobs: true},
+		func(c *call, in *listRunJobsInput) (spec.Page[spec.JobStatus], error) {
+			return c.jobs(fsm.JobFilter{Run: in.Run, State: in.State, Dead: in.Dead, Unplaceable: in.Unplaceable, Group: in.Group, Folded: in.Folded}, in.paging())
+		})
+	answer(a, route{pattern: "GET /v1/runs/{run}/jobs/{job}", id: "getJob", summary: "Read a job", role: spec.RoleViewer, jobs: true},
+		func(c *call, in *jobInput) (spec.JobStatus, error) {
+			return read(c, func(s *fsm.State) (spec.JobStatus, error) { return s.Job(c.tenant, in.Run, in.Job) })
+		})
+	answer(a, route{pattern: "POST /v1/runs/{run}/jobs/{job}/cancel", id: "cancelJob", summary: "Cancel a job and its descendants", role: spec.RoleOperator, jobs: true},
+		func(c *call, in *jobInput) (spec.Change, error) {
+			return c.change(&fsm.Cancel{Run: in.Run, Job: in.Job})
+		})
+	answer(a, route{pattern: "POST /v1/runs/{run}/jobs/{job}/retry", id: "retryJob", summary: "Retry a job and its descendants", role: spec.RoleOperator},
+		func(c *call, in *retryJobInput) (spec.Change, error) {
+			return c.change(&fsm.Retry{Run: in.Run, Job: in.Job, Force: in.Force})
+		})
+	answer(a, route{pattern: "POST /v1/runs/{run}/jobs/{job}/approve", id: "approveJob", summary: "Approve a gate",
+		role: spec.RoleOperator, body: decisionType, optionalBody: true},
+		func(c *call, in *jobInput) (spec.Change, error) { return c.decide(in.Run, in.Job, true) })
+	answer(a, route{pattern: "POST /v1/runs/{run}/jobs/{job}/reject", id: "rejectJob", summary: "Reject a gate",
+		role: spec.RoleOperator, body: decisionType, optionalBody: true},
+		func(c *call, in *jobInput) (spec.Change, error) { return c.decide(in.Run, in.Job, false) })
+}
+
+func (c *call) jobs(filter fsm.JobFilter, paging fsm.Paging) (spec.Page[spec.JobStatus], error) {
+	return list(c, func(s *fsm.State) (spec.Page[spec.JobStatus], error) { return s.Jobs(c.tenant, filter, paging) })
+}

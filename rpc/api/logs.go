@@ -1,0 +1,140 @@
+package api
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/spec"
+)
+
+// maxLogWait is short because nothing wakes a reader whose worker has frozen.
+const maxLogWait = 30 * time.Second
+
+type logInput struct {
+	Run     string `path:"run"`
+	Job     string `path:"job"`
+	Attempt int    `query:"attempt" minimum:"0" doc:"By default the latest."`
+	Offset  int64  `query:"offset" minimum:"0" doc:"The Titan-Next-Offset of the previous chunk."`
+	Tail    int    `query:"tail" minimum:"0" doc:"Start so many lines before the end."`
+	Wait    string `query:"wait" doc:"Block for up to so long while there is nothing to read."`
+}
+
+func (a *API) addLogRoute() {
+	stream(a, route{pattern: "GET /v1/runs/{run}/jobs/{job}/log", id: "readLog",
+		summary: "Read a chunk of an attempt's output; the headers Titan-Attempt, Titan-Next-Offset and Titan-Done say how to go on",
+		role:    spec.RoleViewer, jobs: true, place: onLeaderOnly, media: "text/plain"}, readLog)
+}
+
+func readLog(c *call, in *logInput) error {
+	wait, err := parseWait(in.Wait)
+	if err != nil {
+		return err
+	}
+	deadline := time.Now().Add(min(wait, maxLogWait))
+	state, job, err := c.startedJob(in, time.Until(deadline))
+	if err != nil {
+		return err
+	}
+	at := len(job.Attempts) - 1
+	if in.Attempt > 0 {
+		at = slices.IndexFunc(job.Attempts, func(a spec.Attempt) bool { return a.Number == in.Attempt })
+	}
+	switch {
+	case at < 0 && in.Attempt > 0 && (job.State.Ended() || wait == 0 || in.Attempt < latestAttempt(job)):
+		return spec.Errorf(spec.CodeNotFound, "job %s/%s has no attempt %d", in.Run, in.Job, in.Attempt)
+	case at < 0:
+		c.sendChunk(0, wire.LogChunk{Done: job.State.Ended()})
+		return nil
+	}
+	attempt := job.Attempts[at]
+	chunk, err := c.fetchChunk(state, attempt, wire.LogRequest{Fence: attempt.Fence, Offset: in.Offset, Lines: in.Tail, Wait: max(time.Until(deadline), 0)})
+	if err != nil {
+		return err
+	}
+	c.sendChunk(attempt.Number, chunk)
+	return nil
+}
+
+// startedJob reads the job, after waiting for the attempt that is asked for.
+func (c *call) startedJob(in *logInput, wait time.Duration) (*fsm.State, spec.JobStatus, error) {
+	deadline := time.Now().Add(wait)
+	state, err := c.state()
+	for err == nil {
+		job, missing := state.Job(c.tenant, in.Run, in.Job)
+		if missing != nil || job.State.Ended() || latestAttempt(job) >= max(in.Attempt, 1) || time.Until(deadline) <= 0 {
+			return state, job, missing
+		}
+		// Building a job's status is too dear to do under the state's lock.
+		seen, _, _ := state.RunRevision(c.tenant, in.Run)
+		state, err = c.await(time.Until(deadline), func(s *fsm.State) bool {
+			revision, _, _ := s.RunRevision(c.tenant, in.Run)
+			return revision != seen
+		})
+	}
+	return nil, spec.JobStatus{}, err
+}
+
+func latestAttempt(job spec.JobStatus) int {
+	if len(job.Attempts) == 0 {
+		return 0
+	}
+	return job.Attempts[len(job.Attempts)-1].Number
+}
+
+// fetchChunk reads from the attempt's worker or, if that or the log is gone,
+// from the tail in the state.
+func (c *call) fetchChunk(state *fsm.State, attempt spec.Attempt, request wire.LogRequest) (wire.LogChunk, error) {
+	ctx, cancel := c.blocking()
+	defer cancel()
+	timed, stop := context.WithTimeout(ctx, request.Wait+quorumTimeout)
+	defer stop()
+	chunk, err := c.api.config.Hub.ReadLog(timed, attempt.Worker, request)
+	if ctx.Err() != nil {
+		return chunk, context.Cause(ctx)
+	}
+	if err != nil {
+		known := slices.ContainsFunc(state.Workers(), func(w spec.WorkerStatus) bool { return w.Name == attempt.Worker })
+		if known && attempt.Outcome != spec.OutcomeLost || attempt.Outcome == "" {
+			// It may be finding a new leader. If not, it is soon declared lost.
+			return chunk, unavailable("worker %s has the log, and cannot be reached just now", attempt.Worker)
+		}
+		c.w.Header().Set("Titan-Partial", "true")
+		return storedTail(attempt, request), nil
+	}
+	if chunk.Error != "" {
+		return chunk, unavailable("worker %s cannot read the log: %s", attempt.Worker, chunk.Error)
+	}
+	if chunk.Done && chunk.Next == 0 && attempt.Tail != "" {
+		c.w.Header().Set("Titan-Partial", "true")
+		return storedTail(attempt, request), nil
+	}
+	return chunk, c.stillAllowed(c.api.node.Stale())
+}
+
+func storedTail(attempt spec.Attempt, request wire.LogRequest) wire.LogChunk {
+	// Where the tail falls in the log is unknown, so one who has read part of the
+	// log is not given it: they would see lines twice.
+	if request.Offset > 0 {
+		return wire.LogChunk{Next: request.Offset, Done: true}
+	}
+	lines := slices.Collect(strings.Lines(attempt.Tail))
+	if request.Lines > 0 {
+		lines = lines[max(len(lines)-request.Lines, 0):]
+	}
+	return wire.LogChunk{Data: []byte(strings.Join(lines, "")), Next: int64(len(attempt.Tail)), Done: true}
+}
+
+func (c *call) sendChunk(attempt int, chunk wire.LogChunk) {
+	header := c.w.Header()
+	header.Set("Content-Type", "text/plain; charset=utf-8")
+	header.Set("Content-Length", strconv.Itoa(len(chunk.Data)))
+	header.Set("Titan-Attempt", strconv.Itoa(attempt))
+	header.Set("Titan-Next-Offset", strconv.FormatInt(chunk.Next, 10))
+	header.Set("Titan-Done", strconv.FormatBool(chunk.Done))
+	_, _ = c.w.Write(chunk.Data) // the caller may have gone
+}

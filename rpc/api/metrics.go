@@ -1,0 +1,101 @@
+package api
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/spec"
+)
+
+var (
+	jobsDesc          = prometheus.NewDesc("titan_jobs", "Jobs of the runs that are kept, by state.", []string{"state"}, nil)
+	workersDesc       = prometheus.NewDesc("titan_workers", "Workers by state. Only the leader counts any as unreachable.", []string{"state"}, nil)
+	deadLettersDesc   = prometheus.NewDesc("titan_dead_letters", "Failed jobs that have not been retried.", nil, nil)
+	toleranceDesc     = prometheus.NewDesc("titan_cluster_tolerance", "How many more servers can fail without losing the majority.", nil, nil)
+	expiryDesc        = prometheus.NewDesc("titan_certificate_expiry_timestamp_seconds", "When this server's certificate expires.", nil, nil)
+	lastFiringDesc    = prometheus.NewDesc("titan_schedule_last_firing_timestamp_seconds", "When a schedule last fired.", []string{"tenant", "schedule"}, nil)
+	lastCompletedDesc = prometheus.NewDesc("titan_workflow_last_completed_timestamp_seconds", "When a run of a named workflow last completed.", []string{"tenant", "workflow"}, nil)
+)
+
+// stateCollector reads its gauges from this server's replica at each scrape.
+type stateCollector struct{ api *API }
+
+func (stateCollector) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{jobsDesc, workersDesc, deadLettersDesc, toleranceDesc, expiryDesc, lastFiringDesc, lastCompletedDesc} {
+		out <- desc
+	}
+}
+
+func (s stateCollector) Collect(out chan<- prometheus.Metric) {
+	gauge := func(desc *prometheus.Desc, value int64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
+	}
+	state := s.api.node.Stale()
+	jobs, dead := map[spec.JobState]int64{}, 0
+	for _, tenant := range state.Tenants() {
+		summary := state.Summary(tenant)
+		dead += summary.DeadLetters
+		for name, count := range summary.Counts {
+			jobs[name] += int64(count)
+		}
+		forEach(tenant, state.Schedules, func(schedule spec.ScheduleStatus) {
+			if schedule.Last != nil {
+				gauge(lastFiringDesc, lastFired(state, tenant, schedule), tenant, schedule.Name)
+			}
+		})
+		forEach(tenant, state.Workflows, func(workflow spec.WorkflowStatus) {
+			// Zero for one that never completed, so that an alert on its age fires.
+			gauge(lastCompletedDesc, max(workflow.LastCompletedAt.Unix(), 0), tenant, workflow.Name)
+		})
+	}
+	for _, name := range spec.JobStates() {
+		gauge(jobsDesc, jobs[name], string(name))
+	}
+	gauge(deadLettersDesc, int64(dead))
+
+	workers := map[spec.WorkerState]int64{spec.WorkerReady: 0, spec.WorkerDraining: 0, spec.WorkerUnreachable: 0}
+	for _, worker := range s.api.workers(state) {
+		workers[worker.State]++
+	}
+	for name, count := range workers {
+		gauge(workersDesc, count, string(name))
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	gauge(toleranceDesc, int64(s.api.node.Status(ctx).Tolerance))
+	if creds := s.api.config.Credentials; creds != nil {
+		gauge(expiryDesc, creds.Expiry().Unix())
+	}
+}
+
+// lastFired passes over skipped occurrences, so that a schedule which only skips
+// raises an alert. It is zero if the recent history holds nothing else.
+func lastFired(state *fsm.State, tenant string, schedule spec.ScheduleStatus) int64 {
+	if schedule.Last.State != spec.FiringSkipped {
+		return schedule.Last.FiredAt.Unix()
+	}
+	history, _ := state.Firings(tenant, schedule.Name, fsm.Paging{Limit: 1000}) // the schedule exists
+	for _, firing := range history.Items {
+		if firing.State != spec.FiringSkipped {
+			return firing.FiredAt.Unix()
+		}
+	}
+	return 0
+}
+
+// forEach visits every item of a paged view.
+func forEach[T any](tenant string, view func(string, fsm.Paging) (spec.Page[T], error), visit func(T)) {
+	for paging := (fsm.Paging{Limit: 1000}); ; {
+		page, err := view(tenant, paging)
+		for _, item := range page.Items {
+			visit(item)
+		}
+		if err != nil || page.Next == "" {
+			return
+		}
+		paging.Cursor = page.Next
+	}
+}

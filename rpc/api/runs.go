@@ -1,0 +1,114 @@
+package api
+
+import (
+	"reflect"
+	"strconv"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/spec"
+)
+
+type listRunsInput struct {
+	PageQuery
+	State         spec.RunState `query:"state" enum:"running,completed,failed,cancelled"`
+	Workflow      string        `query:"workflow"`
+	Schedule      string        `query:"schedule"`
+	CorrelationID string        `query:"correlation_id"`
+}
+
+type getRunInput struct {
+	Run   string `path:"run"`
+	Jobs  int    `query:"jobs" minimum:"0" maximum:"10000" default:"1000" doc:"How many of its jobs to include."`
+	Wait  string `query:"wait" doc:"Block for up to so long, such as 30s, until the run ends or passes the revision in after."`
+	After string `query:"after" doc:"A revision of the run that the caller has seen."`
+}
+
+type retryRunInput struct {
+	Run   string `path:"run"`
+	Force bool   `query:"force" doc:"Retry although a job with when: failure has run below."`
+}
+
+var decisionType = reflect.TypeFor[spec.Decision]()
+
+// maxCommentBytes bounds what the state keeps of a decision on a gate.
+const maxCommentBytes = 4 << 10
+
+func (a *API) addRunRoutes() {
+	answer(a, route{pattern: "GET /v1/runs", id: "listRuns", summary: "List runs, newest first", role: spec.RoleViewer},
+		func(c *call, in *listRunsInput) (spec.Page[spec.RunStatus], error) {
+			filter := fsm.RunFilter{State: in.State, Workflow: in.Workflow, Schedule: in.Schedule, CorrelationID: in.CorrelationID}
+			return list(c, func(s *fsm.State) (spec.Page[spec.RunStatus], error) { return s.Runs(c.tenant, filter, in.paging()) })
+		})
+	answer(a, route{pattern: "GET /v1/runs/{run}", id: "getRun", summary: "Read a run, or wait for it", role: spec.RoleViewer, jobs: true}, getRun)
+	answer(a, route{pattern: "POST /v1/runs/{run}/cancel", id: "cancelRun", summary: "Cancel a run", role: spec.RoleOperator, jobs: true},
+		func(c *call, in *runInput) (spec.Change, error) { return c.change(&fsm.Cancel{Run: in.Run}) })
+	answer(a, route{pattern: "POST /v1/runs/{run}/retry", id: "retryRun", summary: "Retry a run's failed and cancelled jobs", role: spec.RoleOperator},
+		func(c *call, in *retryRunInput) (spec.Change, error) {
+			return c.change(&fsm.Retry{Run: in.Run, Force: in.Force})
+		})
+	answer(a, route{pattern: "POST /v1/runs/{run}/approve", id: "approveRun", summary: "Approve a run's waiting gates",
+		role: spec.RoleOperator, body: decisionType, optionalBody: true},
+		func(c *call, in *runInput) (spec.Change, error) { return c.decide(in.Run, "", true) })
+	answer(a, route{pattern: "POST /v1/runs/{run}/reject", id: "rejectRun", summary: "Reject a run's waiting gates",
+		role: spec.RoleOperator, body: decisionType, optionalBody: true},
+		func(c *call, in *runInput) (spec.Change, error) { return c.decide(in.Run, "", false) })
+}
+
+func getRun(c *call, in *getRunInput) (spec.RunStatus, error) {
+	wait, err := parseWait(in.Wait)
+	if err != nil {
+		return spec.RunStatus{}, err
+	}
+	var after uint64
+	if in.After != "" {
+		if after, err = strconv.ParseUint(in.After, 10, 64); err != nil {
+			return spec.RunStatus{}, invalid("after is a run's revision, not %q", in.After)
+		}
+	}
+	done := func(s *fsm.State) bool {
+		revision, state, exists := s.RunRevision(c.tenant, in.Run)
+		if in.After != "" {
+			return !exists || revision > after
+		}
+		return !exists || state.Ended()
+	}
+	state, err := c.state()
+	if err == nil && wait > 0 && !done(state) {
+		state, err = c.await(wait, done)
+	}
+	if err != nil {
+		return spec.RunStatus{}, err
+	}
+	run, err := state.Run(c.tenant, in.Run)
+	if err != nil || in.Jobs == 0 {
+		return run, err
+	}
+	jobs, err := state.Jobs(c.tenant, fsm.JobFilter{Run: in.Run}, fsm.Paging{Limit: in.Jobs})
+	run.Jobs, run.Next = jobs.Items, jobs.Next
+	return run, err
+}
+
+func (c *call) change(op fsm.Op) (spec.Change, error) {
+	reply, err := c.write(op)
+	return spec.Change{Jobs: reply.Jobs, State: reply.State}, err
+}
+
+func (c *call) decide(run, job string, approve bool) (spec.Change, error) {
+	decision, err := decode[spec.Decision](c)
+	if err != nil {
+		return spec.Change{}, err
+	}
+	if len(decision.Comment) > maxCommentBytes {
+		return spec.Change{}, spec.Errorf(spec.CodeTooLarge, "the comment is over the limit of %d KiB", maxCommentBytes>>10)
+	}
+	return c.change(&fsm.Decide{Run: run, Job: job, Approve: approve, Comment: decision.Comment})
+}
+
+// list is read for a page, whose items are never null.
+func list[T any](c *call, view func(*fsm.State) (spec.Page[T], error)) (spec.Page[T], error) {
+	page, err := read(c, view)
+	if page.Items == nil {
+		page.Items = []T{}
+	}
+	return page, err
+}

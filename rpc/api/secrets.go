@@ -1,0 +1,86 @@
+package api
+
+import (
+	"encoding/json"
+	"reflect"
+	"strings"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/spec"
+)
+
+// Secrets and connections are sealed here, so that neither the log nor a
+// snapshot ever holds their text, and no route opens them again.
+func (a *API) addSecretRoutes() {
+	answer(a, route{pattern: "GET /v1/secrets", id: "listSecrets", summary: "List the names of secrets", role: spec.RoleViewer},
+		func(c *call, in *pageInput) (spec.Page[spec.SecretStatus], error) {
+			return list(c, func(s *fsm.State) (spec.Page[spec.SecretStatus], error) { return s.Secrets(c.tenant, in.paging()) })
+		})
+	perform(a, route{pattern: "PUT /v1/secrets/{name}", id: "putSecret", summary: "Set a secret",
+		role: spec.RoleOperator, body: reflect.TypeFor[spec.SecretWrite]()}, putSecret)
+	perform(a, route{pattern: "DELETE /v1/secrets/{name}", id: "deleteSecret", summary: "Delete a secret", role: spec.RoleOperator},
+		func(c *call, in *nameInput) error { return c.commit(&fsm.DeleteSecret{Name: in.Name}) })
+
+	answer(a, route{pattern: "GET /v1/connections", id: "listConnections", summary: "List connections", role: spec.RoleViewer}, listConnections)
+	perform(a, route{pattern: "PUT /v1/connections/{name}", id: "putConnection", summary: "Set a connection and grant it to tenants",
+		role: spec.RoleAdmin, body: reflect.TypeFor[spec.Connection]()}, putConnection)
+	perform(a, route{pattern: "DELETE /v1/connections/{name}", id: "deleteConnection", summary: "Delete a connection", role: spec.RoleAdmin},
+		func(c *call, in *nameInput) error { return c.commit(&fsm.DeleteConnection{Name: in.Name}) })
+}
+
+func putSecret(c *call, in *nameInput) error {
+	secret, err := decode[spec.SecretWrite](c)
+	switch {
+	case err != nil:
+		return err
+	case len(secret.Value) > spec.MaxValueBytes:
+		return spec.Errorf(spec.CodeTooLarge, "the secret is over the limit of %d KiB", spec.MaxValueBytes>>10)
+	case secret.Value == "":
+		return invalid("the secret is empty")
+	case strings.ContainsRune(secret.Value, 0):
+		return invalid("the secret holds a NUL byte, which an environment variable cannot: encode it, with base64 say")
+	}
+	if err := spec.CheckName("secret", in.Name); err != nil {
+		return err
+	}
+	return c.commit(&fsm.PutSecret{Name: in.Name, Sealed: c.api.keys().Seal([]byte(secret.Value))})
+}
+
+func listConnections(c *call, in *pageInput) (spec.Page[spec.ConnectionStatus], error) {
+	page, err := list(c, func(s *fsm.State) (spec.Page[spec.ConnectionStatus], error) {
+		return s.Connections(c.caller.tenant, in.paging())
+	})
+	if c.caller.tenant != "" {
+		// Who else has the grant is not this tenant's business.
+		for i := range page.Items {
+			page.Items[i].Tenants = []string{c.caller.tenant}
+		}
+	}
+	return page, err
+}
+
+func putConnection(c *call, in *nameInput) error {
+	connection, err := decode[spec.Connection](c)
+	if err != nil {
+		return err
+	}
+	if err := takeName("connection", &connection.Name, in.Name); err != nil {
+		return err
+	}
+	if len(connection.Tenants) == 0 {
+		connection.Tenants = []string{c.tenant}
+	}
+	if err := connection.Validate(); err != nil {
+		return err
+	}
+	text, err := json.Marshal(connection)
+	if err != nil {
+		return err
+	}
+	if len(text) > spec.MaxValueBytes {
+		return spec.Errorf(spec.CodeTooLarge, "the connection is over the limit of %d KiB", spec.MaxValueBytes>>10)
+	}
+	return c.commit(&fsm.PutConnection{
+		Name: in.Name, Kind: connection.Kind, Tenants: connection.Tenants, Subscribe: connection.Subscribe, Sealed: c.api.keys().Seal(text),
+	})
+}

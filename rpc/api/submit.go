@@ -1,0 +1,194 @@
+package api
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base32"
+	"mime"
+	"reflect"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/spec"
+	"github.com/titan/titan/spec/bundle"
+)
+
+const yamlType = "application/yaml"
+
+var (
+	submissionType = reflect.TypeFor[spec.Submission]()
+	// firingSuffix is an instant and, for a trigger or a rerun, a serial number.
+	firingSuffix = regexp.MustCompile(`^-?\d{1,19}(\.\d{1,20})?$`)
+)
+
+type runInput struct {
+	Run string `path:"run"`
+}
+
+// startInput holds what an http action sends, so that a schedule can start a run
+// on another cluster.
+type startInput struct {
+	FiringID    string    `header:"Titan-Firing-Id" doc:"The run's id, unless the body has one."`
+	ScheduledAt time.Time `header:"Titan-Scheduled-At" timeFormat:"2006-01-02T15:04:05Z07:00" doc:"The run's instant, unless the body has one."`
+}
+
+type bundleInput struct {
+	Hash string `path:"hash" doc:"The SHA-256 of the archive, in hex."`
+}
+
+func (a *API) addSubmitRoutes() {
+	answer(a, route{pattern: "POST /v1/runs", id: "submit", summary: "Run a workflow that comes with the request",
+		role: spec.RoleOperator, body: submissionType}, submit)
+	answer(a, route{pattern: "POST /v1/runs/{run}/jobs", id: "extend", summary: "Add jobs to a run",
+		role: spec.RoleOperator, jobs: true, body: submissionType}, extend)
+	answer(a, route{pattern: "POST /v1/starts", id: "start", summary: "Run a named workflow",
+		role: spec.RoleOperator, body: reflect.TypeFor[spec.Start]()}, start)
+	answer(a, route{pattern: "POST /v1/validate", id: "validate", summary: "Check a workflow without running it",
+		role: spec.RoleViewer, place: onReceiver, body: submissionType}, validate)
+	perform(a, route{pattern: "PUT /v1/bundles/{hash}", id: "putBundle", summary: "Upload shipped files",
+		role: spec.RoleOperator, jobs: true, body: reflect.TypeFor[[]byte]()}, putBundle)
+}
+
+func submit(c *call, _ *noInput) (spec.Admission, error) {
+	s, warnings, err := c.submission(false)
+	if err != nil {
+		return spec.Admission{}, err
+	}
+	if s.ID, err = c.runID(s.ID); err != nil {
+		return spec.Admission{}, err
+	}
+	op, err := fsm.NewSubmit(s.ID, s.Workflow, s.Params, s.Bundle)
+	if err != nil {
+		return spec.Admission{}, err
+	}
+	return c.admit(s.ID, op, warnings)
+}
+
+func extend(c *call, in *runInput) (spec.Admission, error) {
+	s, warnings, err := c.submission(true)
+	if err != nil {
+		return spec.Admission{}, err
+	}
+	if s.ID != "" && s.ID != in.Run {
+		return spec.Admission{}, invalid("the path names run %q and the body %q", in.Run, s.ID)
+	}
+	op, err := fsm.NewExtend(in.Run, s.Workflow, s.Params, s.Bundle)
+	if err != nil {
+		return spec.Admission{}, err
+	}
+	return c.admit(in.Run, op, warnings)
+}
+
+func start(c *call, in *startInput) (spec.Admission, error) {
+	s, err := decode[spec.Start](c)
+	if err != nil {
+		return spec.Admission{}, err
+	}
+	if s.Tenant != "" {
+		if asked := c.query.Get("tenant"); asked != "" && asked != s.Tenant {
+			return spec.Admission{}, invalid("the query names tenant %q and the body %q", asked, s.Tenant)
+		}
+		if err := c.actIn(s.Tenant); err != nil {
+			return spec.Admission{}, err
+		}
+	}
+	s.Tenant = c.tenant
+	if s.At.IsZero() {
+		s.At = in.ScheduledAt
+	}
+	if s.ID == "" && in.FiringID != "" {
+		s.ID, err = in.FiringID, checkFiringID(in.FiringID)
+	} else {
+		s.ID, err = c.runID(s.ID)
+	}
+	if err != nil {
+		return spec.Admission{}, err
+	}
+	if err := spec.CheckName("workflow", s.Workflow); err != nil {
+		return spec.Admission{}, err
+	}
+	op, err := fsm.NewStart(s)
+	if err != nil {
+		return spec.Admission{}, err
+	}
+	return c.admit(s.ID, op, nil)
+}
+
+func validate(c *call, _ *noInput) (spec.Validation, error) {
+	s, warnings, err := c.submission(false)
+	return spec.Validation{Workflow: s.Workflow, Warnings: warnings}, err
+}
+
+func putBundle(c *call, in *bundleInput) error {
+	tooLarge := spec.Errorf(spec.CodeTooLarge, "the shipped files are over the limit of %d MiB, compressed", spec.MaxBundleBytes>>20)
+	if err := c.readBody(spec.MaxBundleBytes, tooLarge); err != nil {
+		return err
+	}
+	if hash := bundle.Hash(c.body); hash != in.Hash {
+		return invalid("the archive's hash is %s, which is not the one in the path", hash)
+	}
+	op, err := fsm.NewPutBundle(c.body)
+	if err != nil {
+		return err
+	}
+	return c.commit(op)
+}
+
+func (c *call) admit(id string, op fsm.Op, warnings []spec.Problem) (spec.Admission, error) {
+	reply, err := c.write(op)
+	return spec.Admission{ID: id, Created: reply.Created, Jobs: reply.Jobs, Warnings: warnings}, err
+}
+
+// submission reads a body that holds a workflow, and returns it with Workflow
+// set and checked. A fragment may depend on jobs that it does not hold.
+func (c *call) submission(fragment bool) (s spec.Submission, warnings []spec.Problem, err error) {
+	var source []byte
+	if media, _, _ := mime.ParseMediaType(c.r.Header.Get("Content-Type")); strings.HasSuffix(media, "yaml") {
+		err = c.readBody(spec.MaxRequestBytes, errBodyTooLarge)
+		source = c.body
+	} else {
+		s, err = decode[spec.Submission](c)
+		source = []byte(s.Source)
+	}
+	switch {
+	case err != nil:
+	case (s.Workflow == nil) == (len(source) == 0):
+		err = invalid("give exactly one of workflow and source, or send a workflow file as %s", yamlType)
+	case s.Workflow == nil && fragment:
+		s.Workflow, warnings, err = spec.ParseFragment("", source)
+	case s.Workflow == nil:
+		s.Workflow, warnings, err = spec.ParseWorkflow("", source)
+	case fragment:
+		warnings, err = s.Workflow.ValidateFragment()
+	default:
+		warnings, err = s.Workflow.Validate()
+	}
+	return s, warnings, err
+}
+
+// runID checks the id that the caller chose. Without one it derives the id from
+// the request's key, so that a retry finds the same run, or else makes one up.
+func (c *call) runID(chosen string) (string, error) {
+	if chosen != "" {
+		return chosen, spec.CheckName("run", chosen)
+	}
+	key := c.r.Header.Get(headerRequestID)
+	if key == "" {
+		key = rand.Text()
+	} else if spec.CheckName("run", key) == nil {
+		return key, nil
+	}
+	sum := sha256.Sum256([]byte(key))
+	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:10])), nil
+}
+
+// checkFiringID accepts a name, with or without what a schedule adds to it.
+func checkFiringID(id string) error {
+	name, rest, fired := strings.Cut(id, "@")
+	if fired && !firingSuffix.MatchString(rest) {
+		return invalid("the firing's id is not SCHEDULE@UNIXSECONDS")
+	}
+	return spec.CheckName("firing", name)
+}
