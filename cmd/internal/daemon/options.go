@@ -68,9 +68,13 @@ type WorkerOptions struct {
 	// its jobs run as.
 	Tenant, User string
 	// Credentials is the path of worker.pem.
-	Credentials  string
-	DrainTimeout time.Duration
-	MaxLogBytes  int64
+	Credentials string
+	// DrainTimeout is how long jobs may go on after SIGTERM; zero is not at all.
+	// KillGrace is the time from TERM to KILL.
+	DrainTimeout, KillGrace time.Duration
+	// MaxLogBytes bounds one log, and AllLogsBytes and KeepLogs all of them.
+	MaxLogBytes, AllLogsBytes int64
+	KeepLogs                  time.Duration
 
 	Release string
 	Logger  *slog.Logger
@@ -80,6 +84,9 @@ type WorkerOptions struct {
 type RestoreOptions struct {
 	// File is the backup, and DataDir a folder that holds no server's data.
 	File, DataDir string
+	// Credentials, if set, is the server.pem that the new cluster will use. It
+	// must hold the key of the backup's secrets.
+	Credentials string
 	// DryRun checks and reports, and changes nothing.
 	DryRun bool
 }
