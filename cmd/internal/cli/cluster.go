@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/titan/titan/cmd/internal/display"
+	"github.com/titan/titan/rpc/client"
+	"github.com/titan/titan/spec"
+)
+
+func (s *shell) clusterGroup() *cobra.Command {
+	return group("cluster", "Look at, secure, change and repair the cluster", `
+titan cluster status
+titan cluster backup titan.backup`,
+		s.command("status", "Show the servers and the workers", `
+titan cluster status
+titan cluster status --stale   # what one server knows, when there is no majority`, s.clusterStatus),
+		s.clusterInit(), s.clusterRenew(), s.clusterTransfer(),
+		s.verb("remove NAME", "Take a server out of the cluster, unless that would lose the majority", `
+titan cluster remove s3`, "removed server", (*client.Client).RemoveServer),
+		s.command("backup FILE", "Save the whole state to a file, or - for stdout, while the cluster runs", `
+titan cluster backup titan.backup`, s.backup),
+		s.clusterRestore(), s.clusterRecover(),
+	)
+}
+
+func (s *shell) clusterStatus(ctx context.Context, c *client.Client, _ []string) error {
+	status, err := c.Cluster(ctx)
+	if err != nil {
+		return err
+	}
+	if s.json {
+		return s.printJSON(status)
+	}
+	tolerance := display.Count(status.Tolerance, "more server") + " can fail"
+	if status.Leader == "" {
+		tolerance = ""
+	}
+	if err := display.Fields(s.stdout, "Cluster", status.ID, "Leader", cmp.Or(status.Leader, "none"), "Tolerance", tolerance); err != nil {
+		return err
+	}
+	fmt.Fprintln(s.stdout)
+	err = display.Table(s.stdout, "SERVER ROLE HEALTHY LAG ADDRESS VERSION", status.Servers, func(server spec.ServerStatus) []string {
+		healthy := "no"
+		if server.Healthy {
+			healthy = "yes"
+		}
+		return []string{server.Name, server.Role, healthy, strconv.FormatUint(server.Lag, 10), server.Address, server.Version}
+	})
+	if err != nil || len(status.Workers) == 0 {
+		s.screen.Notef("\nThere are no workers. Start one with 'titan worker'.")
+		return err
+	}
+	fmt.Fprintln(s.stdout)
+	return s.workerTable(status.Workers)
+}
+
+func (s *shell) clusterTransfer() *cobra.Command {
+	var to string
+	cmd := s.command("transfer [NAME]", "Hand leadership to the named server, or to any other", `
+titan cluster transfer s2`, func(ctx context.Context, c *client.Client, args []string) error {
+		if len(args) > 0 && to != "" {
+			return usagef("give NAME or --to, not both")
+		}
+		if err := c.TransferLeadership(ctx, cmp.Or(append(args, to)...)); err != nil {
+			return err
+		}
+		status, err := c.Cluster(ctx)
+		if err != nil {
+			return fmt.Errorf("leadership was handed over, but then: %w", err)
+		}
+		return s.result(map[string]string{"leader": status.Leader}, "the leader is %s", cmp.Or(status.Leader, "being elected"))
+	})
+	cmd.Flags().StringVar(&to, "to", "", "`name` of the server, in place of the argument")
+	return cmd
+}
+
+// backup replaces a file only with a whole backup, so that a failure leaves the last one.
+func (s *shell) backup(ctx context.Context, c *client.Client, args []string) error {
+	path := args[0]
+	if path == "-" {
+		if display.IsTerminal(s.stdout) {
+			return usagef("a backup is not text: name a file, or redirect stdout")
+		}
+		return c.Backup(ctx, s.stdout)
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return usagef("%s is not a regular file: name one, or - for stdout", path)
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
+	if err != nil {
+		return usagef("write %s: %v", path, err)
+	}
+	defer file.Cleanup() //nolint:errcheck // it only removes the temporary file
+	if err := c.Backup(ctx, file); err != nil {
+		return err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if err := file.CloseAtomicallyReplace(); err != nil {
+		return err
+	}
+	return s.result(map[string]any{"file": path, "bytes": info.Size()}, "wrote %s, %d bytes", path, info.Size())
+}

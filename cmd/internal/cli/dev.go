@@ -1,0 +1,222 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/titan/titan/cmd/internal/daemon"
+	"github.com/titan/titan/rpc/client"
+	"github.com/titan/titan/spec"
+)
+
+// devCluster is one server and one worker in this process.
+type devCluster struct {
+	dataDir string
+	server  daemon.ServerOptions
+	worker  daemon.WorkerOptions
+}
+
+func (s *shell) dev() *cobra.Command {
+	d := devCluster{
+		server: daemon.ServerOptions{Name: "dev", Port: daemon.DefaultPort, Release: s.release},
+		worker: daemon.WorkerOptions{Name: "dev", Slots: max(4, runtime.NumCPU()), DrainTimeout: time.Millisecond, Release: s.release},
+	}
+	var (
+		log   logFlags
+		start startFlags
+	)
+	cmd := &cobra.Command{
+		Use:   "dev [FILE]",
+		Short: "Run a server and a worker in one process, to try things out",
+		Long: `Run a server and a worker in one process, on loopback and in a temporary folder.
+
+With no file it prints its URL once it takes jobs, and runs until Ctrl-C. With a
+workflow file it takes free ports, runs the workflow, shows progress and output,
+and exits with the run's status.`,
+		Example: `
+titan dev                  # then, in another terminal: titan job submit --follow -- date
+titan dev etl.yaml --param DAY=2026-03-01`,
+		Args: arguments, Annotations: needsNoCluster(),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := start.check(cmd); err != nil {
+				return err
+			}
+			if d.worker.Slots == 0 {
+				return usagef("--slots must be 1 or more")
+			}
+			if len(args) == 0 {
+				if start.id != "" || start.params != nil {
+					return usagef("--id and --param go with a workflow file")
+				}
+				if err := flagsFromEnvironment(cmd); err != nil {
+					return err
+				}
+				d.server.Logger = log.logger(s)
+				return d.run(cmd.Context(), s, s.serveDev)
+			}
+			def, err := s.readWorkflow(args[0], false)
+			if err != nil {
+				return err
+			}
+			if !cmd.Flags().Changed("port") {
+				d.server.Port = 0
+			}
+			if !cmd.Flags().Changed("tags") {
+				if d.worker.Tags = requiredTags(def.workflow); len(d.worker.Tags) > 0 && !start.quiet {
+					s.screen.Notef("The worker stands in for every tag that the jobs require: %s", strings.Join(d.worker.Tags, ", "))
+				}
+			}
+			d.server.Logger = log.logger(s)
+			return d.run(cmd.Context(), s, func(ctx context.Context, c *client.Client) error { return s.runDev(ctx, c, def, start) })
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&d.dataDir, "data-dir", "", "keep the data in this `folder` (default a temporary one)")
+	flags.Var((*port)(&d.server.Port), "port", "HTTP port, or 0 for a free one, as with a file; the next two are used as well")
+	countVar(flags, &d.worker.Slots, "slots", "how many jobs run at once")
+	wordsVar(flags, &d.worker.Tags, "tags", "`tags` of the worker (default those that the file requires)")
+	flags.StringVar(&start.id, "id", "", "with a file: `id` of the run")
+	pairsVar(flags, &start.params, "param", "with a file: set a param")
+	flags.BoolVarP(&start.quiet, "quiet", "q", false, "with a file: print the output and no progress")
+	log.register(cmd, "error")
+	return cmd
+}
+
+func (s *shell) serveDev(ctx context.Context, _ *client.Client) error {
+	url, flags := s.target.server, s.target.repeated()
+	if url == client.DefaultServer {
+		flags = ""
+	}
+	if err := s.result(map[string]string{"url": url}, "%s", url); err != nil {
+		return err
+	}
+	s.screen.Notef("Titan is ready, and its dashboard is at that address. Ctrl-C stops it. Try:\n  titan job submit%s --follow -- echo hello", flags)
+	<-ctx.Done()
+	return nil
+}
+
+func (s *shell) runDev(ctx context.Context, c *client.Client, def definition, start startFlags) error {
+	submission, err := def.upload(ctx, c)
+	if err != nil {
+		return err
+	}
+	submission.ID, submission.Params = start.id, start.params
+	admission, err := c.Submit(ctx, submission)
+	if err != nil {
+		return err
+	}
+	if !start.quiet {
+		s.screen.Notef("Run %s started. Dashboard: %s", admission.ID, s.target.server)
+	}
+	s.ownsCluster, start.follow = true, true
+	err = s.await(ctx, c, admission.ID, start.waitFlags)
+	if ctx.Err() != nil {
+		// In a folder that is kept, the run would otherwise go on at the next start.
+		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+		defer cancel()
+		_, _ = c.Cancel(last, admission.ID, "") // stopping the worker kills its jobs either way
+	}
+	return err
+}
+
+// run starts the cluster, calls use once it takes jobs, and stops it again.
+// Use's context ends early if a node does.
+func (d *devCluster) run(ctx context.Context, s *shell, use func(context.Context, *client.Client) error) (err error) {
+	dir := d.dataDir
+	if dir == "" {
+		if dir, err = os.MkdirTemp("", "titan-dev-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+	}
+	lendBinary()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// A node stops only when told to, the worker first: it needs the server to drain.
+	launch := func(node func(context.Context) error) (stop func()) {
+		life, end := context.WithCancel(context.WithoutCancel(ctx))
+		done := make(chan error, 1)
+		go func() {
+			done <- node(life)
+			cancel()
+		}()
+		return func() {
+			end()
+			if failure := <-done; failure != nil {
+				err = failure
+			}
+		}
+	}
+
+	started := make(chan string, 1)
+	d.server.DataDir, d.server.Started = filepath.Join(dir, "server"), func(url string) { started <- url }
+	defer launch(func(ctx context.Context) error { return daemon.Server(ctx, d.server) })()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case url := <-started:
+		s.target = target{server: url}
+	}
+	d.worker.DataDir, d.worker.Logger = filepath.Join(dir, "worker"), d.server.Logger
+	d.worker.Join = []string{strings.TrimPrefix(s.target.server, "http://")}
+	defer launch(func(ctx context.Context) error { return daemon.Worker(ctx, d.worker) })()
+
+	options := s.clientOptions()
+	options.Servers, options.RetryFor = []string{s.target.server}, time.Minute
+	c, err := client.New(options)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	if err := awaitWorker(ctx, c); err != nil {
+		return err
+	}
+	return use(ctx, c)
+}
+
+func awaitWorker(ctx context.Context, c *client.Client) error {
+	for {
+		page, err := c.Workers(ctx, client.Paging{})
+		if err != nil || slices.ContainsFunc(page.Items, func(w spec.WorkerStatus) bool { return w.State == spec.WorkerReady }) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+// lendBinary lets jobs call titan although it is not installed.
+func lendBinary() {
+	if _, err := exec.LookPath("titan"); err == nil {
+		return
+	}
+	if self, err := os.Executable(); err == nil {
+		_ = os.Setenv("PATH", os.Getenv("PATH")+string(os.PathListSeparator)+filepath.Dir(self)) // fails only for a bad name
+	}
+}
+
+func requiredTags(w *spec.Workflow) []string {
+	var tags []string
+	for _, job := range w.Jobs {
+		tags = append(tags, job.Requirement...)
+	}
+	if w.Defaults != nil {
+		tags = append(tags, w.Defaults.Requirement...)
+	}
+	if w.OnFailure != nil {
+		tags = append(tags, w.OnFailure.Requirement...)
+	}
+	slices.Sort(tags)
+	return slices.Compact(tags)
+}

@@ -1,0 +1,190 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/titan/titan/cmd/internal/display"
+	"github.com/titan/titan/rpc/client"
+	"github.com/titan/titan/spec"
+)
+
+// maxFollowed bounds the connections held for running attempts. The output of
+// the others is copied when one is free, or when they end.
+const maxFollowed = 64
+
+// runOutput copies the output of all attempts of a run to one writer, each
+// once, and a parent's before its children's.
+type runOutput struct {
+	c      *client.Client
+	w      io.Writer
+	screen *display.Screen
+	tail   int
+	// bare is set for a run of one job, whose output goes unlabelled and unchanged.
+	bare, began bool
+	width       int
+	seen        map[attemptKey]bool
+	followed    map[attemptKey]*attemptOutput
+	// pending are running attempts that are not followed.
+	pending []*attemptOutput
+}
+
+type attemptKey struct {
+	job    string
+	number int
+}
+
+// attemptOutput is a position in the output of one attempt.
+type attemptOutput struct {
+	run, job string
+	attempt  spec.Attempt
+	query    client.LogQuery
+	w        io.Writer
+	stop     context.CancelFunc
+	done     chan error
+}
+
+func (s *shell) newRunOutput(c *client.Client, w io.Writer, tail int) *runOutput {
+	return &runOutput{c: c, w: w, screen: s.screen, tail: tail, seen: map[attemptKey]bool{}, followed: map[attemptKey]*attemptOutput{}}
+}
+
+// update copies what has ended since the last call, and follows what has started.
+func (o *runOutput) update(ctx context.Context, jobs []spec.JobStatus) error {
+	fresh, ended := o.sort(jobs)
+	for _, key := range ended {
+		a := o.followed[key]
+		delete(o.followed, key)
+		err := <-a.done
+		a.stop()
+		if err := o.finish(a, err); err != nil {
+			return err
+		}
+	}
+	o.pending = o.pending[:0]
+	for _, a := range fresh {
+		key := attemptKey{a.job, a.attempt.Number}
+		switch {
+		case a.attempt.Outcome != "":
+			o.seen[key] = true
+			if err := o.finish(a, a.copy(ctx, o.c, true)); err != nil {
+				return err
+			}
+		case len(o.followed) < maxFollowed:
+			o.seen[key], o.followed[key] = true, a
+			var following context.Context
+			following, a.stop = context.WithCancel(ctx)
+			a.done = make(chan error, 1)
+			go func() { a.done <- a.copy(following, o.c, true) }()
+		default:
+			o.pending = append(o.pending, a)
+		}
+	}
+	return nil
+}
+
+// sort returns the attempts that are new, in the order in which they started,
+// and the followed ones that have ended.
+func (o *runOutput) sort(jobs []spec.JobStatus) (fresh []*attemptOutput, ended []attemptKey) {
+	if !o.began {
+		o.began, o.bare = true, len(jobs) == 1 && len(jobs[0].Items) == 0
+		if o.bare {
+			o.screen.Plain()
+		}
+	}
+	for _, job := range jobs {
+		o.width = min(max(o.width, len(job.ID)), 24)
+	}
+	for i, job := range jobs {
+		for _, attempt := range job.Attempts {
+			key := attemptKey{job.ID, attempt.Number}
+			if o.followed[key] != nil && attempt.Outcome != "" {
+				ended = append(ended, key)
+			}
+			if o.seen[key] {
+				continue
+			}
+			a := &attemptOutput{run: job.Run, job: job.ID, attempt: attempt, w: o.screen.Above(o.w)}
+			a.query = client.LogQuery{Attempt: attempt.Number, Tail: o.tail}
+			if !o.bare || i > 0 {
+				a.w = display.NewLabelled(a.w, fmt.Sprintf("%-*s", o.width, job.ID), display.IsTerminal(o.w))
+			}
+			fresh = append(fresh, a)
+		}
+	}
+	// Fences rise with every assignment, whatever the workers' clocks say.
+	slices.SortStableFunc(fresh, func(a, b *attemptOutput) int { return cmp.Compare(a.attempt.Fence, b.attempt.Fence) })
+	return fresh, ended
+}
+
+// drain copies what the attempts that outlive their run, those of services,
+// have printed so far.
+func (o *runOutput) drain(ctx context.Context) error {
+	rest := o.pending
+	for key, a := range o.followed {
+		delete(o.followed, key)
+		a.stop()
+		<-a.done
+		rest = append(rest, a)
+	}
+	for _, a := range rest {
+		if err := o.finish(a, a.copy(ctx, o.c, false)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o *runOutput) close() {
+	for _, a := range o.followed {
+		a.stop()
+		<-a.done
+	}
+}
+
+// finish ends an attempt's last line. A log that the cluster cannot give is
+// reported, and does not hide the others.
+func (o *runOutput) finish(a *attemptOutput, err error) error {
+	if lines, ok := a.w.(*display.Labelled); ok {
+		err = errors.Join(err, lines.Flush())
+	}
+	if client.Code(err) != "" {
+		o.screen.Notef("titan: no output for attempt %d of %s: %v", a.attempt.Number, a.job, err)
+		return nil
+	}
+	return err
+}
+
+// copy goes on from where it last stopped, to the end of the attempt if wait
+// is set, else to the end of what there is.
+func (a *attemptOutput) copy(ctx context.Context, c *client.Client, wait bool) error {
+	if a.query.Wait = 0; wait {
+		a.query.Wait = 25 * time.Second
+	}
+	for {
+		chunk, err := c.Log(ctx, a.run, a.job, a.query)
+		if err != nil {
+			return err
+		}
+		a.query.Offset, a.query.Tail = chunk.Next, 0
+		if _, err := a.w.Write(chunk.Data); err != nil {
+			return err
+		}
+		if chunk.Done || (!wait && len(chunk.Data) == 0) {
+			return nil
+		}
+	}
+}
+
+// copyAll prints what the latest attempt of each job has printed so far.
+func (o *runOutput) copyAll(ctx context.Context, jobs []spec.JobStatus) error {
+	for i, job := range jobs {
+		jobs[i].Attempts = job.Attempts[max(len(job.Attempts)-1, 0):]
+	}
+	o.pending, _ = o.sort(jobs)
+	return o.drain(ctx)
+}

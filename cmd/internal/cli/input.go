@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/term"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/titan/titan/cmd/internal/display"
+	"github.com/titan/titan/rpc/client"
+	"github.com/titan/titan/spec"
+	"github.com/titan/titan/spec/bundle"
+)
+
+// inputName is what messages call a file, or stdin for "-".
+func inputName(path string) string {
+	if path == "-" {
+		return "stdin"
+	}
+	return path
+}
+
+// readBytes reads a file, or stdin for "-", of at most limit bytes.
+func (s *shell) readBytes(path string, limit int) ([]byte, error) {
+	if err := s.claim(path); err != nil {
+		return nil, err
+	}
+	data, err := s.unlessInterrupted(func() ([]byte, error) {
+		in := s.stdin
+		if path != "-" {
+			file, err := os.Open(path)
+			if err != nil {
+				return nil, err
+			}
+			defer file.Close()
+			in = file
+		}
+		return io.ReadAll(io.LimitReader(in, int64(limit)+1))
+	})
+	if len(data) > limit {
+		return nil, spec.Errorf(spec.CodeTooLarge, "%s is over the limit of %s", inputName(path), size(limit))
+	}
+	return data, err
+}
+
+func (s *shell) claim(path string) error {
+	if path == "-" && s.stdinUsed {
+		return usagef("only one input can come from stdin")
+	}
+	s.stdinUsed = s.stdinUsed || path == "-"
+	return nil
+}
+
+// unlessInterrupted lets Ctrl-C end a read that nothing else would. A read
+// that fails is the fault of its input.
+func (s *shell) unlessInterrupted(read func() ([]byte, error)) ([]byte, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = read()
+		done <- err
+	}()
+	select {
+	case <-s.interrupted:
+		return nil, context.Canceled
+	case err := <-done:
+		if err != nil {
+			return nil, usagef("%v", err)
+		}
+		return data, nil
+	}
+}
+
+// readText is readBytes for text, which may start with a byte order mark.
+func (s *shell) readText(path string, limit int) (string, error) {
+	data, err := s.readBytes(path, limit)
+	if err != nil {
+		return "", err
+	}
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+		return "", usagef("read %s: %v", inputName(path), err)
+	}
+	return string(data), nil
+}
+
+// readSecret reads a value that should not show on a screen. A single line
+// loses its line ending; longer text, such as a private key, is kept whole.
+func (s *shell) readSecret(path, prompt string) (string, error) {
+	if file, ok := s.stdin.(*os.File); ok && path == "-" && display.IsTerminal(file) {
+		state, err := term.GetState(int(file.Fd()))
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintf(s.stderr, "%s (not shown): ", prompt)
+		data, err := s.unlessInterrupted(func() ([]byte, error) { return term.ReadPassword(int(file.Fd())) })
+		_ = term.Restore(int(file.Fd()), state) // an interrupted read has not turned the echo back on
+		fmt.Fprintln(s.stderr)
+		return string(data), err
+	}
+	text, err := s.readText(path, spec.MaxValueBytes)
+	if line := strings.TrimRight(text, "\r\n"); !strings.Contains(line, "\n") {
+		text = line
+	}
+	return text, err
+}
+
+// definition is a checked workflow and the files that it ships.
+type definition struct {
+	workflow *spec.Workflow
+	warnings []spec.Problem
+	archive  []byte
+}
+
+// readWorkflow reads a workflow file, or a fragment that will join a run, and
+// prints its warnings. A workflow from stdin ships from the current folder.
+func (s *shell) readWorkflow(path string, fragment bool) (d definition, err error) {
+	data, err := s.readBytes(path, spec.MaxRequestBytes)
+	if err != nil {
+		return d, err
+	}
+	parse := spec.ParseWorkflow
+	if fragment {
+		parse = spec.ParseFragment
+	}
+	if d.workflow, d.warnings, err = parse(inputName(path), data); err != nil {
+		return d, err
+	}
+	s.warn(d.warnings)
+	d.archive, err = bundle.PackWorkflow(filepath.Dir(path), d.workflow)
+	return d, err
+}
+
+// upload sends the shipped files, and returns a submission that refers to them.
+func (d definition) upload(ctx context.Context, c *client.Client) (spec.Submission, error) {
+	submission := spec.Submission{Workflow: d.workflow}
+	if d.archive == nil {
+		return submission, nil
+	}
+	var err error
+	if submission.Bundle, err = c.PutBundle(ctx, d.archive); err != nil {
+		return submission, fmt.Errorf("upload the shipped files: %w", err)
+	}
+	return submission, nil
+}

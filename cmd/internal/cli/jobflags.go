@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/titan/titan/spec"
+)
+
+// jobFlags describe the one job of a workflow that is given as a command.
+type jobFlags struct {
+	job       spec.Job
+	each      []string
+	eachFile  string
+	eachRange *int
+	onFailure string
+	// names lists the flags, which mean nothing beside a file.
+	names []string
+}
+
+func (j *jobFlags) register(cmd *cobra.Command) {
+	flags, o := cmd.Flags(), &j.job.JobOptions
+	flags.SortFlags = false
+	before := map[string]bool{}
+	flags.VisitAll(func(f *pflag.Flag) { before[f.Name] = true })
+
+	flags.StringVar(&j.job.ID, "job", "main", "`id` of the job")
+	pairsVar(flags, &o.Env, "env", "set an environment variable")
+	pairsVar(flags, &o.Secrets, "secret", "set a variable from a secret, as `VARIABLE=SECRET`")
+	flags.StringVar(&o.Dir, "dir", "", "working `folder` on the worker (default the run's workspace)")
+	wordsVar(flags, &o.Requirement, "requirement", "`tags` that the worker must have")
+	optionalVar(flags, &o.Priority, "priority", "number", "higher goes first (default 1)", strconv.Atoi)
+	optionalVar(flags, &o.Delay, "delay", "duration", "wait so long before starting", spec.ParseDuration)
+	optionalVar(flags, &o.Timeout, "timeout", "duration", "limit on one attempt", spec.ParseDuration)
+	optionalVar(flags, &o.Retries, "retries", "number", "further attempts after a failure", strconv.Atoi)
+	optionalVar(flags, &o.Backoff, "backoff", "duration", "first wait between attempts (default 1s)", spec.ParseDuration)
+	optionalVar(flags, &o.AllowFailure, "allow-failure", "bool", "count a failure as completion", strconv.ParseBool)
+	choiceVar(cmd, &o.OnLost, "on-lost", "what to do if the worker is lost", spec.OnLostRetry, spec.OnLostFail)
+	optionalVar(flags, &o.MaxLosses, "max-losses", "number", "lost attempts at which the job fails, or unlimited (default 3)", parseLosses)
+	optionalVar(flags, &o.Concurrency, "concurrency", "KEY[=N]", "let at most N (default 1) jobs with this key go at once", parseConcurrency)
+	flags.StringArrayVar(&j.each, "each", nil, "run once for each of these `items`, comma-separated or a JSON list, with TITAN_ITEM")
+	flags.StringVar(&j.eachFile, "each-line", "", "run once for each line of a `file`, or - for stdin")
+	optionalVar(flags, &j.eachRange, "each-range", "number", "run once for each of 0 to number-1", strconv.Atoi)
+	flags.StringVar(&j.onFailure, "on-failure", "", "shell `command` to run if the job fails")
+	cmd.MarkFlagsMutuallyExclusive("each", "each-line", "each-range")
+
+	flags.VisitAll(func(f *pflag.Flag) {
+		if !before[f.Name] {
+			j.names = append(j.names, f.Name)
+		}
+	})
+}
+
+// refuseUnused fails if a job flag was given although there is no command.
+func (j *jobFlags) refuseUnused(cmd *cobra.Command, more ...string) error {
+	for _, name := range append(more, j.names...) {
+		if cmd.Flags().Changed(name) {
+			return usagef("--%s goes with '-- COMMAND'; a workflow says it in its file", name)
+		}
+	}
+	return nil
+}
+
+// define returns the workflow that runs argv. It declares params, so that they can be set.
+func (j *jobFlags) define(s *shell, name string, argv []string, params map[string]string, fragment bool) (d definition, err error) {
+	if len(argv) == 0 {
+		return d, usagef("the command after -- is missing")
+	}
+	if err := checkText("the argument", argv...); err != nil {
+		return d, err
+	}
+	if len(argv) == 1 && strings.Contains(argv[0], " ") {
+		s.screen.Notef("warning: %q runs as one program, with no shell; for a shell, write -- sh -c '...'", argv[0])
+	}
+	job := j.job
+	job.Command = spec.Command{Argv: argv}
+	if job.Each, err = j.fanOut(s); err != nil {
+		return d, err
+	}
+	w := &spec.Workflow{Name: name, Jobs: []spec.Job{job}}
+	if j.onFailure != "" {
+		// The handler is of most use where the job ran, and with what it had.
+		options := spec.JobOptions{Env: job.Env, Dir: job.Dir, Requirement: job.Requirement, Secrets: job.Secrets}
+		w.OnFailure = &spec.Job{Command: spec.Command{Shell: j.onFailure}, JobOptions: options}
+	}
+	for param := range params {
+		if w.Params == nil {
+			w.Params = map[string]*string{}
+		}
+		w.Params[param] = nil
+	}
+	validate := w.Validate
+	if fragment {
+		validate = w.ValidateFragment
+	}
+	d.workflow = w
+	if d.warnings, err = validate(); err != nil {
+		return d, err
+	}
+	s.warn(d.warnings)
+	return d, nil
+}
+
+func (j *jobFlags) fanOut(s *shell) (*spec.Each, error) {
+	each := &spec.Each{Items: []string{}}
+	switch {
+	case j.eachRange != nil:
+		each.Range = *j.eachRange
+	case j.eachFile != "":
+		text, err := s.readText(j.eachFile, spec.MaxRequestBytes)
+		if err != nil {
+			return nil, err
+		}
+		each.Items = append(each.Items, strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })...)
+	case j.each == nil:
+		return nil, nil
+	}
+	for _, list := range j.each {
+		more := spec.Each{Items: strings.FieldsFunc(list, func(r rune) bool { return r == ',' })}
+		if strings.HasPrefix(list, "[") {
+			if err := json.Unmarshal([]byte(list), &more); err != nil {
+				return nil, usagef("--each %.60q is not a JSON list: %v", list, err)
+			}
+		}
+		each.Items = append(each.Items, more.Items...)
+	}
+	return each, checkText("the item", each.Items...)
+}
+
+func parseLosses(text string) (spec.Losses, error) {
+	if text == "unlimited" {
+		return spec.UnlimitedLosses, nil
+	}
+	n, err := strconv.ParseUint(text, 10, 31)
+	return spec.Losses(n), err
+}
+
+func parseConcurrency(text string) (spec.Concurrency, error) {
+	key, limit, ok := strings.Cut(text, "=")
+	if !ok {
+		return spec.Concurrency{Key: key}, nil
+	}
+	n, err := strconv.Atoi(limit)
+	if err != nil || n < 1 {
+		return spec.Concurrency{}, fmt.Errorf("the limit %q is not a number, 1 or more", limit)
+	}
+	return spec.Concurrency{Key: key, Limit: n}, nil
+}

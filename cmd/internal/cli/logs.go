@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/titan/titan/rpc/client"
+	"github.com/titan/titan/spec"
+)
+
+// logText is the JSON result of a logs command.
+type logText struct {
+	Output string `json:"output"`
+}
+
+func (s *shell) logs(use, short, example string) *cobra.Command {
+	var o client.LogOptions
+	cmd := s.command(use, short, example, func(ctx context.Context, c *client.Client, args []string) error {
+		run, job, err := splitJob(args[0])
+		if err != nil {
+			return err
+		}
+		if !s.json {
+			return s.copyLogs(ctx, c, s.stdout, run, job, o)
+		}
+		var text strings.Builder
+		if err := s.copyLogs(ctx, c, &text, run, job, o); err != nil {
+			return err
+		}
+		return s.printJSON(logText{text.String()})
+	})
+	cmd.Flags().BoolVarP(&o.Follow, "follow", "f", false, "go on printing until the end, through retries and failover")
+	countVar(cmd.Flags(), &o.Attempt, "attempt", "print attempt `N` (default the latest)")
+	countVar(cmd.Flags(), &o.Tail, "tail", "start `N` lines before the end (default all)")
+	return cmd
+}
+
+func (s *shell) copyLogs(ctx context.Context, c *client.Client, w io.Writer, run, job string, o client.LogOptions) error {
+	if job == "" {
+		status, err := c.RunWithJobs(ctx, run)
+		switch {
+		case err != nil:
+			return err
+		case len(status.Jobs) == 1 && !o.Follow, len(status.Jobs) == 1 && o.Attempt > 0:
+			job = status.Jobs[0].ID
+		case o.Attempt > 0:
+			return usagef("--attempt needs one job: name it as %s/JOB", run)
+		case o.Follow:
+			_, err := watcher{c: c, id: run, output: s.newRunOutput(c, w, o.Tail)}.watch(ctx)
+			return err
+		default:
+			return s.newRunOutput(c, w, o.Tail).copyAll(ctx, status.Jobs)
+		}
+	}
+	attempts := 0
+	o.OnAttempt = func(number int) {
+		if attempts++; attempts > 1 {
+			s.screen.Notef("titan: attempt %d", number)
+		}
+	}
+	if err := c.CopyLog(ctx, w, run, job, o); err != nil || attempts > 0 {
+		return err
+	}
+	status, err := c.Job(ctx, run, job)
+	if err != nil {
+		return err
+	}
+	if len(status.Items) == 0 {
+		s.screen.Notef("Job %s/%s has no output: it is %s and has had no attempt.", run, job, status.State)
+		return nil
+	}
+	items, err := client.Collect(ctx, 0, func(ctx context.Context, p client.Paging) (spec.Page[spec.JobStatus], error) {
+		return c.Jobs(ctx, client.JobFilter{Run: run, Group: job}, p)
+	})
+	if err != nil {
+		return err
+	}
+	return s.newRunOutput(c, w, o.Tail).copyAll(ctx, items)
+}

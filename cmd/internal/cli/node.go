@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/titan/titan/cmd/internal/daemon"
+	"github.com/titan/titan/cmd/internal/display"
+	"github.com/titan/titan/rpc/client"
+	"github.com/titan/titan/spec"
+)
+
+const nodeVariables = `
+
+Each flag can also be set by a variable: --data-dir by TITAN_NODE_DATA_DIR, and
+so on. A flag on the command line wins.`
+
+// flagsFromEnvironment fills the command's own flags that were not given from
+// their TITAN_NODE_ variables.
+func flagsFromEnvironment(cmd *cobra.Command) error {
+	var errs []error
+	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
+		variable := "TITAN_NODE_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		if value := os.Getenv(variable); value != "" && !f.Changed {
+			if err := cmd.Flags().Set(f.Name, value); err != nil {
+				errs = append(errs, usagef("%s: %v", variable, err))
+			}
+		}
+	})
+	return errors.Join(errs...)
+}
+
+// logFlags choose how a node logs.
+type logFlags struct {
+	format, level string
+}
+
+func (l *logFlags) register(cmd *cobra.Command, level string) {
+	l.format, l.level = "text", level
+	choiceVar(cmd, &l.format, "log-format", "format of the log on stderr", "text", "json")
+	choiceVar(cmd, &l.level, "log-level", "least level to log", "debug", "info", "warn", "error")
+}
+
+func (l *logFlags) logger(s *shell) *slog.Logger {
+	levels := map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}
+	options, w := &slog.HandlerOptions{Level: levels[l.level]}, s.screen.Above(s.stderr)
+	if l.format == "json" {
+		return slog.New(slog.NewJSONHandler(w, options))
+	}
+	return slog.New(slog.NewTextHandler(w, options))
+}
+
+func (s *shell) server() *cobra.Command {
+	o := daemon.ServerOptions{Port: daemon.DefaultPort, Release: s.release}
+	var log logFlags
+	cmd := &cobra.Command{
+		Use:   "server",
+		Short: "Run a server",
+		Long: `Run a server. It serves HTTP on --port, cluster traffic on the next port and
+gossip on the one after. Three servers with the same --join list and
+--bootstrap-expect 3 form one cluster; with neither flag it is a cluster of one.
+SIGTERM hands leadership over and stops it.` + nodeVariables,
+		Example: `
+titan server --data-dir /var/lib/titan
+titan server --name s1 --data-dir /var/lib/titan --bind 10.0.0.1 --credentials server.pem \
+    --join 10.0.0.1,10.0.0.2,10.0.0.3 --bootstrap-expect 3`,
+		Args: arguments, Annotations: needsNoCluster(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := flagsFromEnvironment(cmd); err != nil {
+				return err
+			}
+			if o.DataDir == "" {
+				return usagef("--data-dir is missing: name the folder for the server's data, or try 'titan dev'")
+			}
+			o.Logger = log.logger(s)
+			return daemon.Server(cmd.Context(), o)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.Name, "name", "", "`name` of the server (default the host name)")
+	flags.StringVar(&o.DataDir, "data-dir", "", "`folder` for the replicated log and snapshots")
+	addressFlags(flags, &o.Bind, &o.Advertise)
+	flags.Var((*port)(&o.Port), "port", "HTTP port; the next two are used as well")
+	wordsVar(flags, &o.Join, "join", "the servers, as `HOST[:PORT],...` by their HTTP port; may include this one")
+	countVar(flags, &o.BootstrapExpect, "bootstrap-expect", "found a new cluster once `N` new servers have met")
+	flags.StringVar(&o.Credentials, "credentials", "", "the server.pem `file` from 'titan cluster init'; turns on TLS and tokens")
+	flags.BoolVar(&o.Insecure, "insecure", false, "listen beyond loopback without credentials: whoever reaches it can run commands")
+	flags.StringVar(&o.HTTPSCert, "https-cert", "", "`file` of your own certificate for the HTTP port")
+	flags.StringVar(&o.HTTPSKey, "https-key", "", "`file` of its key")
+	wordsVar(flags, &o.AllowHosts, "allow-host", "further `names` by which clients may call this server")
+	durationVar(flags, &o.ElectionTimeout, "election-timeout", "silence of the leader that starts an election (default 250ms)")
+	durationVar(flags, &o.WorkerTimeout, "worker-timeout", "silence after which a worker is lost (default 10s)")
+	durationVar(flags, &o.Keep, "keep", "how long an ended run is kept (default 7d)")
+	durationVar(flags, &o.KeepFailed, "keep-failed", "how long a failed run is kept (default 30d)")
+	countVar(flags, &o.KeepJobs, "keep-jobs", "most jobs of ended runs to keep (default 1000000)")
+	countVar(flags, &o.MaxOpenJobs, "max-open-jobs", "most jobs not yet ended, past which submissions are refused (default 2000000)")
+	flags.Uint64Var(&o.SnapshotEntries, "snapshot-entries", 0, "take a snapshot after at most `N` log entries (default as needed)")
+	log.register(cmd, "info")
+	return cmd
+}
+
+func addressFlags(flags *pflag.FlagSet, bind, advertise *string) {
+	flags.StringVar(bind, "bind", "", "`IP` to listen on (default 127.0.0.1)")
+	flags.StringVar(advertise, "advertise", "", "`IP` at which the other nodes reach this one (default that of --bind)")
+}
+
+func (s *shell) worker() *cobra.Command {
+	o := daemon.WorkerOptions{DrainTimeout: 25 * time.Second, MaxLogBytes: 256 << 20, Release: s.release}
+	var log logFlags
+	cmd := &cobra.Command{
+		Use:   "worker",
+		Short: "Run a worker, or list and drain workers",
+		Long: `Run a worker, which runs jobs as processes. SIGTERM drains it: it takes no new
+job, and gives those that are running --drain-timeout to end.` + nodeVariables,
+		Example: `
+titan worker --data-dir /var/lib/titan-worker --join 127.0.0.1
+titan worker --data-dir /var/lib/titan-worker --bind 10.0.0.7 --credentials worker.pem \
+    --join 10.0.0.1,10.0.0.2,10.0.0.3 --slots 2 --tags gpu --exclusive`,
+		Args: noSubcommand, Annotations: needsNoCluster(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch err := flagsFromEnvironment(cmd); {
+			case err != nil:
+				return err
+			case len(o.Join) == 0:
+				return usagef("--join is missing: name the servers, as in --join 127.0.0.1:%d", daemon.DefaultPort)
+			case o.DataDir == "":
+				return usagef("--data-dir is missing: name the folder for workspaces and logs")
+			case o.Slots == 0 && cmd.Flags().Changed("slots"):
+				return usagef("--slots must be 1 or more")
+			}
+			// To the daemon, zero means the default and not "at once".
+			o.DrainTimeout, o.Logger = max(o.DrainTimeout, time.Nanosecond), log.logger(s)
+			return daemon.Worker(cmd.Context(), o)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.Name, "name", "", "`name` of the worker (default the host name)")
+	flags.StringVar(&o.DataDir, "data-dir", "", "`folder` for workspaces and logs")
+	addressFlags(flags, &o.Bind, &o.Advertise)
+	flags.Var((*port)(&o.Port), "port", "gossip port (default a free one)")
+	wordsVar(flags, &o.Join, "join", "the servers, as `HOST[:PORT],...` by their HTTP port")
+	countVar(flags, &o.Slots, "slots", "how many jobs run at once (default the number of CPUs)")
+	wordsVar(flags, &o.Tags, "tags", "`tags` that jobs can require, beside host:NAME")
+	flags.BoolVar(&o.Exclusive, "exclusive", false, "take only jobs that require one of the tags")
+	flags.StringVar(&o.Tenant, "tenant", "", "take only the jobs of the tenant with this `name`")
+	flags.StringVar(&o.User, "user", "", "run jobs as this `account`; the worker must be root")
+	flags.StringVar(&o.Credentials, "credentials", "", "the worker.pem `file` from 'titan cluster init'")
+	flags.BoolVar(&o.Insecure, "insecure", false, "listen beyond loopback without credentials")
+	durationVar(flags, &o.DrainTimeout, "drain-timeout", "how long running jobs get when the worker is drained")
+	flags.Var((*size)(&o.MaxLogBytes), "max-log-bytes", "output kept for an attempt; the middle of more is dropped")
+	log.register(cmd, "info")
+
+	cmd.AddCommand(
+		listing[spec.WorkerStatus]{
+			use: "list", short: "List the workers with their load and tags", example: `
+titan worker list`,
+			fetch: whole((*client.Client).Workers), table: s.workerTable,
+			empty: "There are no workers. Start one with 'titan worker'.",
+		}.command(s),
+		s.verb("drain NAME", "Have a worker take no more jobs, finish those it has, and stop", `
+titan worker drain w1`, "draining worker", (*client.Client).DrainWorker),
+	)
+	return cmd
+}
+
+func (s *shell) workerTable(workers []spec.WorkerStatus) error {
+	return display.Table(s.stdout, "WORKER STATE RUNNING ADDRESS VERSION TAGS", workers, func(w spec.WorkerStatus) []string {
+		tags := strings.Join(w.Tags, ",")
+		if w.Exclusive {
+			tags += " (exclusive)"
+		}
+		if w.Tenant != "" {
+			tags += " (tenant " + w.Tenant + ")"
+		}
+		return []string{w.Name, string(w.State), strconv.Itoa(w.Running) + "/" + strconv.Itoa(w.Slots), w.Address, w.Version, tags}
+	})
+}

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/titan/titan/cmd/internal/display"
+	"github.com/titan/titan/rpc/client"
+	"github.com/titan/titan/spec"
+)
+
+// steering is a request that moves a job, or a whole run if job is empty.
+type steering func(ctx context.Context, c *client.Client, run, job string) (spec.Change, error)
+
+// steer returns a command that makes such a request. It waits afterwards if wait says so.
+func (s *shell) steer(use, short, example, done string, wait *waitFlags, do steering) *cobra.Command {
+	return s.command(use, short, example, func(ctx context.Context, c *client.Client, args []string) error {
+		run, job, err := splitJob(args[0])
+		if err != nil {
+			return err
+		}
+		change, err := do(ctx, c, run, job)
+		if err != nil {
+			return err
+		}
+		if !s.json || !wait.waits() {
+			err = s.result(change, "%s %s; run %s is %s", done, display.Count(change.Jobs, "job"), run, change.State)
+		}
+		if err != nil || !wait.waits() {
+			return err
+		}
+		return s.await(ctx, c, run, *wait)
+	})
+}
+
+func (s *shell) cancel(use, short, example string) *cobra.Command {
+	return s.steer(use, short, example, "cancelled", &waitFlags{}, func(ctx context.Context, c *client.Client, run, job string) (spec.Change, error) {
+		return c.Cancel(ctx, run, job)
+	})
+}
+
+func (s *shell) retry(use, short, example string) *cobra.Command {
+	var (
+		force bool
+		wait  waitFlags
+	)
+	cmd := s.steer(use, short, example, "reset", &wait, func(ctx context.Context, c *client.Client, run, job string) (spec.Change, error) {
+		return c.Retry(ctx, run, job, force)
+	})
+	cmd.Flags().BoolVar(&force, "force", false, "retry although a 'when: failure' job below has run, and may have undone the work")
+	wait.register(cmd)
+	return cmd
+}
+
+func (s *shell) decide(use, short, example, done string, do func(*client.Client, context.Context, string, string, string) (spec.Change, error)) *cobra.Command {
+	var (
+		comment string
+		wait    waitFlags
+	)
+	cmd := s.steer(use, short, example, done, &wait, func(ctx context.Context, c *client.Client, run, job string) (spec.Change, error) {
+		return do(c, ctx, run, job, comment)
+	})
+	cmd.Flags().StringVarP(&comment, "comment", "m", "", "`text` to record with the decision")
+	wait.register(cmd)
+	return cmd
+}

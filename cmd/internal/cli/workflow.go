@@ -1,0 +1,176 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/titan/titan/cmd/internal/display"
+	"github.com/titan/titan/rpc/client"
+	"github.com/titan/titan/spec"
+)
+
+func (s *shell) workflowGroup() *cobra.Command {
+	return group("workflow", "Keep workflows under a name, and start them", `
+titan workflow apply etl.yaml
+titan workflow start nightly-etl --wait`,
+		s.command("apply FILE", "Store a workflow under its name; runs under way keep their revision", `
+titan workflow apply etl.yaml`, s.applyWorkflow),
+		listing[spec.WorkflowStatus]{
+			use: "list", short: "List the named workflows", example: `
+titan workflow list`,
+			fetch:  whole((*client.Client).Workflows),
+			header: "WORKFLOW REVISION JOBS UPDATED LAST-COMPLETED DESCRIPTION",
+			row: func(w spec.WorkflowStatus) []string {
+				return []string{w.Name, strconv.Itoa(w.Revision), strconv.Itoa(w.Jobs), display.Time(w.UpdatedAt), display.Time(w.LastCompletedAt), w.Description}
+			},
+			empty: "There are no named workflows. Store one with 'titan workflow apply FILE'.",
+		}.command(s),
+		s.workflowShow(),
+		s.workflowStart(),
+		s.verb("delete NAME", "Delete a named workflow that no schedule names", `
+titan workflow delete nightly-etl`, "deleted workflow", (*client.Client).DeleteWorkflow),
+	)
+}
+
+func (s *shell) applyWorkflow(ctx context.Context, c *client.Client, args []string) error {
+	d, err := s.readWorkflow(args[0], false)
+	if err != nil {
+		return err
+	}
+	if d.workflow.Name == "" {
+		return usagef("%s: the workflow has no name to be stored under: add a line such as 'name: nightly-etl'", inputName(args[0]))
+	}
+	submission, err := d.upload(ctx, c)
+	if err != nil {
+		return err
+	}
+	applied, err := c.ApplyWorkflow(ctx, d.workflow.Name, submission)
+	if err != nil {
+		return err
+	}
+	return s.applied("workflow", applied, d.warnings)
+}
+
+func (s *shell) applied(kind string, a spec.Applied, said []spec.Problem) error {
+	s.warn(unsaid(slices.Clone(a.Warnings), said))
+	switch {
+	case !a.Changed:
+		return s.result(a, "%s %s is unchanged", kind, a.Name)
+	case a.Revision <= 1:
+		return s.result(a, "created %s %s", kind, a.Name)
+	}
+	return s.result(a, "updated %s %s to revision %d", kind, a.Name, a.Revision)
+}
+
+func (s *shell) workflowShow() *cobra.Command {
+	var asYAML bool
+	cmd := s.command("show NAME", "Show a named workflow", `
+titan workflow show nightly-etl
+titan workflow show nightly-etl --yaml > etl.yaml`, func(ctx context.Context, c *client.Client, args []string) error {
+		status, err := c.Workflow(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		if s.json {
+			return s.printJSON(status)
+		}
+		var w spec.Workflow
+		if err := json.Unmarshal(status.Definition, &w); err != nil {
+			return fmt.Errorf("read the definition: %w", err)
+		}
+		if asYAML {
+			return s.printYAML(w.YAML)
+		}
+		return s.printWorkflow(status, w)
+	})
+	cmd.Flags().BoolVar(&asYAML, "yaml", false, "print the definition as a workflow file")
+	return cmd
+}
+
+func (s *shell) printWorkflow(status spec.WorkflowStatus, w spec.Workflow) error {
+	fields := []string{
+		"Workflow", status.Name, "Description", w.Description, "Version", w.Version, "Revision", strconv.Itoa(status.Revision),
+		"Updated", display.Time(status.UpdatedAt), "Updated by", status.UpdatedBy,
+		"Last completed", display.Time(status.LastCompletedAt), "Shipped files", status.Bundle,
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Params)) {
+		value := "required"
+		if w.Params[name] != nil {
+			value = strconv.Quote(*w.Params[name])
+		}
+		fields = append(fields, "Param "+name, value)
+	}
+	if err := display.Fields(s.stdout, fields...); err != nil {
+		return err
+	}
+	fmt.Fprintln(s.stdout)
+	return display.Table(s.stdout, "JOB TYPE DEPENDS-ON COMMAND", w.Jobs, func(job spec.Job) []string {
+		return []string{job.ID, string(cmp.Or(job.Type, spec.TypeRun)), display.Shorten(strings.Join(job.DependsOn, ","), 40), jobCommand(job)}
+	})
+}
+
+func jobCommand(job spec.Job) string {
+	if job.File != "" {
+		return display.Command(append([]string{job.File}, job.Args...))
+	}
+	return job.Command.Shell + display.Command(job.Command.Argv)
+}
+
+func (s *shell) workflowStart() *cobra.Command {
+	var (
+		start                    startFlags
+		at, payload, correlation string
+	)
+	var cmd *cobra.Command
+	cmd = s.command("start NAME", "Start a run of a named workflow, and print its id", `
+titan workflow start nightly-etl --param DAY=2026-03-01 --wait
+titan workflow start nightly-etl --id etl-0301 --at 2026-03-01T02:30:00Z`, func(ctx context.Context, c *client.Client, args []string) (err error) {
+		if err := start.check(cmd); err != nil {
+			return err
+		}
+		request := spec.Start{Workflow: args[0], ID: start.id, Params: start.params, CorrelationID: correlation}
+		if at != "" {
+			if request.At, err = parseTime("at", at, time.UTC); err != nil {
+				return err
+			}
+		}
+		if request.Payload, err = s.readPayload(payload); err != nil {
+			return err
+		}
+		admission, err := c.Start(ctx, request)
+		if err != nil {
+			return repeatable(admission, err)
+		}
+		s.warn(admission.Warnings)
+		return s.admitted(ctx, c, admission, start.waitFlags)
+	})
+	start.register(cmd)
+	cmd.Flags().StringVar(&at, "at", "", "`time` that the jobs see as TITAN_SCHEDULED_AT; the run starts now")
+	cmd.Flags().StringVar(&payload, "payload", "", "`JSON` that the jobs see as TITAN_PAYLOAD, or - for stdin")
+	cmd.Flags().StringVar(&correlation, "correlation-id", "", "your own `id`, by which 'run list' finds the run")
+	return cmd
+}
+
+func (s *shell) readPayload(text string) (payload json.RawMessage, err error) {
+	if text == "" {
+		return nil, nil
+	}
+	if text == "-" {
+		if text, err = s.readText(text, spec.MaxValueBytes); err != nil {
+			return nil, err
+		}
+	}
+	if err := json.Unmarshal([]byte(text), &payload); err != nil {
+		return nil, usagef("--payload is not JSON: %v", err)
+	}
+	return payload, nil
+}
