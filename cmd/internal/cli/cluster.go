@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
+	"github.com/titan/titan/cluster/backup"
 	"github.com/titan/titan/cmd/internal/display"
 	"github.com/titan/titan/rpc/client"
 	"github.com/titan/titan/spec"
@@ -24,7 +26,7 @@ titan cluster backup titan.backup`,
 titan cluster status
 titan cluster status --stale   # what one server knows, when there is no majority`, s.clusterStatus),
 		s.clusterInit(), s.clusterRenew(), s.clusterTransfer(),
-		s.verb("remove NAME", "Take a server out of the cluster, unless that would lose the majority", `
+		s.verb("remove NAME", "Take a server out, by its name or id, unless that would lose the majority", `
 titan cluster remove s3`, "removed server", (*client.Client).RemoveServer),
 		s.command("backup FILE", "Save the whole state to a file, or - for stdout, while the cluster runs", `
 titan cluster backup titan.backup`, s.backup),
@@ -107,8 +109,14 @@ func (s *shell) backup(ctx context.Context, c *client.Client, args []string) err
 	if err != nil {
 		return err
 	}
+	header, _, err := backup.Open(file, info.Size())
+	if err != nil {
+		// The fault is the cluster's, whatever its code says of a file.
+		return errors.New("check the backup: " + err.Error())
+	}
 	if err := file.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
-	return s.result(map[string]any{"file": path, "bytes": info.Size()}, "wrote %s, %d bytes", path, info.Size())
+	return s.result(map[string]any{"file": path, "bytes": info.Size(), "cluster": header.Cluster, "index": header.Index},
+		"wrote %s: %d bytes, up to log entry %d", path, info.Size(), header.Index)
 }

@@ -27,7 +27,7 @@ type devCluster struct {
 func (s *shell) dev() *cobra.Command {
 	d := devCluster{
 		server: daemon.ServerOptions{Name: "dev", Port: daemon.DefaultPort, Release: s.release},
-		worker: daemon.WorkerOptions{Name: "dev", Slots: max(4, runtime.NumCPU()), DrainTimeout: time.Millisecond, Release: s.release},
+		worker: daemon.WorkerOptions{Name: "dev", Slots: max(4, runtime.NumCPU()), Release: s.release},
 	}
 	var (
 		log   logFlags

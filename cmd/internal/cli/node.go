@@ -135,8 +135,7 @@ titan worker --data-dir /var/lib/titan-worker --bind 10.0.0.7 --credentials work
 			case o.Slots == 0 && cmd.Flags().Changed("slots"):
 				return usagef("--slots must be 1 or more")
 			}
-			// To the daemon, zero means the default and not "at once".
-			o.DrainTimeout, o.Logger = max(o.DrainTimeout, time.Nanosecond), log.logger(s)
+			o.Logger = log.logger(s)
 			return daemon.Worker(cmd.Context(), o)
 		},
 	}
@@ -154,7 +153,10 @@ titan worker --data-dir /var/lib/titan-worker --bind 10.0.0.7 --credentials work
 	flags.StringVar(&o.Credentials, "credentials", "", "the worker.pem `file` from 'titan cluster init'")
 	flags.BoolVar(&o.Insecure, "insecure", false, "listen beyond loopback without credentials")
 	durationVar(flags, &o.DrainTimeout, "drain-timeout", "how long running jobs get when the worker is drained")
+	durationVar(flags, &o.KillGrace, "kill-grace", "time between TERM and KILL when a job is stopped (default 5s)")
 	flags.Var((*size)(&o.MaxLogBytes), "max-log-bytes", "output kept for an attempt; the middle of more is dropped")
+	flags.Var((*size)(&o.AllLogsBytes), "all-logs-bytes", "output kept for all attempts; the oldest goes first (default 10GiB)")
+	durationVar(flags, &o.KeepLogs, "keep-logs", "how long an attempt's output is kept (default 30d)")
 	log.register(cmd, "info")
 
 	cmd.AddCommand(

@@ -18,6 +18,7 @@ func (s *shell) clusterRestore() *cobra.Command {
 titan cluster restore titan.backup --data-dir /var/lib/titan --dry-run
 titan cluster restore titan.backup --data-dir /var/lib/titan`,
 	}
+	cmd.Flags().StringVar(&o.Credentials, "credentials", "", "check that this server.pem `file` holds the key of the backup's secrets")
 	return s.repair(cmd, &o.DataDir, &o.DryRun, "empty `folder` of the new cluster's first server", func(args []string) (daemon.Report, error) {
 		o.File = args[0]
 		return daemon.Restore(o)

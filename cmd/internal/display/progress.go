@@ -40,6 +40,7 @@ type Progress struct {
 	began    time.Time
 	counted  time.Time
 	lastSeen string
+	reason   string
 }
 
 // NewProgress returns a report on screen. Flags, such as " --server URL", are
@@ -81,15 +82,21 @@ func (p *Progress) report() {
 			news = append(news, job)
 		}
 	}
-	// Jobs that ended come first, in the order in which they did.
+	// Jobs that ended come first, in the order in which they did, and a job that
+	// fanned out after its last item.
 	slices.SortStableFunc(news, func(a, b spec.JobStatus) int {
 		never := time.Unix(1<<40, 0)
-		return cmp.Or(a.EndedAt, never).Compare(cmp.Or(b.EndedAt, never))
+		return cmp.Or(cmp.Or(a.EndedAt, never).Compare(cmp.Or(b.EndedAt, never)), len(a.Items)-len(b.Items))
 	})
 	for _, job := range news {
 		p.screen.print(p.line(job) + "\n")
 		if job.State == spec.JobApproval {
 			p.screen.Notef("%10stitan job approve %s/%s%s  (or reject)", "", job.Run, job.ID, p.flags)
+		}
+	}
+	if reason := p.run.Reason; reason != p.reason && !p.run.State.Ended() {
+		if p.reason = reason; reason != "" {
+			p.screen.Notef("Run %s: %s", p.run.ID, Line(reason))
 		}
 	}
 	counts := fmt.Sprintf("%d/%d jobs ended: %s", ended, all, Counts(p.run.Counts))
