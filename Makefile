@@ -1,0 +1,52 @@
+# The race detector needs a C compiler. Without one the tests run without it.
+RACE := $(shell command -v $$(go env CC) >/dev/null 2>&1 && echo -race)
+LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+LINT_BIN := bin/lint-v2.15.0/golangci-lint
+
+DURATION ?= 60s
+SERVERS ?= 3
+PARALLEL ?= 1
+NETWORK ?= auto
+
+.PHONY: build demo test lint chaos sim bench dashboard dashboard-check dist release-test clean
+
+# The static binary, as bin/titan.
+build:
+	CGO_ENABLED=0 go build -o bin/titan ./cmd/titan
+
+# Every test. Those on real processes share one binary.
+test:
+	go build $(RACE) -o bin/test/titan ./cmd/titan
+	TITAN_TEST_BINARY=$(CURDIR)/bin/test/titan go test $(RACE) -timeout 15m ./...
+
+# go vet and the linter, on the code behind build tags and on bench/ too.
+lint: $(LINT_BIN)
+	go vet ./...
+	$(LINT_BIN) run --build-tags chaos,release ./...
+
+$(LINT_BIN):
+	GOBIN=$(CURDIR)/$(@D) go install $(LINTER)
+
+# Faults on real processes. Takes SEED=n or 1-20, DURATION, SERVERS=3, 5 or 3,5,
+# PARALLEL and FAULTS=a,b.
+chaos:
+	CGO_ENABLED=0 go build -o bin/chaos ./chaos
+	CGO_ENABLED=0 bin/chaos -seed '$(SEED)' -duration $(DURATION) -servers $(SERVERS) -parallel $(PARALLEL) -faults '$(FAULTS)' -network $(NETWORK)
+
+# The dashboard's committed bundle. These two need Node.js.
+dashboard:
+	cd rpc/dashboard && npm ci && npm run build
+
+dashboard-check:
+	cd rpc/dashboard && npm ci && npm run check
+
+# Archives and .deb packages in dist/. Takes VERSION=1.2.3 and TARGETS="linux/amd64 ...".
+dist:
+	VERSION="$(VERSION)" TARGETS="$(TARGETS)" deploy/package/dist.sh
+
+# Slow checks of what is shipped. Needs dpkg-deb, docker-compose, kubectl, kube-apiserver and etcd.
+release-test:
+	go test -tags release -count=1 -timeout 20m -v -run 'Packages|Accepts' ./deploy
+
+clean:
+	rm -rf bin dist chaos-report

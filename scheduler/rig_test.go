@@ -1,0 +1,194 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/spec"
+)
+
+var testEpoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// rig drives a planner on the real state machine with a clock of its own.
+type rig struct {
+	testing.TB
+	config     Config
+	planner    *Planner
+	state      *fsm.State
+	term       uint64
+	now        Clock
+	peers      map[SessionID]*peer
+	sessions   SessionID
+	deliveries []Delivery
+	commits    int
+	checked    bool
+}
+
+// peer collects what the leader sends on one session.
+type peer struct {
+	session  SessionID
+	identity wire.Identity
+	welcome  wire.Welcome
+	assigned []wire.Assignment
+	killed   []uint64
+	acked    []uint64
+	released []uint64
+	drain    bool
+	closed   bool
+}
+
+func newRig(tb testing.TB, config Config) *rig {
+	r := &rig{TB: tb, config: config, state: fsm.New(), now: Clock{Wall: testEpoch}, checked: true}
+	r.failover()
+	return r
+}
+
+// failover starts the term of a new leader, which has no sessions.
+func (r *rig) failover() {
+	r.term++
+	r.planner, r.peers = NewPlanner(r.config, r.term, 1), map[SessionID]*peer{}
+	r.settle()
+}
+
+func (r *rig) step(events ...Event) Output {
+	out := r.planner.Step(r.state.Clone(), events, r.now)
+	for _, entry := range out.Entries {
+		r.commits++
+		if err := r.state.ApplyLog(r.state.Index()+1, r.term, entry); err != nil {
+			r.Fatal(err)
+		}
+	}
+	if r.checked && len(out.Entries) > 0 {
+		if err := r.state.CheckInvariants(); err != nil {
+			r.Fatal(err)
+		}
+	}
+	for _, o := range out.Sessions {
+		p := r.peers[o.Session]
+		p.closed = p.closed || o.Close
+		if o.Welcome != nil {
+			p.welcome = *o.Welcome
+		}
+		if d := o.Down; d != nil {
+			p.assigned, p.killed = append(p.assigned, d.Assign...), append(p.killed, d.Kill...)
+			p.acked, p.released, p.drain = append(p.acked, d.Ack...), append(p.released, d.Release...), p.drain || d.Drain
+		}
+	}
+	r.deliveries = append(r.deliveries, out.Deliveries...)
+	return out
+}
+
+// settle steps until the planner has nothing to do at once, and returns how long it would sleep.
+func (r *rig) settle() time.Duration {
+	for {
+		if wake := r.step().Wake; wake > 0 {
+			return wake
+		}
+	}
+}
+
+// advance lets time pass as the loop would, waking when the planner asks. The
+// given workers keep sending heartbeats.
+func (r *rig) advance(d time.Duration, alive ...*peer) {
+	for d > 0 {
+		wait := min(d, r.settle())
+		d -= wait
+		r.jump(wait)
+		for _, p := range alive {
+			r.step(Received{Session: p.session})
+		}
+	}
+	r.settle()
+}
+
+// jump lets time pass with no step.
+func (r *rig) jump(d time.Duration) { r.now = Clock{Wall: r.now.Wall.Add(d), Steady: r.now.Steady + d} }
+
+func (r *rig) hello(id wire.Identity, attempts ...uint64) *peer {
+	r.sessions++
+	p := &peer{session: r.sessions, identity: id}
+	r.peers[p.session] = p
+	r.step(Connected{Session: p.session, Hello: wire.Hello{Worker: id, Attempts: attempts}})
+	return p
+}
+
+func (r *rig) join(name string, slots int, tags ...string) *peer {
+	return r.hello(wire.Identity{Name: name, Instance: name, Folder: name, Boot: 1, Address: name, Slots: slots, Tags: tags})
+}
+
+func (r *rig) write(op fsm.Op) fsm.Reply {
+	r.Helper()
+	answer := r.step(Write{Request: fsm.Request{Tenant: spec.DefaultTenant, Op: op}}).Answers[0]
+	if answer.Err != nil {
+		r.Fatal(answer.Err)
+	}
+	return answer.Reply
+}
+
+func (r *rig) submit(id, source string) {
+	r.Helper()
+	w, _, err := spec.ParseWorkflow("test.yaml", []byte(source))
+	if err != nil {
+		r.Fatal(err)
+	}
+	r.write(must(fsm.NewSubmit(id, w, nil, "")))
+}
+
+// schedule stores a schedule that, unless it has an action, starts a one-job workflow.
+func (r *rig) schedule(s spec.Schedule) {
+	r.Helper()
+	var w *spec.Workflow
+	if s.Action == (spec.Action{}) {
+		w = &spec.Workflow{Name: "flow", Jobs: []spec.Job{{ID: "main", Command: spec.Command{Shell: "true"}}}}
+		s.Action.Start = &spec.StartAction{Workflow: w.Name}
+	}
+	r.write(must(fsm.NewPutSchedule(s, w, false)))
+}
+
+func (r *rig) report(p *peer, job string, outcome spec.Outcome) {
+	r.Helper()
+	r.step(Received{Session: p.session, Up: wire.Up{Results: []wire.Result{{Fence: r.fence(p, job), Outcome: outcome}}}})
+}
+
+// fence returns that of the last assignment of a job to a peer.
+func (r *rig) fence(p *peer, job string) uint64 {
+	r.Helper()
+	for _, a := range slices.Backward(p.assigned) {
+		if a.Job == job {
+			return a.Fence
+		}
+	}
+	r.Fatalf("%s was not assigned to %s", job, p.identity.Name)
+	return 0
+}
+
+func (p *peer) jobs() []string {
+	var jobs []string
+	for _, a := range p.assigned {
+		jobs = append(jobs, a.Job)
+	}
+	return jobs
+}
+
+func (r *rig) job(run, id string) spec.JobStatus {
+	return must(r.state.Job(spec.DefaultTenant, run, id))
+}
+
+// equal compares a value by how it prints.
+func (r *rig) equal(what string, got any, want string) {
+	r.Helper()
+	if text := fmt.Sprint(got); text != want {
+		r.Fatalf("%s: got %s, want %s", what, text, want)
+	}
+}
