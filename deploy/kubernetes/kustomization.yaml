@@ -1,0 +1,7 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: titan
+resources: [servers.yaml, workers.yaml]
+# Point this at the image that you built from deploy/docker/Dockerfile.
+images:
+  - {name: titan, newName: registry.example.com/titan, newTag: "1.0.0"}

@@ -1,0 +1,84 @@
+# Every server reports the replicated state, so those gauges are taken with max,
+# and only the leader counts events, so those are summed.
+groups:
+  - name: titan-cluster
+    rules:
+      - alert: TitanServerDown
+        expr: up{job=~"titan.*"} == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Server {{ $labels.instance }} does not answer."
+      - alert: TitanNoLeader
+        expr: max by (job) (up{job=~"titan.*"}) * 0 unless on (job) titan_leader == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No server leads, so no job starts and no schedule fires.
+      - alert: TitanNoSpareServer
+        expr: (titan_cluster_tolerance < 1 and titan_leader == 1) and on (job) count by (job) (up{job=~"titan.*"}) > 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: One more failed server will stop the cluster.
+      - alert: TitanLeaderFlapping
+        expr: max by (job) (increase(titan_leader_changes_total[15m])) > 5
+        labels: {severity: warning}
+        annotations:
+          summary: The leader keeps changing. Check disks and network, or raise --election-timeout.
+      - alert: TitanSlowCommits
+        expr: histogram_quantile(0.99, sum by (job, le) (rate(titan_commit_latency_seconds_bucket[5m]))) > 0.5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Commits take over half a second. Check the servers' disks.
+      - alert: TitanCertificateExpiring
+        expr: titan_certificate_expiry_timestamp_seconds - time() < 30 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate of {{ $labels.instance }} expires within 30 days. Run titan cluster renew."
+
+  - name: titan-work
+    rules:
+      - alert: TitanNoWorkers
+        expr: max by (job) (titan_jobs{state="queued"}) > 0 and min by (job) (titan_workers{state="ready"}) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Jobs are queued and no worker is ready.
+      - alert: TitanAttemptsLost
+        expr: sum by (job) (increase(titan_attempts_total{outcome="lost"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A worker was lost with attempts on it.
+      - alert: TitanNewDeadLetters
+        expr: max by (job) (titan_dead_letters) > max by (job) (titan_dead_letters offset 15m)
+        labels: {severity: warning}
+        annotations:
+          summary: Jobs have run out of retries. See titan job dead.
+      - alert: TitanFiringsFailed
+        expr: sum by (job) (increase(titan_firings_total{outcome="failed"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A schedule's action failed. See titan schedule list.
+      - alert: TitanFiringsLate
+        expr: histogram_quantile(0.99, sum by (job, le) (rate(titan_firing_lateness_seconds_bucket[10m]))) > 5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Schedules fire over five seconds late.
+
+  # Only you know how often each thing is due. These two cover names that start
+  # with "nightly" or "daily": copy them for the rest.
+  - name: titan-overdue
+    rules:
+      - alert: TitanDailyScheduleSilent
+        expr: time() - max by (job, tenant, schedule) (titan_schedule_last_firing_timestamp_seconds{schedule=~"(nightly|daily).*"}) > 26 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: "Schedule {{ $labels.schedule }} of tenant {{ $labels.tenant }} has not fired for 26 hours."
+      - alert: TitanDailyWorkflowOverdue
+        expr: time() - max by (job, tenant, workflow) (titan_workflow_last_completed_timestamp_seconds{workflow=~"(nightly|daily).*"}) > 26 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: "No run of workflow {{ $labels.workflow }} of tenant {{ $labels.tenant }} has completed for 26 hours."

@@ -1,0 +1,56 @@
+# For "promtool test rules". Job titan is in trouble, and job titan-well is not.
+rule_files: [alerts.yaml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="titan",instance="a"}', values: 1x30}
+      - {series: 'up{job="titan",instance="b"}', values: 0x30}
+      - {series: 'up{job="titan-gone",instance="a"}', values: 0x30}
+      - {series: 'titan_leader{job="titan",instance="a"}', values: 1x30}
+      - {series: 'titan_cluster_tolerance{job="titan",instance="a"}', values: 0x30}
+      - {series: 'titan_leader_changes_total{job="titan"}', values: 0+1x30}
+      - {series: 'titan_commit_latency_seconds_bucket{job="titan",le="0.5"}', values: 0x30}
+      - {series: 'titan_commit_latency_seconds_bucket{job="titan",le="1"}', values: 0+1x30}
+      - {series: 'titan_commit_latency_seconds_bucket{job="titan",le="+Inf"}', values: 0+1x30}
+      - {series: 'titan_firing_lateness_seconds_bucket{job="titan",le="10"}', values: 0x30}
+      - {series: 'titan_firing_lateness_seconds_bucket{job="titan",le="+Inf"}', values: 0+1x30}
+      - {series: 'titan_certificate_expiry_timestamp_seconds{job="titan"}', values: 86400x30}
+      - {series: 'titan_jobs{job="titan",state="queued"}', values: 3x30}
+      - {series: 'titan_workers{job="titan",state="ready"}', values: 0x30}
+      - {series: 'titan_attempts_total{job="titan",outcome="lost"}', values: 0x25 1x4}
+      - {series: 'titan_firings_total{job="titan",outcome="failed"}', values: 0x25 1x4}
+      - {series: 'titan_dead_letters{job="titan"}', values: 4x25 5x4}
+      - {series: 'titan_schedule_last_firing_timestamp_seconds{job="titan",schedule="nightly"}', values: -100000x30}
+      - {series: 'titan_workflow_last_completed_timestamp_seconds{job="titan",workflow="nightly-etl"}', values: -100000x30}
+
+      # A cluster of one has no spare server by choice.
+      - {series: 'up{job="titan-well",instance="a"}', values: 1x30}
+      - {series: 'titan_leader{job="titan-well",instance="a"}', values: 1x30}
+      - {series: 'titan_cluster_tolerance{job="titan-well",instance="a"}', values: 0x30}
+      - {series: 'titan_leader_changes_total{job="titan-well"}', values: 1x25 2x4}
+      - {series: 'titan_commit_latency_seconds_bucket{job="titan-well",le="0.1"}', values: 0+1x30}
+      - {series: 'titan_commit_latency_seconds_bucket{job="titan-well",le="+Inf"}', values: 0+1x30}
+      - {series: 'titan_certificate_expiry_timestamp_seconds{job="titan-well"}', values: 9000000x30}
+      - {series: 'titan_jobs{job="titan-well",state="queued"}', values: 3x30}
+      - {series: 'titan_workers{job="titan-well",state="ready"}', values: 1x30}
+      - {series: 'titan_attempts_total{job="titan-well",outcome="lost"}', values: 7x30}
+      - {series: 'titan_dead_letters{job="titan-well"}', values: 4x30}
+      - {series: 'titan_schedule_last_firing_timestamp_seconds{job="titan-well",schedule="nightly"}', values: -80000x30}
+    promql_expr_test:
+      - expr: count by (alertname, job) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="TitanServerDown",job="titan-gone"}', value: 1}
+          - {labels: '{alertname="TitanNoLeader",job="titan-gone"}', value: 1}
+          - {labels: '{alertname="TitanServerDown",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanNoSpareServer",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanLeaderFlapping",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanSlowCommits",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanCertificateExpiring",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanNoWorkers",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanAttemptsLost",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanNewDeadLetters",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanFiringsFailed",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanFiringsLate",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanDailyScheduleSilent",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanDailyWorkflowOverdue",job="titan"}', value: 1}
