@@ -87,6 +87,6 @@ func mayFail(e *evidence, key jobKey) bool {
 		default:
 		}
 	}
-	// Gates and services have checkers of their own.
-	return failures > plan.Retries || plan.Type != ""
+	// A gate has a checker of its own, and the service has no reason to fail.
+	return plan.Type == spec.TypeGate || plan.Type == "" && failures > plan.Retries
 }

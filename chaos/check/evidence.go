@@ -49,13 +49,15 @@ func index(h *history.History) *evidence {
 		planned: map[jobKey]history.Job{}, attempts: map[uint64]spec.Attempt{},
 		calls: map[string][]history.Call{}, executions: map[jobKey][]*execution{},
 	}
+	// A retry can drop the items of an each job, and their attempts with them.
+	for _, s := range h.Sightings {
+		e.indexAttempts(s.Run)
+	}
 	for _, run := range h.Runs {
 		e.runs[run.ID] = run
+		e.indexAttempts(run)
 		for _, job := range run.Jobs {
 			e.jobs[jobKey{run.ID, job.ID}] = job
-			for _, a := range job.Attempts {
-				e.attempts[a.Fence] = a
-			}
 		}
 	}
 	for run, jobs := range h.Plans {
@@ -68,6 +70,14 @@ func index(h *history.History) *evidence {
 	}
 	e.indexLedger()
 	return e
+}
+
+func (e *evidence) indexAttempts(run spec.RunStatus) {
+	for _, job := range run.Jobs {
+		for _, a := range job.Attempts {
+			e.attempts[a.Fence] = a
+		}
+	}
 }
 
 func (e *evidence) indexLedger() {

@@ -54,6 +54,8 @@ func (w *Workload) services(ctx, pace context.Context, r *rand.Rand) {
 	service.Port, service.Replicas = w.servicePort, w.replicas()
 	if w.replicas() == 1 {
 		service.Env = map[string]string{"CHAOS_HOST": "127.0.0.1"}
+		// A replica on a lost worker keeps the port from its replacement.
+		service.Retries, service.Backoff = new(20), new(spec.Duration(100*time.Millisecond))
 	}
 	for number := 0; ; number++ {
 		run := fmt.Sprint("site-", number)
