@@ -65,7 +65,7 @@ func runTrial(ctx context.Context, input io.Reader) error {
 		return err
 	}
 	for _, n := range t.lab.Servers() {
-		h.SnapshotInstalls += strings.Count(n.Log(), "Installed remote snapshot")
+		h.SnapshotInstalls += strings.Count(n.Log(), "installed a snapshot")
 	}
 	data, err := json.MarshalIndent(h, "", " ")
 	if err != nil {

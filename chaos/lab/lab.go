@@ -138,7 +138,7 @@ func (l *Lab) arguments(n *Node) []string {
 	}
 	args := []string{
 		l.config.Binary, n.role, "--name", n.Name, "--data-dir", n.DataDir(), "--bind", n.IP, "--port", strconv.Itoa(n.port),
-		"--join", strings.Join(join, ","), "--credentials", l.credentials(n.role + ".pem"),
+		"--join", strings.Join(join, ","), "--credentials", l.credentials(n.role + ".pem"), "--log-level", "debug",
 	}
 	if n.role == "worker" {
 		return append(args, "--slots", strconv.Itoa(workerSlots), "--drain-timeout", "1s")

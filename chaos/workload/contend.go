@@ -57,7 +57,7 @@ func idle(name string) *spec.Workflow {
 
 // contendForRuns submits, cancels, retries and reads the same run as other
 // clients. It never sends a request again, so unknown outcomes stay unknown.
-func (w *Workload) contendForRuns(pace context.Context, r *rand.Rand, keys *rotation) {
+func (w *Workload) contendForRuns(ctx, pace context.Context, r *rand.Rand, keys *rotation) {
 	for pause(pace, r, contendPause) {
 		run := keys.key()
 		var o op
@@ -72,12 +72,12 @@ func (w *Workload) contendForRuns(pace context.Context, r *rand.Rand, keys *rota
 			o = read(run, &spec.RunStatus{})
 		}
 		o.call.Contended = true
-		keys.spend(w.try(pace, o))
+		keys.spend(w.try(ctx, o))
 	}
 }
 
 // contendForValues does the same for a key of the store.
-func (w *Workload) contendForValues(pace context.Context, r *rand.Rand, keys *rotation) {
+func (w *Workload) contendForValues(ctx, pace context.Context, r *rand.Rand, keys *rotation) {
 	var seen history.Call
 	for pause(pace, r, contendPause) {
 		key := keys.key()
@@ -95,7 +95,7 @@ func (w *Workload) contendForValues(pace context.Context, r *rand.Rand, keys *ro
 		default:
 			o = get(key)
 		}
-		call := w.try(pace, o)
+		call := w.try(ctx, o)
 		keys.spend(call)
 		if call.Outcome == history.OK || call.Code == spec.CodeNotFound {
 			seen = call

@@ -37,7 +37,7 @@ func (w *Workload) schedules(ctx, pace context.Context, r *rand.Rand) {
 		w.insist(ctx, w.apply(s))
 	}
 	for pause(pace, r, 2*time.Second) {
-		w.try(pace, w.apply(perSecond()[1]))
+		w.try(ctx, w.apply(perSecond()[1]))
 		for _, s := range perSecond() {
 			_, _ = w.readFirings(pace, s.Name) // the next read makes up for it
 		}

@@ -64,12 +64,12 @@ func (w *Workload) Start(ctx, pace context.Context) {
 		func(r *rand.Rand) { w.graphs(ctx, pace, r) },
 		func(r *rand.Rand) { w.schedules(ctx, pace, r) },
 		func(r *rand.Rand) { w.services(ctx, pace, r) },
-		func(r *rand.Rand) { w.contendForRuns(pace, r, runs) },
-		func(r *rand.Rand) { w.contendForRuns(pace, r, runs) },
-		func(r *rand.Rand) { w.contendForRuns(pace, r, runs) },
-		func(r *rand.Rand) { w.contendForValues(pace, r, values) },
-		func(r *rand.Rand) { w.contendForValues(pace, r, values) },
-		func(r *rand.Rand) { w.contendForValues(pace, r, values) },
+		func(r *rand.Rand) { w.contendForRuns(ctx, pace, r, runs) },
+		func(r *rand.Rand) { w.contendForRuns(ctx, pace, r, runs) },
+		func(r *rand.Rand) { w.contendForRuns(ctx, pace, r, runs) },
+		func(r *rand.Rand) { w.contendForValues(ctx, pace, r, values) },
+		func(r *rand.Rand) { w.contendForValues(ctx, pace, r, values) },
+		func(r *rand.Rand) { w.contendForValues(ctx, pace, r, values) },
 	} {
 		w.clients.Go(func() { client(rand.New(rand.NewPCG(^w.Seed, uint64(stream)))) })
 	}
