@@ -29,6 +29,7 @@ type campaign struct {
 	// servers is the size of the cluster for even seeds and for odd ones.
 	servers              [2]int
 	duration, patience   time.Duration
+	election             time.Duration
 	parallel             int
 	faults               []string
 	out, binary, network string
@@ -119,7 +120,7 @@ func (c *campaign) prepare(ctx context.Context) error {
 func (c campaign) try(ctx context.Context, seed uint64, sum *totals) {
 	name := fmt.Sprint("seed-", seed)
 	t := trial{
-		Seed: seed, Servers: c.servers[seed%2], Duration: c.duration, Patience: c.patience,
+		Seed: seed, Servers: c.servers[seed%2], Duration: c.duration, Patience: c.patience, Election: c.election,
 		Faults: c.faults, LeftOut: c.leftOut, Binary: c.binary, Isolated: c.isolation != nil,
 		Dir: filepath.Join(c.scratch, name+"-data"), Out: filepath.Join(c.out, name),
 	}

@@ -28,6 +28,7 @@ type trial struct {
 	Seed               uint64
 	Servers            int
 	Duration, Patience time.Duration
+	Election           time.Duration
 	Faults, LeftOut    []string
 	Binary             string
 	Isolated           bool
@@ -56,7 +57,8 @@ func runTrial(ctx context.Context, input io.Reader) error {
 		return err
 	}
 	t.lab, err = lab.New(lab.Config{
-		Binary: t.Binary, Dir: t.Dir, LogDir: t.Out, Servers: t.Servers, Isolated: t.Isolated, Recorder: t.recorder, Abort: abort,
+		Binary: t.Binary, Dir: t.Dir, LogDir: t.Out, Servers: t.Servers, ElectionTimeout: t.Election,
+		Isolated: t.Isolated, Recorder: t.recorder, Abort: abort,
 	})
 	if err != nil {
 		return err

@@ -31,8 +31,9 @@ type Config struct {
 	// Binary is titan, built with the tag chaos.
 	Binary string
 	// Dir holds data folders and credentials, and LogDir a log for each node.
-	Dir, LogDir string
-	Servers     int
+	Dir, LogDir     string
+	Servers         int
+	ElectionTimeout time.Duration
 	// Isolated says that this process runs under Isolation.
 	Isolated bool
 	Recorder *history.Recorder
@@ -143,9 +144,12 @@ func (l *Lab) arguments(n *Node) []string {
 	if n.role == "worker" {
 		return append(args, "--slots", strconv.Itoa(workerSlots), "--drain-timeout", "1s")
 	}
-	return append(args, "--bootstrap-expect", strconv.Itoa(l.config.Servers),
+	return append(args, "--bootstrap-expect", strconv.Itoa(l.config.Servers), "--election-timeout", l.config.ElectionTimeout.String(),
 		"--worker-timeout", WorkerTimeout.String(), "--snapshot-entries", strconv.Itoa(SnapshotEntries))
 }
+
+// ElectionTimeout returns that of the servers.
+func (l *Lab) ElectionTimeout() time.Duration { return l.config.ElectionTimeout }
 
 // Nodes returns every server, the spare included, and every worker.
 func (l *Lab) Nodes() []*Node { return slices.Concat(l.servers, l.Workers) }

@@ -15,7 +15,7 @@ func (r *round) spoil(condition lab.Disk) {
 	for _, n := range nodes {
 		n.SetDisk(condition)
 	}
-	r.hold(time.Second, 4*time.Second)
+	r.holdTimeouts(4, 16)
 	for _, n := range nodes {
 		n.SetDisk(lab.DiskSound)
 	}

@@ -27,17 +27,17 @@ func brokenTransfer(r *round) {
 	}()
 	r.hold(0, 5*time.Millisecond)
 	nodes[1].Pause()
-	r.hold(100*time.Millisecond, time.Second)
+	r.holdTimeouts(0, 4)
 	nodes[1].Resume()
 	<-asked
-	r.hold(300*time.Millisecond, 600*time.Millisecond)
+	r.holdTimeouts(1, 3)
 	r.askTransfer(nodes[0])
 }
 
 // outrun writes until the log that an absent server needs has been compacted.
 func (r *round) outrun() {
 	r.Clients.Burst(r.ctx, 3*lab.SnapshotEntries)
-	r.hold(time.Second, 1500*time.Millisecond)
+	r.holdTimeouts(2, 4)
 }
 
 func snapshotFollower(r *round) {

@@ -1,10 +1,6 @@
 package nemesis
 
-import (
-	"time"
-
-	"github.com/titan/titan/chaos/lab"
-)
+import "github.com/titan/titan/chaos/lab"
 
 // These partitions leave every worker able to reach every server, so none of
 // them but packet loss is an excuse for losing one.
@@ -26,9 +22,9 @@ func flapLeader(r *round) {
 	for range 4 {
 		nodes := r.lineup()
 		r.filter(lab.Between(r.strike(nodes[0]), nodes[1:])...)
-		r.hold(150*time.Millisecond, 700*time.Millisecond)
+		r.holdTimeouts(1, 3)
 		r.filter()
-		if !r.hold(50*time.Millisecond, 300*time.Millisecond) {
+		if !r.holdTimeouts(0, 1) {
 			return
 		}
 	}

@@ -56,8 +56,13 @@ func (r *round) between(least, most time.Duration) time.Duration {
 // hold waits for a random time, and reports whether the run goes on.
 func (r *round) hold(least, most time.Duration) bool { return lab.Sleep(r.ctx, r.between(least, most)) }
 
+// holdTimeouts is hold in units of the election timeout.
+func (r *round) holdTimeouts(least, most time.Duration) bool {
+	return r.hold(least*r.Lab.ElectionTimeout(), most*r.Lab.ElectionTimeout())
+}
+
 // holdThroughElection waits for what is usually long enough to elect a leader.
-func (r *round) holdThroughElection() { r.hold(time.Second, 2500*time.Millisecond) }
+func (r *round) holdThroughElection() { r.holdTimeouts(4, 10) }
 
 func (r *round) await(check func(context.Context) error) bool {
 	ctx, cancel := context.WithTimeout(r.ctx, patience)
