@@ -1,0 +1,140 @@
+package main
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/spec"
+)
+
+// observe reads the state after a commit of l, as a client would, and checks it.
+func (w *world) observe(l *leader) {
+	c := &w.record
+	w.checkValue()
+	w.observeFirings()
+	c.runs = slices.DeleteFunc(c.runs, func(r *run) bool {
+		revision, state, kept := w.log.state.RunRevision(tenant, r.id)
+		if !kept {
+			if !r.state.Ended() || w.servers.config.Keep == 0 {
+				w.fail("the accepted run %s is gone", r.id)
+			}
+			w.count("runs pruned")
+			return true
+		}
+		if revision != r.revision || state != r.state {
+			w.require(revision > r.revision, "run %s changed, but its revision did not rise", r.id)
+			r.revision, r.state = revision, state
+			w.observeRun(l, r)
+		}
+		return false
+	})
+	w.checkOpenAttempts()
+}
+
+func (w *world) observeRun(l *leader, r *run) {
+	page, err := w.log.state.Jobs(tenant, fsm.JobFilter{Run: r.id}, fsm.Paging{Limit: 1000})
+	w.must(err)
+	before := make([]spec.JobState, len(r.jobs))
+	for i, j := range r.jobs {
+		before[i], j.state = j.state, ""
+	}
+	for i := range page.Items {
+		status := &page.Items[i]
+		j := r.discover(status.ID)
+		if j == nil {
+			w.fail("run %s has the job %s, which nobody asked for", r.id, status.ID)
+		}
+		j.state = status.State
+		if j.definition.Type != spec.TypeService {
+			w.observeAttempts(l, r, j, status.Attempts)
+		}
+	}
+	for i := range page.Items {
+		status := &page.Items[i]
+		if why := w.faultOf(r, r.job(status.ID), status); why != "" {
+			w.fail("%s/%s is %s (%s), but %s", r.id, status.ID, status.State, status.Reason, why)
+		}
+	}
+	for i, j := range r.jobs {
+		if j.state == "" && j.group == nil && j.id != handlerJob {
+			w.fail("the accepted job %s/%s is gone", r.id, j.id)
+		}
+		if i >= len(before) || j.state != before[i] {
+			if w.trace != nil {
+				w.note("%s/%s is %s", r.id, j.id, j.state)
+			}
+			w.react(r, j)
+		}
+	}
+}
+
+// faultOf says why a job may not be in the state that it is in.
+func (w *world) faultOf(r *run, j *job, status *spec.JobStatus) string {
+	ready, allowed := r.parentsAllow(j)
+	switch {
+	case r.state.Ended() && !j.state.Ended():
+		return "its run has ended"
+	case j.state == spec.JobCancelled && !r.stoppable:
+		return "nobody cancelled it"
+	case j.state == spec.JobCancelled:
+		return ""
+	case j.state == spec.JobWaiting:
+		if ready && j.definition.Each == nil && r.workflow.Concurrency == nil && !w.record.schedule.queues(r) {
+			return "its parents have ended"
+		}
+		return ""
+	case !ready:
+		return "a parent has not ended"
+	case allowed == (j.state == spec.JobSkipped):
+		return "its parents ended otherwise than its when asks"
+	case j.state == spec.JobCompleted:
+		return w.faultOfCompleted(r, j, status)
+	case j.state == spec.JobFailed && len(j.attempts) > 0 && status.Approval == nil:
+		last := j.attempts[len(j.attempts)-1]
+		if last.fence > j.resetAt && last.outcome == spec.OutcomeFailed && j.failuresAfter(0) <= j.retries() {
+			return "it has retries left"
+		}
+	}
+	return ""
+}
+
+// parentsAllow reports whether all parents have ended, and as the job's when asks.
+func (r *run) parentsAllow(j *job) (ended, allowed bool) {
+	succeeded, failed := true, false
+	for _, id := range j.definition.DependsOn {
+		parent := r.job(id)
+		if !parent.state.Ended() {
+			return false, false
+		}
+		succeeded = succeeded && parent.succeeded()
+		failed = failed || parent.state == spec.JobFailed && !parent.succeeded()
+	}
+	return true, j.definition.When == spec.WhenAlways || j.definition.When == spec.WhenFailure && failed || j.definition.When == "" && succeeded
+}
+
+func (w *world) faultOfCompleted(r *run, j *job, status *spec.JobStatus) string {
+	d := j.definition
+	if asks := d.Type == spec.TypeGate || d.HITLMessage != "" && j.group == nil; asks && !j.approved {
+		return "nobody approved it"
+	}
+	switch {
+	case d.Type == spec.TypeGate:
+	case d.Type == spec.TypeService:
+		if !slices.ContainsFunc(status.Attempts, func(a spec.Attempt) bool { return w.record.executions[a.Fence] != nil }) {
+			return "no replica has run"
+		}
+	case d.Each != nil && j.group == nil:
+		w.seen["views of a completed fan-out"]++
+		for _, suffix := range []string{"@0", "@1"} {
+			if item := r.job(j.id + suffix); item == nil || !item.succeeded() {
+				return "one of its items has not succeeded"
+			}
+		}
+	case len(j.attempts) == 0 || j.attempts[len(j.attempts)-1].outcome != spec.OutcomeCompleted:
+		return "its last attempt did not complete"
+	case status.Outputs["fence"] != strconv.FormatUint(j.attempts[len(j.attempts)-1].fence, 10):
+		return "its outputs are not those of its last attempt"
+	}
+	return ""
+}

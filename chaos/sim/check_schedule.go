@@ -1,0 +1,144 @@
+package main
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/spec"
+)
+
+const scheduleName = "tick"
+
+// scheduleRecord follows the one schedule that a seed may have.
+type scheduleRecord struct {
+	definition *spec.Schedule
+	workflow   *spec.Workflow
+	period     int64 // in seconds
+	stored     bool
+	// Every occurrence up to through, in Unix seconds, has been seen recorded.
+	through int64
+	firings int
+	// sent counts the deliveries of each occurrence's outside action.
+	sent map[int64]int
+	// windingDown is set from healing until the last pause has taken effect.
+	windingDown bool
+}
+
+func (s *scheduleRecord) queues(r *run) bool {
+	return s.definition != nil && s.definition.Overlap == spec.OverlapQueue && strings.Contains(r.id, "@")
+}
+
+func (w *world) startSchedule(storm time.Duration) {
+	s := &w.record.schedule
+	s.period = 1
+	if w.weather.skew > time.Minute {
+		s.period = 60 // or catching up with one jump would take hundreds of runs
+	}
+	s.definition = &spec.Schedule{
+		Name: scheduleName, Cron: "@every " + (time.Duration(s.period) * time.Second).String(),
+		Missed: pick(w, spec.MissedOnce, spec.MissedAll, spec.MissedSkip), Jitter: spec.Duration(pick(w, 0, 300*ms)),
+	}
+	if w.chance(3) {
+		s.definition.Action.HTTP = &spec.HTTPAction{Connection: "outside"}
+	} else {
+		s.workflow = &spec.Workflow{Name: scheduleName, Jobs: []spec.Job{{ID: "main", Command: someCommand}}}
+		s.definition.Action.Start = &spec.StartAction{Workflow: scheduleName}
+		s.definition.Overlap = pick(w, spec.OverlapAllow, spec.OverlapSkip, spec.OverlapQueue)
+	}
+	op, err := fsm.NewPutSchedule(*s.definition, s.workflow, false)
+	w.must(err)
+	store := func() {
+		w.send(op, func(_ fsm.Reply, code spec.Code) {
+			w.require(code == "", "the schedule was refused: %s", code)
+			if !s.stored {
+				// Its first occurrence is the first after the time of this entry.
+				s.stored, s.through = true, time.Unix(0, w.log.state.Now).Unix()/s.period*s.period
+			}
+		})
+	}
+	if s.workflow != nil {
+		store()
+	} else {
+		connection := &fsm.PutConnection{Name: "outside", Kind: spec.ConnectionHTTP, Tenants: []string{tenant}, Sealed: []byte("sealed")}
+		w.send(connection, func(fsm.Reply, spec.Code) { store() })
+	}
+	w.after(w.upTo(storm), func() {
+		if s.stored {
+			store()
+		}
+	})
+	if w.chance(3) {
+		w.soon(func() {
+			w.send(&fsm.PauseSchedule{Name: scheduleName, Paused: true}, nil)
+			w.soon(func() { w.send(&fsm.PauseSchedule{Name: scheduleName}, nil) })
+		})
+	}
+}
+
+func (w *world) firings() []spec.Firing {
+	page, err := w.log.state.Firings(tenant, scheduleName, fsm.Paging{Limit: 1000})
+	w.must(err)
+	slices.Reverse(page.Items)
+	return page.Items
+}
+
+// observeFirings checks that the history takes up each occurrence exactly once.
+func (w *world) observeFirings() {
+	s := &w.record.schedule
+	if !s.stored {
+		return
+	}
+	firings := w.firings()
+	w.require(len(firings) >= s.firings, "the schedule's history has shrunk")
+	for _, f := range firings[s.firings:] {
+		w.count("firings " + string(f.State))
+		if at := f.ScheduledAt.Unix(); at != s.through+s.period {
+			w.fail("the occurrence after %d is %d, but the next one recorded is %d", s.through, s.through+s.period, at)
+		}
+		w.require(!f.FiredAt.Before(f.ScheduledAt), "%s fired early, at %s", f.ID, f.FiredAt)
+		s.through = max(f.ScheduledAt.Unix(), f.Through.Unix())
+		if f.State == spec.FiringFired && s.workflow != nil {
+			w.require(w.record.run(f.Run) == nil, "the occurrence %s started its run twice", f.ID)
+			w.record.addRun(f.Run, s.workflow)
+		}
+	}
+	s.firings = len(firings)
+}
+
+// windDownSchedule waits for the schedule to catch up with the clock, and then
+// pauses it so that the cluster can come to rest.
+func (w *world) windDownSchedule() {
+	s := &w.record.schedule
+	if s.windingDown = s.definition != nil; !s.windingDown {
+		return
+	}
+	due := w.time().Add(w.servers.skew).Unix() / s.period * s.period
+	var look func()
+	look = func() {
+		status, _ := w.log.state.Schedule(tenant, scheduleName)
+		if !s.stored || s.through < due && !status.Paused || w.clients.unanswered+w.clients.inFlight > 0 {
+			w.after(100*ms, look)
+			return
+		}
+		w.send(&fsm.PauseSchedule{Name: scheduleName, Paused: true}, func(fsm.Reply, spec.Code) { s.windingDown = false })
+	}
+	look()
+}
+
+// checkSchedule runs at the end: an outside action was sent if and only if it fired.
+func (w *world) checkSchedule() {
+	s := &w.record.schedule
+	if !s.stored || s.workflow != nil {
+		return
+	}
+	fired := 0
+	for _, f := range w.firings() {
+		if f.State == spec.FiringFired {
+			fired++
+			w.require(s.sent[f.ScheduledAt.Unix()] > 0, "%s is recorded as fired, but was never sent", f.ID)
+		}
+	}
+	w.require(fired == len(s.sent), "%d occurrences were sent, but %d are recorded as fired", len(s.sent), fired)
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"errors"
+	"reflect"
+	"strconv"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/scheduler"
+	"github.com/titan/titan/spec"
+)
+
+const tenant = spec.DefaultTenant
+
+// clients counts what the users are still waiting for.
+type clients struct {
+	unanswered int
+	// inFlight are copies of requests, which can take effect even after an answer.
+	inFlight int
+}
+
+// call is one request, which its client sends until it hears an answer.
+type call struct {
+	request fsm.Request
+	// effect tells the checks of each committed answer up to the first final one.
+	effect   func(fsm.Reply, spec.Code)
+	final    *scheduler.Answer
+	answered bool
+}
+
+func (w *world) send(op fsm.Op, effect func(fsm.Reply, spec.Code)) {
+	id := strconv.FormatUint(w.nextSerial(), 10)
+	w.clients.unanswered++
+	w.seen["requests"]++
+	w.try(&call{request: fsm.Request{ID: id, Tenant: tenant, By: "sim", Op: op}, effect: effect})
+}
+
+func (w *world) try(c *call) {
+	if c.answered {
+		return
+	}
+	w.after(100*ms+w.upTo(300*ms), func() { w.try(c) })
+	if w.chance(w.weather.drop) {
+		return
+	}
+	deliver := func() {
+		w.clients.inFlight--
+		if len(w.servers.leading) == 0 {
+			return
+		}
+		l, write := pick(w, w.servers.leading...), scheduler.Write{Ticket: w.nextSerial(), Request: c.request}
+		if w.tamper.request != nil {
+			w.tamper.request(&write.Request)
+		}
+		l.calls[write.Ticket] = c
+		l.post(write)
+	}
+	w.clients.inFlight++
+	w.after(w.latency(), deliver)
+	if w.chance(w.weather.repeat) {
+		w.clients.inFlight++
+		w.after(w.spread(stormLength), deliver)
+	}
+}
+
+func (w *world) reply(c *call, answer scheduler.Answer) {
+	if c.answered || w.chance(w.weather.drop) {
+		return
+	}
+	w.require(answer.Err != nil || c.final != nil, "request %s was acknowledged before it was committed", c.request.ID)
+	c.answered = true
+	w.clients.unanswered--
+}
+
+// takeEffect is told the answers of a committed entry, in order.
+func (w *world) takeEffect(c *call, answer scheduler.Answer) {
+	code := w.codeOf(answer.Err)
+	if w.trace != nil {
+		w.note("request %s, %T: %+v %v", c.request.ID, c.request.Op, answer.Reply, answer.Err)
+	}
+	if c.final != nil {
+		w.seen["requests repeated after they took effect"]++
+		same := reflect.DeepEqual(answer.Reply, c.final.Reply) && code == w.codeOf(c.final.Err)
+		w.require(same, "request %s got two answers: %+v and %+v", c.request.ID, *c.final, answer)
+		return
+	}
+	// These two invite the same request again.
+	if code != spec.CodeFull && code != spec.CodeInvalid {
+		c.final = &answer
+	}
+	if c.effect != nil {
+		c.effect(answer.Reply, code)
+	}
+}
+
+func (w *world) codeOf(err error) spec.Code {
+	if err == nil {
+		return ""
+	}
+	refusal, ok := errors.AsType[*spec.Error](err)
+	w.require(ok, "a write failed with an error that has no code: %v", err)
+	return refusal.Code
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/spec"
+)
+
+// execution is the simulator's own record of one command on a worker.
+type execution struct {
+	*wire.Assignment
+	process *process
+	slot    int
+	// began says that it got past preparing its workspace.
+	began   bool
+	stopped bool
+	over    bool
+	// outcome is what it reported. It has none if it died with its worker.
+	outcome spec.Outcome
+}
+
+// Start implements session.Host. The dice decide what the command does.
+func (p *process) Start(a *wire.Assignment, slot int) {
+	w := p.w
+	if w.trace != nil {
+		w.note("%s starts %s/%s, attempt %d, fence %d", p.name, a.Run, a.Job, a.Attempt, a.Fence)
+	}
+	e := &execution{Assignment: a, process: p, slot: slot, began: !w.chance(8)}
+	w.checkStart(e)
+	w.record.executions[a.Fence] = e
+	p.running = append(p.running, e)
+	w.seen["commands"]++
+	if e.began {
+		e.run()
+		return
+	}
+	w.after(w.upTo(100*ms), func() {
+		if e.began = !e.stopped && !e.over; e.began {
+			e.run()
+		}
+	})
+}
+
+func (e *execution) run() {
+	p, w := e.process, e.process.w
+	fails := !w.weather.healed && w.chance(5)
+	switch {
+	case e.Timeout > 0 && w.chance(3):
+		// It hangs.
+	case fails:
+		w.after(w.spread(600*ms), func() { e.end(spec.OutcomeFailed) })
+	case e.Port == 0:
+		w.after(w.spread(600*ms), func() { e.end(spec.OutcomeCompleted) })
+	default:
+		w.after(w.spread(300*ms), func() {
+			if !e.over {
+				w.count("replicas that became ready")
+				p.session.Ready(e.Fence)
+				p.flush()
+			}
+		})
+		if !w.weather.healed && w.chance(3) {
+			w.after(w.upTo(stormLength), func() { e.end(spec.OutcomeFailed) })
+		}
+	}
+}
+
+// Stop implements session.Host. The command may still end by itself first.
+func (p *process) Stop(fence uint64) {
+	e := p.w.record.executions[fence]
+	p.w.require(!e.stopped && !e.over, "%s stopped fence %d, which is not running", p.name, fence)
+	e.stopped = true
+	p.w.after(p.w.spread(300*ms), func() { e.end(spec.OutcomeCancelled) })
+}
+
+func (e *execution) end(outcome spec.Outcome) {
+	if e.over {
+		return
+	}
+	p, w := e.process, e.process.w
+	if w.trace != nil {
+		w.note("%s ends fence %d: %s", p.name, e.Fence, outcome)
+	}
+	e.over, e.outcome = true, outcome
+	p.running = slices.DeleteFunc(p.running, func(other *execution) bool { return other == e })
+	result := wire.Result{Fence: e.Fence, Outcome: outcome, Unstarted: !e.began}
+	if outcome == spec.OutcomeCompleted {
+		result.Outputs = []string{"fence=" + strconv.FormatUint(e.Fence, 10), `list=["a","b"]`}
+	}
+	p.session.Ended(result, w.time())
+	p.flush()
+}

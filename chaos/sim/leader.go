@@ -1,0 +1,271 @@
+package main
+
+import (
+	"slices"
+	"time"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/scheduler"
+)
+
+const workerTimeout = time.Second
+
+// servers is the part of the cluster that elects.
+type servers struct {
+	config scheduler.Config
+	term   uint64
+	// current is nil during an election. Others in leading only believe that they lead.
+	current *leader
+	leading []*leader
+	// skew is how far the clock of the current leader is ahead.
+	skew, maxSkew time.Duration
+}
+
+// leader stands for the scheduler's loop around one Planner.
+type leader struct {
+	w       *world
+	term    uint64
+	planner *scheduler.Planner
+	state   *fsm.State
+	began   time.Duration
+	skew    time.Duration
+	stopped bool
+
+	inbox []scheduler.Event
+	// proposal is the step whose entries are being committed.
+	proposal *proposal
+	// alarm numbers the wake-ups, of which only the latest counts.
+	alarm   uint64
+	alarmAt time.Duration
+
+	connections map[scheduler.SessionID]*connection
+	calls       map[uint64]*call
+	// heard is when a step last had word from each process.
+	heard map[*process]time.Duration
+}
+
+type proposal struct {
+	scheduler.Output
+	at        time.Duration
+	committed int
+}
+
+func (w *world) startServers() {
+	w.servers.config = scheduler.Config{WorkerTimeout: workerTimeout}
+	if w.chance(4) {
+		w.servers.config.Keep, w.servers.config.KeepFailed = 200*ms, 600*ms
+	}
+	if w.chance(16) {
+		w.servers.config.MaxOpenJobs = 8
+	}
+	if w.tamper.config != nil {
+		w.tamper.config(&w.servers.config)
+	}
+	w.servers.term = 1
+	w.lead()
+}
+
+func (w *world) lead() {
+	s := &w.servers
+	w.note("term %d begins", s.term)
+	s.current = &leader{
+		w: w, term: s.term, planner: scheduler.NewPlanner(s.config, s.term, w.random.Uint64()),
+		state: w.log.state.Clone(), began: w.now, alarmAt: -1,
+		connections: map[scheduler.SessionID]*connection{}, calls: map[uint64]*call{}, heard: map[*process]time.Duration{},
+	}
+	s.leading = append(s.leading, s.current)
+	s.current.wakeAfter(0)
+}
+
+func (w *world) skewClock() {
+	s := &w.servers
+	s.skew = w.upTo(2*w.weather.skew) - w.weather.skew
+	s.maxSkew = max(s.maxSkew, s.skew)
+}
+
+// changeLeader deposes the leader. What it was proposing is committed in whole,
+// in part or not at all, and it may take a while to learn that it no longer leads.
+func (w *world) changeLeader() {
+	s, old := &w.servers, w.servers.current
+	if old == nil {
+		return
+	}
+	w.count("leader changes")
+	s.current = nil
+	var orphans [][]byte
+	if p := old.proposal; p != nil {
+		for p.committed < len(p.Entries) && w.chance(2) {
+			old.commitNext()
+		}
+		if orphans = p.Entries[p.committed:]; len(orphans) > 0 {
+			w.count("proposals lost with their leader")
+		} else if w.count("proposals committed as their leader fell"); w.chance(4) {
+			w.after(w.spread(time.Second), func() { old.release(p) })
+		}
+	}
+	if w.chance(8) {
+		// The same server starts its loop again, after an append that was in doubt.
+		old.stop()
+		w.after(w.upTo(5*ms), w.lead)
+		return
+	}
+	w.after(w.spread(time.Second), old.stop)
+	w.after(w.spread(time.Second), func() {
+		s.term++
+		if w.chance(3) {
+			w.restore()
+		}
+		if w.weather.skew > 0 {
+			w.skewClock()
+		}
+		w.lead()
+		if len(orphans) > 0 && w.chance(2) {
+			w.appendLate(orphans)
+		}
+	})
+}
+
+// appendLate does what Raft may do with a proposal of a server that is elected again.
+func (w *world) appendLate(entries [][]byte) {
+	w.count("proposals appended in a later term")
+	sequence := w.log.state.Sequence()
+	for _, data := range entries {
+		w.append(w.servers.term, data)
+	}
+	w.require(w.log.state.Sequence() == sequence, "an entry that was drafted in an earlier term took effect")
+}
+
+func (l *leader) stop() {
+	l.stopped = true
+	l.w.servers.leading = slices.DeleteFunc(l.w.servers.leading, func(other *leader) bool { return other == l })
+	for _, m := range l.w.fleet {
+		if p := m.process; p != nil && p.connection != nil && p.connection.leader == l {
+			p.connection.cut()
+		}
+	}
+}
+
+func (l *leader) post(event scheduler.Event) {
+	l.inbox = append(l.inbox, event)
+	l.wakeAfter(0)
+}
+
+func (l *leader) wakeAfter(wait time.Duration) {
+	if l.stopped || l.proposal != nil || l.alarmAt >= 0 && l.alarmAt <= l.w.now+wait {
+		return
+	}
+	alarm := l.w.nextSerial()
+	l.alarm, l.alarmAt = alarm, l.w.now+wait
+	l.w.after(wait, func() {
+		if l.alarm == alarm && !l.stopped {
+			l.alarmAt = -1
+			l.step()
+		}
+	})
+}
+
+func (l *leader) step() {
+	w := l.w
+	for _, event := range l.inbox {
+		switch e := event.(type) {
+		case scheduler.Connected:
+			l.hear(e.Session)
+		case scheduler.Received:
+			l.hear(e.Session)
+		}
+	}
+	if w.servers.current == l {
+		l.skew = w.servers.skew
+	}
+	clock := scheduler.Clock{Wall: w.time().Add(l.skew), Steady: w.now - l.began}
+	if w.tamper.clock != nil {
+		w.tamper.clock(&clock)
+	}
+	p := &proposal{Output: l.planner.Step(l.state, l.inbox, clock), at: w.now}
+	l.inbox, l.proposal = nil, p
+	if len(p.Entries) == 0 {
+		w.require(len(p.Answers) == 0, "a write was answered without a commit")
+		l.release(p)
+		return
+	}
+	l.awaitCommit(p)
+}
+
+func (l *leader) hear(id scheduler.SessionID) {
+	if c := l.connections[id]; !c.dismissed {
+		l.heard[c.process] = l.w.now
+	}
+}
+
+func (l *leader) awaitCommit(p *proposal) {
+	w := l.w
+	wait := w.upTo(8 * ms)
+	if w.chance(w.weather.stall) {
+		wait = w.upTo(workerTimeout)
+	}
+	w.after(wait, func() {
+		switch {
+		case w.servers.current != l:
+		case w.chance(w.weather.upset):
+			w.changeLeader()
+		case l.commitNext():
+			l.release(p)
+		default:
+			l.awaitCommit(p)
+		}
+	})
+}
+
+// commitNext commits one entry of the proposal, and reports whether it was the last.
+func (l *leader) commitNext() bool {
+	w, p := l.w, l.proposal
+	w.append(l.term, p.Entries[p.committed])
+	if p.committed++; p.committed < len(p.Entries) {
+		w.count("entries that are part of a larger one")
+		return false
+	}
+	w.note("term %d commits entry %d", l.term, len(w.log.entries))
+	w.checkDraft(l.state)
+	l.state = w.log.state.Clone()
+	// The checks learn every outcome, also those that no client will.
+	for _, answer := range p.Answers {
+		w.takeEffect(l.calls[answer.Ticket], answer)
+	}
+	w.observe(l)
+	return true
+}
+
+// release lets out what a step has decided.
+func (l *leader) release(p *proposal) {
+	if l.stopped {
+		return
+	}
+	w := l.w
+	for _, o := range p.Sessions {
+		l.connections[o.Session].forward(o)
+	}
+	for _, answer := range p.Answers {
+		w.reply(l.calls[answer.Ticket], answer)
+	}
+	for _, d := range p.Deliveries {
+		w.record.schedule.sent[d.Message.At]++
+		w.after(w.latency(), func() { l.post(scheduler.Delivered{Message: d.Message, Reply: "ok"}) })
+	}
+	l.proposal = nil
+	if len(l.inbox) > 0 {
+		l.wakeAfter(0)
+	} else {
+		l.wakeAfter(max(p.at+p.Wake-w.now, 0))
+	}
+}
+
+// silent reports whether the step being committed had reason to give a process up.
+func (l *leader) silent(p *process) bool {
+	return l.proposal.at-max(l.heard[p], l.began) >= workerTimeout
+}
+
+func (l *leader) attach(c *connection, hello wire.Hello) {
+	l.connections[c.id] = c
+	l.post(scheduler.Connected{Session: c.id, Hello: hello})
+}

@@ -1,0 +1,138 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/titan/titan/spec"
+)
+
+// record is the evidence: what users were told, what workers did, and what the
+// state has shown so far. Nothing in it is taken from the state unchecked.
+type record struct {
+	runs []*run
+	// attempts and executions are by fence, and open holds attempts without an outcome.
+	attempts   map[uint64]*attempt
+	open       []*attempt
+	executions map[uint64]*execution
+	// killed holds the fences whose kill has reached a worker.
+	killed    map[uint64]bool
+	lastFence uint64
+	processes map[string]*process
+
+	schedule scheduleRecord
+	value    spec.Value
+}
+
+func newRecord() record {
+	return record{
+		attempts: map[uint64]*attempt{}, executions: map[uint64]*execution{}, killed: map[uint64]bool{},
+		processes: map[string]*process{}, schedule: scheduleRecord{sent: map[int64]int{}},
+	}
+}
+
+type run struct {
+	id       string
+	workflow *spec.Workflow
+	jobs     []*job
+	revision uint64
+	state    spec.RunState
+	// stoppable says that something gave a reason to cancel jobs.
+	stoppable bool
+}
+
+type job struct {
+	id         string
+	definition *spec.Job
+	// group is the each job that this is an item of.
+	group    *job
+	state    spec.JobState
+	attempts []*attempt
+	// resetAt is the last fence before a retry that may have reset it.
+	resetAt uint64
+	// cancelled says that a cancel has reached it since.
+	cancelled bool
+	// decided and approved tell of the accepted answer to its present question.
+	decided, approved bool
+}
+
+type attempt struct {
+	fence   uint64
+	run     *run
+	job     *job
+	process *process
+	outcome spec.Outcome
+}
+
+func (c *record) addRun(id string, workflow *spec.Workflow) {
+	r := &run{id: id, workflow: workflow, state: spec.RunRunning, stoppable: workflow.Deadline > 0}
+	r.addJobs(workflow)
+	c.runs = append(c.runs, r)
+}
+
+func (c *record) run(id string) *run {
+	if i := slices.IndexFunc(c.runs, func(r *run) bool { return r.id == id }); i >= 0 {
+		return c.runs[i]
+	}
+	return nil
+}
+
+func (r *run) addJobs(workflow *spec.Workflow) {
+	for i := range workflow.Jobs {
+		r.jobs = append(r.jobs, &job{id: workflow.Jobs[i].ID, definition: &workflow.Jobs[i]})
+	}
+}
+
+func (r *run) job(id string) *job {
+	if i := slices.IndexFunc(r.jobs, func(j *job) bool { return j.id == id }); i >= 0 {
+		return r.jobs[i]
+	}
+	return nil
+}
+
+// discover is job, but also knows the jobs that the state adds by itself. It
+// returns nil for one that nobody asked for.
+func (r *run) discover(id string) *job {
+	j := r.job(id)
+	if j != nil {
+		return j
+	}
+	name, _, isItem := strings.Cut(id, "@")
+	if group := r.job(name); isItem && group != nil && group.definition.Each != nil {
+		j = &job{id: id, definition: group.definition, group: group}
+	} else if id == handlerJob && r.workflow.OnFailure != nil {
+		j = &job{id: id, definition: r.workflow.OnFailure}
+	} else {
+		return nil
+	}
+	r.jobs = append(r.jobs, j)
+	return j
+}
+
+// descends reports whether j, its group or one of its ancestors matches.
+func (r *run) descends(j *job, matches func(*job) bool) bool {
+	return matches(j) || j.group != nil && matches(j.group) ||
+		slices.ContainsFunc(j.definition.DependsOn, func(id string) bool { return r.descends(r.job(id), matches) })
+}
+
+func (j *job) succeeded() bool {
+	allowed := j.definition.AllowFailure != nil && *j.definition.AllowFailure
+	return j.state == spec.JobCompleted || j.state == spec.JobFailed && allowed
+}
+
+func (j *job) retries() int {
+	if j.definition.Retries == nil {
+		return 0
+	}
+	return *j.definition.Retries
+}
+
+// failuresAfter counts the attempts with a higher fence that failed.
+func (j *job) failuresAfter(fence uint64) (n int) {
+	for _, a := range j.attempts {
+		if a.fence > fence && (a.outcome == spec.OutcomeFailed || a.outcome == spec.OutcomeTimeout) {
+			n++
+		}
+	}
+	return n
+}

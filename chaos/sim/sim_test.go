@@ -1,0 +1,157 @@
+package main
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/scheduler"
+	"github.com/titan/titan/spec"
+)
+
+func TestSeedsPassAndExerciseEverything(t *testing.T) {
+	t.Parallel()
+	total := tally{}
+	for seed := range uint64(300) {
+		o := options{seed: seed + 1, size: 1, thorough: seed%10 == 0}
+		if seed%100 == 0 {
+			o.size = 3
+		}
+		seen, err := simulate(o)
+		if err != nil {
+			t.Fatalf("%v\nreplay: go run ./chaos/sim -seed %d -size %d", err, o.seed, o.size)
+		}
+		total.add(seen)
+	}
+	for _, what := range []string{
+		"attempts cancelled", "attempts completed", "attempts drained", "attempts failed", "attempts lost", "attempts timeout",
+		"cancels", "retries asked for", "late admissions", "submits repeated", "gates decided", "inputs passed", "runs pruned",
+		"views of a completed fan-out", "replicas that became ready", "store writes that lost a race", "workspaces removed",
+		"firings fired", "firings sending", "firings skipped", "clock jumps", "restores from a snapshot",
+		"messages delayed", "messages dropped", "messages repeated", "requests repeated after they took effect",
+		"proposals committed as their leader fell", "proposals lost with their leader", "proposals appended in a later term",
+		"worker crashes", "worker drains", "worker folders wiped", "workers cut off", "abandoned calls of workers",
+	} {
+		if total[what] == 0 {
+			t.Errorf("no seed had %s", what)
+		}
+	}
+}
+
+func TestTheSameSeedGivesTheSameTrace(t *testing.T) {
+	t.Parallel()
+	trace := func(seed uint64, thorough bool) string {
+		var text strings.Builder
+		if _, err := simulate(options{seed: seed, size: 1, thorough: thorough, trace: &text}); err != nil {
+			t.Fatal(err)
+		}
+		return text.String()
+	}
+	previous := ""
+	for seed := range uint64(30) {
+		first := trace(seed, false)
+		if trace(seed, seed%5 == 0) != first {
+			t.Errorf("seed %d gave two traces", seed)
+		}
+		if first == previous {
+			t.Errorf("seed %d gave the trace of the one before", seed)
+		}
+		previous = first
+	}
+}
+
+func eachResult(change func(*wire.Result)) tamper {
+	return tamper{up: func(up *wire.Up) {
+		for i := range up.Results {
+			change(&up.Results[i])
+		}
+	}}
+}
+
+func replaceOutcome(from, to spec.Outcome) tamper {
+	return eachResult(func(r *wire.Result) {
+		if r.Outcome == from {
+			r.Outcome = to
+		}
+	})
+}
+
+// swapOp has the leader do something other than what a client asked.
+func swapOp[T fsm.Op](swap func(T) fsm.Op) tamper {
+	return tamper{request: func(r *fsm.Request) {
+		if op, ok := r.Op.(T); ok {
+			r.Op = swap(op)
+		}
+	}}
+}
+
+// afterEntries has every server do something that the log does not say.
+func afterEntries(do func(*fsm.State, *fsm.Draft)) tamper {
+	return tamper{applied: func(_, after *fsm.State) *fsm.State {
+		entries := after.Entries
+		do(after, after.Draft(0, epoch, 1000))
+		after.Entries = entries
+		return after
+	}}
+}
+
+func TestEachKindOfFaultIsCaught(t *testing.T) {
+	t.Parallel()
+	for want, broken := range map[string]tamper{
+		"its command ended as":                 replaceOutcome(spec.OutcomeFailed, spec.OutcomeCompleted),
+		"it was stopped":                       replaceOutcome(spec.OutcomeTimeout, spec.OutcomeCompleted),
+		"it may have run, and on_lost is fail": eachResult(func(r *wire.Result) { r.Unstarted = r.Outcome == spec.OutcomeDrained }),
+		"outputs are not those of its last attempt": eachResult(func(r *wire.Result) {
+			r.Outputs = slices.Concat([]string{"fence=0"}, r.Outputs[min(1, len(r.Outputs)):])
+		}),
+		"no progress after healing":   {down: func(down *wire.Down) { down.Ack = nil }},
+		"alive and was heard in time": {config: func(c *scheduler.Config) { c.WorkerTimeout /= 5 }},
+		"is gone":                     {config: func(c *scheduler.Config) { c.KeepJobs = 1 }, clock: func(c *scheduler.Clock) { c.Wall = epoch.Add(100 * c.Steady) }},
+		"got two answers":             {request: func(r *fsm.Request) { r.ID = "" }},
+		"it is still running":         {up: func(up *wire.Up) { up.Leaving = up.Draining }},
+		"it was cancelled":            swapOp(func(op *fsm.Cancel) fsm.Op { return &fsm.Cancel{Run: op.Run, Job: "j0"} }),
+		"nobody cancelled it":         swapOp(func(op *fsm.Retry) fsm.Op { return &fsm.Cancel{Run: op.Run} }),
+		"nobody approved it":          swapOp(func(op *fsm.Decide) fsm.Op { return &fsm.Decide{Run: op.Run, Job: op.Job, Approve: true} }),
+		"nobody asked for another":    swapOp(func(op *fsm.Retry) fsm.Op { return &fsm.Retry{Run: op.Run, Job: "j0"} }),
+		"did not take effect":         {applied: func(before, _ *fsm.State) *fsm.State { return before }},
+		"not assigned to this process": {down: func(down *wire.Down) {
+			for i := range down.Assign {
+				down.Assign[i].Job = "j0"
+			}
+		}},
+		"the store holds": afterEntries(func(_ *fsm.State, d *fsm.Draft) {
+			_, _ = d.Write(fsm.Request{Tenant: tenant, Op: &fsm.DeleteValue{Key: storeKey}})
+		}),
+		"the next one recorded is": afterEntries(func(s *fsm.State, d *fsm.Draft) {
+			for _, key := range s.ScheduleKeys() {
+				if timing, active := s.Timing(key); active {
+					d.Do(&fsm.Skip{Schedule: key, From: timing.Cursor.Unix() + 2, Through: timing.Cursor.Unix() + 2})
+				}
+			}
+		}),
+		"draft differs": {applied: func(_, after *fsm.State) *fsm.State { after.LastSerial++; return after }},
+	} {
+		caught := false
+		for seed := uint64(1); seed <= 500 && !caught; seed++ {
+			_, err := simulate(options{seed: seed, size: 1, tamper: broken})
+			caught = err != nil && strings.Contains(err.Error(), want)
+		}
+		if !caught {
+			t.Errorf("no seed failed with %q", want)
+		}
+	}
+}
+
+func TestASweepNamesTheSeedsToReplay(t *testing.T) {
+	t.Parallel()
+	var report strings.Builder
+	if err := sweep(&report, options{seed: 7, size: 1}, 4, 2); err != nil || !strings.Contains(report.String(), "4 seeds from 7") {
+		t.Errorf("%v\n%s", err, &report)
+	}
+	broken := options{seed: 7, size: 1, tamper: replaceOutcome(spec.OutcomeCompleted, spec.OutcomeFailed)}
+	if err := sweep(&report, broken, 1000, 1); err == nil || strings.Count(err.Error(), "replay: go run ./chaos/sim -seed ") != maxFailures {
+		t.Errorf("got %v", err)
+	}
+}

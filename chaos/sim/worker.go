@@ -1,0 +1,229 @@
+package main
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/scheduler"
+	"github.com/titan/titan/worker/session"
+)
+
+// specialTag is a tag that only the first worker has.
+const specialTag = "gpu"
+
+// machine is where the processes of one worker run, one after the other.
+type machine struct {
+	w     *world
+	name  string
+	tags  []string
+	slots int
+	// wipes counts the losses of its data folder, and boots the uses of the present one.
+	wipes         int
+	boots         uint64
+	process       *process // nil while there is none
+	isolatedUntil time.Duration
+}
+
+// process stands for the worker's shell around one Session.
+type process struct {
+	*machine
+	session    *session.Session
+	connection *connection
+	joined     bool
+	gone       bool
+	alarmAt    time.Time
+	running    []*execution
+}
+
+func (w *world) startFleet() {
+	for i := range 2 + w.random.IntN(2) {
+		m := &machine{w: w, name: "w" + strconv.Itoa(i+1), slots: 1 + w.random.IntN(3)}
+		if i == 0 {
+			m.tags = []string{specialTag}
+		}
+		w.fleet = append(w.fleet, m)
+		m.boot()
+	}
+}
+
+func (m *machine) boot() {
+	w := m.w
+	m.boots++
+	identity := wire.Identity{
+		Name: m.name, Instance: strconv.FormatUint(w.nextSerial(), 10), Folder: strconv.Itoa(m.wipes), Boot: m.boots,
+		Address: m.name, Tags: m.tags, Slots: m.slots,
+	}
+	p := &process{machine: m}
+	p.session = session.New(session.Config{Identity: identity, DrainTimeout: w.spread(time.Second)}, p, w.time())
+	m.process, w.record.processes[identity.Instance] = p, p
+	w.note("%s boots", m.name)
+	p.connect()
+	p.heartbeat()
+}
+
+func (m *machine) crash() {
+	if m.process == nil {
+		return
+	}
+	m.w.count("worker crashes")
+	if m.w.chance(6) {
+		m.w.count("worker folders wiped")
+		m.wipes, m.boots = m.wipes+1, 0
+	}
+	m.process.exit()
+}
+
+func (m *machine) terminate() {
+	if p := m.process; p != nil {
+		m.w.count("worker drains")
+		p.session.Drain(m.w.time())
+		p.flush()
+	}
+}
+
+func (m *machine) isolate(length time.Duration) {
+	m.w.count("workers cut off")
+	m.isolatedUntil = m.w.now + length
+	if p := m.process; p != nil && p.connection != nil {
+		p.connection.cut()
+	}
+}
+
+// exit ends the process with its commands. A supervisor starts another.
+func (p *process) exit() {
+	w := p.w
+	w.note("%s exits", p.name)
+	p.gone, p.process = true, nil
+	for _, e := range p.running {
+		e.over = true
+	}
+	if c := p.connection; c != nil && w.chance(2) {
+		c.cut()
+	} else if c != nil {
+		c.hangUp()
+	}
+	p.connection = nil
+	w.after(w.spread(2*workerTimeout), p.boot)
+}
+
+func (p *process) connect() {
+	w := p.w
+	if p.gone || p.connection != nil {
+		return
+	}
+	if len(w.servers.leading) == 0 || w.now < p.isolatedUntil {
+		w.after(w.upTo(100*ms), p.connect)
+		return
+	}
+	hello := p.session.Hello()
+	if w.chance(w.weather.repeat) {
+		// The worker calls several servers, and hangs up on all but one.
+		w.count("abandoned calls of workers")
+		abandoned := p.dial()
+		abandoned.upAt = w.now + w.spread(2*workerTimeout)
+		abandoned.sendHello(hello)
+		abandoned.hangUp()
+	}
+	p.connection = p.dial()
+	p.connection.sendHello(hello)
+}
+
+func (p *process) dial() *connection {
+	w := p.w
+	return &connection{w: w, id: scheduler.SessionID(w.nextSerial()), leader: pick(w, w.servers.leading...), process: p}
+}
+
+func (p *process) lose(c *connection) {
+	if p.connection == c {
+		p.w.note("%s loses term %d", p.name, c.leader.term)
+		p.connection, p.joined = nil, false
+		p.session.Disconnect()
+		p.w.after(p.w.spread(200*ms), p.connect)
+	}
+}
+
+func (p *process) welcome(c *connection, welcome wire.Welcome) {
+	if p.connection != c {
+		return
+	}
+	err := p.session.Welcome(welcome)
+	if p.w.trace != nil {
+		p.w.note("%s is answered by term %d: %v", p.name, welcome.Term, err)
+	}
+	switch {
+	case errors.Is(err, session.ErrRefused):
+		// With a new folder it can be mistaken for a second worker of its name.
+		p.w.require(p.wipes > 0, "%s was refused: %v", p.name, err)
+		p.exit()
+	case err != nil:
+		c.hangUp()
+		p.lose(c)
+	default:
+		p.joined = true
+		p.flush()
+	}
+}
+
+func (p *process) receive(c *connection, down *wire.Down) {
+	if p.connection != c {
+		return
+	}
+	if p.w.trace != nil {
+		var assigned []uint64
+		for _, a := range down.Assign {
+			assigned = append(assigned, a.Fence)
+		}
+		p.w.note("%s receives: ack %v assign %v kill %v drain %t dismissed %t", p.name, down.Ack, assigned, down.Kill, down.Drain, down.Dismissed)
+	}
+	for _, fence := range down.Kill {
+		p.w.record.killed[fence] = true
+	}
+	p.session.Receive(down, p.w.time())
+	p.flush()
+}
+
+func (p *process) heartbeat() {
+	p.w.after(wire.Heartbeat*4/5, func() {
+		if p.gone {
+			return
+		}
+		if p.joined {
+			up, _ := p.session.Flush()
+			p.connection.sendUp(up)
+		}
+		p.heartbeat()
+	})
+}
+
+// flush acts on what follows from a call of the session.
+func (p *process) flush() {
+	w := p.w
+	for p.session.Pending() {
+		up, _ := p.session.Flush()
+		p.connection.sendUp(up)
+	}
+	if p.session.Done() {
+		p.exit()
+		return
+	}
+	if at := p.session.Wake(); !at.IsZero() && !at.Equal(p.alarmAt) {
+		p.alarmAt = at
+		w.after(at.Sub(w.time()), func() {
+			if !p.gone && at.Equal(p.alarmAt) {
+				p.alarmAt = time.Time{}
+				p.session.Tick(w.time())
+				p.flush()
+			}
+		})
+	}
+}
+
+// Remove implements session.Host.
+func (p *process) Remove(workspace uint64) {
+	p.w.count("workspaces removed")
+	inUse := slices.ContainsFunc(p.running, func(e *execution) bool { return e.Workspace == workspace })
+	p.w.require(!inUse, "%s removed workspace %d under a running command", p.name, workspace)
+}

@@ -1,0 +1,173 @@
+package main
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/spec"
+)
+
+const (
+	// Every workflow has this name, so that each service replaces the last.
+	workflowName = "sim"
+	serviceJob   = "service"
+	handlerJob   = "handler"
+)
+
+// features are what the workflows of one seed may use. A seed has few, and so
+// uses them often enough that they meet.
+type features struct{ gates, each, services, keys, deadlines bool }
+
+func (w *world) planWork(storm time.Duration) {
+	f := features{gates: w.chance(3), each: w.chance(3), services: w.chance(4), keys: w.chance(3), deadlines: w.chance(4)}
+	for i := range (1 + w.random.IntN(4)) * w.size {
+		w.after(w.upTo(storm*3/4), func() { w.startRun("r"+strconv.Itoa(i), f) })
+	}
+	if w.chance(4) {
+		w.startSchedule(storm)
+	}
+	if w.chance(6) {
+		for range 3 * w.size {
+			w.after(w.upTo(storm), w.writeValue)
+		}
+	}
+}
+
+// soon schedules one more act of a user, while users are still about.
+func (w *world) soon(do func()) {
+	w.after(w.spread(time.Second), func() {
+		if !w.weather.healed {
+			do()
+		}
+	})
+}
+
+func (w *world) startRun(id string, f features) {
+	workflow := w.drawWorkflow(f)
+	w.submit(id, workflow)
+	if w.chance(4) {
+		w.soon(func() { w.submit(id, workflow) })
+	}
+	if w.chance(12) {
+		w.soon(func() { w.submit(id, w.drawWorkflow(f)) })
+	}
+	if w.chance(3) {
+		late := &spec.Workflow{Jobs: []spec.Job{w.drawJob("late", workflow.Jobs, f)}}
+		for range pick(w, 1, 1, 2) {
+			w.soon(func() { w.extend(id, late) })
+		}
+	}
+	someJob := func() string { return pick(w, "", pick(w, workflow.Jobs...).ID) }
+	if w.chance(4) {
+		w.soon(func() { w.cancel(id, someJob()) })
+	}
+	if w.chance(4) {
+		w.soon(func() { w.retry(id, someJob()) })
+	}
+	if name := workflowName + "." + serviceJob; f.services && w.chance(2) {
+		w.soon(func() { w.send(pick[fsm.Op](w, &fsm.StopService{Name: name}, &fsm.RestartService{Name: name}), nil) })
+	}
+}
+
+func (w *world) drawWorkflow(f features) *spec.Workflow {
+	// The description tells apart two workflows that happen to have the same jobs.
+	workflow := &spec.Workflow{Name: workflowName, Description: strconv.FormatUint(w.nextSerial(), 10)}
+	count := 1 + w.random.IntN(4+w.size)
+	serviceAt := w.random.IntN(count)
+	for i := range count {
+		job := w.drawJob("j"+strconv.Itoa(i), workflow.Jobs, f)
+		if f.services && i == serviceAt {
+			job = spec.Job{ID: serviceJob, Type: spec.TypeService, Command: someCommand, DependsOn: job.DependsOn, Port: 80, Replicas: pick(w, 1, 2)}
+			job.Retries, job.Backoff, job.Timeout = new(pick(w, 0, 2)), new(spec.Duration(20*ms)), new(spec.Duration(400*ms))
+		}
+		workflow.Jobs = append(workflow.Jobs, job)
+	}
+	if f.deadlines && w.chance(2) {
+		workflow.Deadline = spec.Duration(ms + w.upTo(time.Second))
+	}
+	if f.deadlines && w.chance(2) {
+		workflow.OnFailure = &spec.Job{ID: handlerJob, Command: someCommand}
+	}
+	if f.keys && w.chance(3) {
+		workflow.Concurrency = &spec.Concurrency{Key: "runs", Limit: 1}
+	}
+	if w.chance(200) {
+		workflow.Env = map[string]string{}
+		for i := range 10 {
+			workflow.Env["BALLAST"+strconv.Itoa(i)] = strings.Repeat("x", fsm.MaxEntryBytes/9)
+		}
+	}
+	_, err := workflow.Validate()
+	w.must(err)
+	return workflow
+}
+
+var someCommand = spec.Command{Argv: []string{"work"}}
+
+func (w *world) drawJob(id string, earlier []spec.Job, f features) spec.Job {
+	job := spec.Job{ID: id}
+	var source *spec.Job
+	for i := range earlier {
+		if parent := &earlier[i]; w.chance(2) {
+			job.DependsOn = append(job.DependsOn, parent.ID)
+			if parent.Type == "" && parent.Each == nil {
+				source = parent
+			}
+		}
+	}
+	if len(job.DependsOn) > 0 {
+		job.When = pick(w, "", "", "", spec.WhenAlways, spec.WhenFailure)
+	}
+	if f.gates && w.chance(3) {
+		job.Type, job.Timeout = spec.TypeGate, new(spec.Duration(500*ms))
+		return job
+	}
+	job.Command = someCommand
+	job.Retries, job.Backoff = new(pick(w, 0, 0, 1, 2)), new(spec.Duration(ms+w.spread(200*ms)))
+	job.AllowFailure, job.Affinity, job.Priority = new(w.chance(8)), new(w.chance(8)), new(pick(w, 1, 1, 2))
+	if w.chance(4) {
+		job.OnLost = spec.OnLostFail
+	}
+	if w.chance(8) {
+		job.Timeout = new(spec.Duration(200 * ms))
+	}
+	if w.chance(8) {
+		job.Delay = new(spec.Duration(ms + w.upTo(200*ms)))
+	}
+	if w.chance(8) {
+		job.Requirement = []string{specialTag}
+	}
+	if f.keys && w.chance(2) {
+		job.Concurrency = &spec.Concurrency{Key: "jobs", Limit: 1}
+	}
+	if source != nil && job.When == "" && w.chance(2) {
+		job.Inputs = map[string]string{"PARENT": source.ID + ".fence"}
+	}
+	switch {
+	case f.each && w.chance(3) && source != nil && job.When == "":
+		job.Each = &spec.Each{From: source.ID + ".list"}
+	case f.each && w.chance(3):
+		job.Each = &spec.Each{Range: 2}
+	}
+	if f.gates && w.chance(6) {
+		job.HITLMessage, job.MaxWaitSeconds = "go on?", spec.Duration(500*ms)
+	}
+	return job
+}
+
+// react has users answer what they see of a job.
+func (w *world) react(r *run, j *job) {
+	switch id := j.id; {
+	case j.state == spec.JobApproval:
+		for range pick(w, 0, 1, 1, 2) {
+			w.soon(func() { w.decide(r.id, id, !w.chance(3)) })
+		}
+	case slices.Contains([]spec.JobState{spec.JobFailed, spec.JobCancelled}, j.state) && w.chance(4):
+		w.soon(func() { w.retry(r.id, pick(w, "", id)) })
+	case j.state == spec.JobRunning && w.chance(24):
+		w.soon(func() { w.cancel(r.id, id) })
+	}
+}

@@ -1,0 +1,205 @@
+package main
+
+import (
+	"container/heap"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"runtime/debug"
+	"time"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/scheduler"
+)
+
+const (
+	ms = time.Millisecond
+	// stormLength is how long work arrives and faults strike, at size 1.
+	stormLength = 1500 * ms
+	// healLimit is how long the cluster then has to finish, at size 1.
+	healLimit = 2 * time.Minute
+	// maxEventsAtOnce catches a loop that never lets the clock move.
+	maxEventsAtOnce = 100_000
+)
+
+// epoch is the true time at which every seed begins.
+var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+type options struct {
+	seed uint64
+	size int
+	// thorough adds checks and changes nothing else, so a seed keeps its trace.
+	thorough bool
+	trace    io.Writer
+	tamper   tamper
+}
+
+// tamper lets tests break the system, to show that the checks notice.
+type tamper struct {
+	up      func(*wire.Up)
+	down    func(*wire.Down)
+	request func(*fsm.Request)
+	config  func(*scheduler.Config)
+	clock   func(*scheduler.Clock)
+	// applied may replace the state after an entry.
+	applied func(before, after *fsm.State) *fsm.State
+}
+
+// tally counts what seeds have exercised.
+type tally map[string]int
+
+func (t tally) add(other tally) {
+	for what, n := range other {
+		t[what] += n
+	}
+}
+
+// world is one seed: its clock and dice, and the parts that they drive.
+type world struct {
+	options
+	random *rand.Rand
+	now    time.Duration
+	agenda agenda
+	serial uint64
+	seen   tally
+
+	weather weather
+	log     raftLog
+	servers servers
+	fleet   []*machine
+	clients clients
+	record  record
+}
+
+// violation is what a failed check panics with.
+type violation string
+
+// simulate runs one seed. A panic of the code under test is a failure like any other.
+func simulate(o options) (seen tally, err error) {
+	w := &world{options: o, random: rand.New(rand.NewPCG(o.seed, uint64(o.size))), seen: tally{}}
+	defer func() {
+		seen = w.seen
+		switch cause := recover().(type) {
+		case nil:
+		case violation:
+			err = fmt.Errorf("seed %d, at %s: %s", o.seed, w.now, cause)
+		default:
+			err = fmt.Errorf("seed %d, at %s: panic: %v\n%s", o.seed, w.now, cause, debug.Stack())
+		}
+	}()
+	storm := stormLength * time.Duration(o.size)
+	w.log.state, w.record = fsm.New(), newRecord()
+	w.chooseWeather(storm)
+	w.startServers()
+	w.startFleet()
+	w.planWork(storm)
+	w.runUntil(storm)
+
+	w.heal()
+	for limit := w.now + healLimit*time.Duration(o.size); ; w.runUntil(w.now + 100*ms) {
+		why := w.unfinished()
+		if why == "" {
+			break
+		}
+		w.require(w.now < limit, "no progress after healing: %s", why)
+	}
+	w.checkSchedule()
+	w.checkState()
+	if w.trace != nil {
+		w.note("done, with the state %s", w.log.state.Hash())
+	}
+	return w.seen, nil
+}
+
+func (w *world) runUntil(end time.Duration) {
+	for atOnce := 0; len(w.agenda) > 0 && w.agenda[0].at <= end; atOnce++ {
+		next := heap.Pop(&w.agenda).(*event)
+		if next.at > w.now {
+			w.now, atOnce = next.at, 0
+		}
+		if atOnce > maxEventsAtOnce {
+			w.fail("time stands still")
+		}
+		next.do()
+	}
+	w.now = end
+}
+
+// after schedules do. Events of the same instant keep their order.
+func (w *world) after(wait time.Duration, do func()) {
+	heap.Push(&w.agenda, &event{at: w.now + max(wait, 0), order: w.nextSerial(), do: do})
+}
+
+func (w *world) nextSerial() uint64 {
+	w.serial++
+	return w.serial
+}
+
+func (w *world) time() time.Time { return epoch.Add(w.now) }
+
+// chance is true once in n times, and never for zero.
+func (w *world) chance(n int) bool { return n > 0 && w.random.IntN(n) == 0 }
+
+func (w *world) upTo(limit time.Duration) time.Duration {
+	return time.Duration(w.random.Int64N(int64(limit)))
+}
+
+// spread is as likely to be within a tenth of limit as within a hundredth or all
+// of it, so that close races are as common as long waits.
+func (w *world) spread(limit time.Duration) time.Duration {
+	return w.upTo(limit / pick[time.Duration](w, 1, 10, 100))
+}
+
+func pick[T any](w *world, choices ...T) T { return choices[w.random.IntN(len(choices))] }
+
+func (w *world) note(format string, args ...any) {
+	if w.trace != nil {
+		fmt.Fprintf(w.trace, "%10.6f  %s\n", w.now.Seconds(), fmt.Sprintf(format, args...))
+	}
+}
+
+// count tallies an occurrence, and notes it.
+func (w *world) count(what string) {
+	w.seen[what]++
+	if w.trace != nil {
+		w.note("* %s", what)
+	}
+}
+
+func (w *world) fail(format string, args ...any) { panic(violation(fmt.Sprintf(format, args...))) }
+
+func (w *world) require(holds bool, format string, args ...any) {
+	if !holds {
+		w.fail(format, args...)
+	}
+}
+
+func (w *world) must(err error) {
+	if err != nil {
+		w.fail("%v", err)
+	}
+}
+
+type event struct {
+	at    time.Duration
+	order uint64
+	do    func()
+}
+
+// agenda is a heap of events.
+type agenda []*event
+
+func (a agenda) Len() int      { return len(a) }
+func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
+func (a *agenda) Push(e any)   { *a = append(*a, e.(*event)) }
+
+func (a agenda) Less(i, j int) bool {
+	return a[i].at < a[j].at || a[i].at == a[j].at && a[i].order < a[j].order
+}
+
+func (a *agenda) Pop() any {
+	last := (*a)[len(*a)-1]
+	*a = (*a)[:len(*a)-1]
+	return last
+}
