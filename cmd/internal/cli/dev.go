@@ -4,10 +4,12 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -130,6 +132,14 @@ func (s *shell) runDev(ctx context.Context, c *client.Client, def definition, st
 // run starts the cluster, calls use once it takes jobs, and stops it again.
 // Use's context ends early if a node does.
 func (d *devCluster) run(ctx context.Context, s *shell, use func(context.Context, *client.Client) error) (err error) {
+	// Left alone, a closed terminal or pipe would end the process before it
+	// cleans up. Once SIGPIPE is asked for, a write to such a pipe just fails.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if !signal.Ignored(syscall.SIGHUP) {
+		var stop context.CancelFunc
+		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer stop()
+	}
 	dir := d.dataDir
 	if dir == "" {
 		if dir, err = os.MkdirTemp("", "titan-dev-"); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 
 	"github.com/titan/titan/rpc/client"
 	"github.com/titan/titan/spec"
@@ -30,7 +31,7 @@ func (s *shell) exit(ctx context.Context, err error) int {
 	switch {
 	case err == nil:
 		return 0
-	case errors.Is(err, errReported):
+	case errors.Is(err, errReported), errors.Is(err, syscall.EPIPE) && !errors.Is(err, client.ErrUnreachable):
 		return exitFailed
 	case ctx.Err() != nil && errors.Is(err, context.Canceled) && !errors.Is(err, client.ErrUnknownOutcome):
 		return exitInterrupted

@@ -32,6 +32,8 @@ type runOutput struct {
 	followed    map[attemptKey]*attemptOutput
 	// pending are running attempts that are not followed.
 	pending []*attemptOutput
+	// failures holds the first error of a follower that ends the whole copy.
+	failures chan error
 }
 
 type attemptKey struct {
@@ -50,7 +52,10 @@ type attemptOutput struct {
 }
 
 func (s *shell) newRunOutput(c *client.Client, w io.Writer, tail int) *runOutput {
-	return &runOutput{c: c, w: w, screen: s.screen, tail: tail, seen: map[attemptKey]bool{}, followed: map[attemptKey]*attemptOutput{}}
+	return &runOutput{
+		c: c, w: w, screen: s.screen, tail: tail,
+		seen: map[attemptKey]bool{}, followed: map[attemptKey]*attemptOutput{}, failures: make(chan error, 1),
+	}
 }
 
 // update copies what has ended since the last call, and follows what has started.
@@ -76,15 +81,37 @@ func (o *runOutput) update(ctx context.Context, jobs []spec.JobStatus) error {
 			}
 		case len(o.followed) < maxFollowed:
 			o.seen[key], o.followed[key] = true, a
-			var following context.Context
-			following, a.stop = context.WithCancel(ctx)
-			a.done = make(chan error, 1)
-			go func() { a.done <- a.copy(following, o.c, true) }()
+			o.follow(ctx, a)
 		default:
 			o.pending = append(o.pending, a)
 		}
 	}
 	return nil
+}
+
+func (o *runOutput) follow(ctx context.Context, a *attemptOutput) {
+	ctx, a.stop = context.WithCancel(ctx)
+	a.done = make(chan error, 1)
+	go func() {
+		err := a.copy(ctx, o.c, true)
+		a.done <- err
+		if err != nil && ctx.Err() == nil && client.Code(err) == "" {
+			select {
+			case o.failures <- err:
+			default:
+			}
+		}
+	}()
+}
+
+// broken returns once output can no longer be written, or ctx has ended.
+func (o *runOutput) broken(ctx context.Context) error {
+	select {
+	case err := <-o.failures:
+		return err
+	case <-ctx.Done():
+		return nil
+	}
 }
 
 // sort returns the attempts that are new, in the order in which they started,

@@ -139,6 +139,9 @@ func (w watcher) watch(ctx context.Context) (spec.RunStatus, error) {
 			return err
 		})
 		group.Go(func() error { return w.track(running, ctx) })
+		if w.output != nil {
+			group.Go(func() error { return w.output.broken(running) })
+		}
 		group.Go(func() error { w.tick(running); return nil })
 		if err := group.Wait(); err != nil {
 			return run, err

@@ -126,3 +126,9 @@ func TestPlainProgressSaysEachThingOnce(t *testing.T) {
 		t.Errorf("got %q", out.String())
 	}
 }
+
+func TestClipCountsOnlyWhatShows(t *testing.T) {
+	if got, want := clip("\x1b[32mgrößer\x1b[0m more", 4), "\x1b[32mgröß\x1b[0m"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

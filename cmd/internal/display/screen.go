@@ -24,6 +24,8 @@ type Screen struct {
 	stderr       io.Writer
 	live, colour bool
 	footer       []string
+	// midLine is set while a job's output has left the terminal's cursor inside a line.
+	midLine bool
 }
 
 // NewScreen returns a screen that draws on stderr.
@@ -52,15 +54,17 @@ func (s *Screen) Notef(format string, args ...any) {
 }
 
 func (s *Screen) print(text string) {
-	_, _ = io.WriteString(s.Above(s.stderr), text) // a run does not fail for want of a stderr
+	_, _ = io.WriteString(above{s, s.stderr, true}, text) // a run does not fail for want of a stderr
 }
 
 // Above returns a writer whose lines go to w, above the footer.
-func (s *Screen) Above(w io.Writer) io.Writer { return above{s, w} }
+func (s *Screen) Above(w io.Writer) io.Writer { return above{s, w, false} }
 
 type above struct {
 	screen *Screen
 	w      io.Writer
+	// note starts on a line of its own.
+	note bool
 }
 
 func (a above) Write(data []byte) (int, error) {
@@ -70,6 +74,12 @@ func (a above) Write(data []byte) (int, error) {
 	if len(s.footer) > 0 {
 		fmt.Fprint(s.stderr, s.erase())
 		defer func() { fmt.Fprint(s.stderr, s.draw()) }()
+	}
+	if a.note && s.midLine {
+		fmt.Fprintln(s.stderr)
+	}
+	if len(data) > 0 {
+		s.midLine = data[len(data)-1] != '\n' && IsTerminal(a.w)
 	}
 	return a.w.Write(data)
 }
@@ -83,13 +93,29 @@ func (s *Screen) setFooter(lines []string) {
 		return
 	}
 	if file, ok := s.stderr.(*os.File); ok {
-		if _, height, err := term.GetSize(int(file.Fd())); err == nil && height > 1 {
+		if width, height, err := term.GetSize(int(file.Fd())); err == nil && height > 1 {
 			lines = lines[max(len(lines)-height+1, 0):]
+			for i, line := range lines {
+				lines[i] = clip(line, width)
+			}
 		}
 	}
 	erase := s.erase()
 	s.footer = lines
 	fmt.Fprint(s.stderr, erase+s.draw())
+}
+
+// clip drops the characters past width, and keeps every colour sequence.
+func clip(line string, width int) string {
+	inSequence := false
+	return strings.Map(func(r rune) rune {
+		if inSequence || r == '\x1b' {
+			inSequence = r != 'm'
+		} else if width--; width < 0 {
+			return -1
+		}
+		return r
+	}, line)
 }
 
 func (s *Screen) erase() string {
@@ -99,7 +125,8 @@ func (s *Screen) erase() string {
 	return fmt.Sprintf("\r\x1b[%dA\x1b[J", len(s.footer))
 }
 
-// draw turns wrapping off meanwhile, so that a line takes one row at any width.
+// draw turns wrapping off meanwhile, so that a line takes one row even if its
+// characters are wide.
 func (s *Screen) draw() string {
 	if len(s.footer) == 0 {
 		return ""
