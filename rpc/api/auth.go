@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"crypto/subtle"
+	"errors"
 	"strings"
 	"time"
 	"unicode"
@@ -94,10 +95,10 @@ func (c *call) authenticate() (caller, error) {
 	}
 
 	who, err := c.lookUp(c.api.node.Stale())
-	if err == nil {
+	if !errors.Is(err, errBadToken) {
 		// A leader has applied every revocation that it or an earlier one
 		// acknowledged. If it is deposed, its read or write will fail anyway.
-		return who, nil
+		return who, err
 	}
 	if c.leadership == nil {
 		ctx, cancel := context.WithTimeout(c.r.Context(), replicationGrace)
