@@ -14,6 +14,10 @@ NETWORK ?= auto
 build:
 	CGO_ENABLED=0 go build -o bin/titan ./cmd/titan
 
+# Three servers and two workers run a graph while their leader is killed.
+demo: build
+	CGO_ENABLED=0 go run ./examples/demo -titan bin/titan
+
 # Every test. Those on real processes share one binary.
 test:
 	go build $(RACE) -o bin/test/titan ./cmd/titan

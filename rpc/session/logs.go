@@ -27,6 +27,9 @@ func (h *Hub) ReadLog(ctx context.Context, worker string, request wire.LogReques
 	case chunk := <-answer:
 		return chunk, nil
 	case <-s.ended:
+		if len(answer) > 0 {
+			return <-answer, nil
+		}
 		return wire.LogChunk{}, unreachable
 	case <-ctx.Done():
 		return wire.LogChunk{}, spec.Errorf(spec.CodeUnavailable, "worker %s did not answer in time", worker)
