@@ -6,13 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/titan/titan/cmd/internal/bench"
 	"github.com/titan/titan/rpc/client"
 	"github.com/titan/titan/rpc/mcp"
 )
 
 // tools are the commands that belong to no group.
 func (s *shell) tools() []*cobra.Command {
-	return []*cobra.Command{s.mcp(), s.version(), s.completion()}
+	return []*cobra.Command{bench.Command(s.connect), s.mcp(), s.version(), s.completion()}
 }
 
 func (s *shell) mcp() *cobra.Command {

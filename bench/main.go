@@ -1,0 +1,187 @@
+// Bench measures Titan beside the limits of the machine and beside its peers.
+// It starts every server that it needs, on loopback and in temporary folders.
+// See docs/performance.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/titan/titan/bench/limit"
+	"github.com/titan/titan/bench/titan"
+)
+
+const (
+	// slots is how many jobs run at once, on every system.
+	slots = 16
+	// patience bounds a round of a scenario, beyond the time it is meant to take.
+	patience = 5 * time.Minute
+	mebibyte = 1 << 20
+)
+
+// runner holds the settings of one invocation.
+type runner struct {
+	titan, temporal, program string
+	systems                  []string
+	graphs                   []string
+	rounds                   int
+	idleFor, soakFor         time.Duration
+	tiny                     bool
+	// elections counts those that the scenario in hand did not cause.
+	elections int
+}
+
+type scenario struct {
+	name, about string
+	run         func(*runner, context.Context) error
+}
+
+var scenarios = []scenario{
+	{"compare", "independent jobs, a chain and latency, on Titan, the limits and the peers", (*runner).compare},
+	{"graphs", "recorded graphs (-graph) against a schedule with no overhead", (*runner).replayGraphs},
+	{"simulated", "no-op jobs on 8 and on 1,000 simulated workers", (*runner).simulated},
+	{"admit", "admission of runs of 10,000 and 100,000 jobs", (*runner).admit},
+	{"failover", "from a killed leader to the next accepted write", (*runner).failover},
+	{"million", "memory, throughput and snapshots with a million waiting jobs", (*runner).million},
+	{"idle", "memory and CPU of an idle server (-idle)", (*runner).idle},
+	{"schedules", "10,000 schedules, idle and then due in one second", (*runner).schedules},
+	{"soak", "memory, disk, goroutines and open files under load with pruning (-soak)", (*runner).soak},
+}
+
+func main() {
+	limit.NodeMain()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context) (err error) {
+	r := new(runner)
+	r.parseFlags()
+	chosen, err := choose(flag.Args())
+	if err != nil {
+		return err
+	}
+	if r.rounds < 1 || r.idleFor <= 0 || r.soakFor <= 0 {
+		return errors.New("-rounds, -idle and -soak must be positive")
+	}
+	if r.titan, err = exec.LookPath(r.titan); err != nil {
+		return err
+	}
+	if r.program, err = exec.LookPath("true"); err != nil {
+		return err
+	}
+	fmt.Printf("%s/%s, %d CPUs, %s, data in %s\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), os.TempDir())
+	if r.tiny {
+		fmt.Println("-tiny checks that the scenarios work; its figures mean nothing")
+	}
+	var failed []string
+	for _, s := range chosen {
+		fmt.Printf("\n== %s: %s\n", s.name, s.about)
+		start := time.Now()
+		r.elections = 0
+		limited, cancel := context.WithTimeout(ctx, time.Duration(r.rounds)*patience+r.soakFor+r.idleFor)
+		err := s.run(r, limited)
+		cancel()
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err != nil:
+			fmt.Printf("failed: %v\n", err)
+			failed = append(failed, s.name)
+		default:
+			fmt.Printf("unasked elections: %d; the scenario took %.0f s\n", r.elections, time.Since(start).Seconds())
+		}
+	}
+	if len(failed) > 0 {
+		return fmt.Errorf("failed: %s", strings.Join(failed, ", "))
+	}
+	return nil
+}
+
+func (r *runner) parseFlags() {
+	flag.StringVar(&r.titan, "titan", "titan", "the titan `program`")
+	flag.StringVar(&r.temporal, "temporal", "temporal", "the Temporal CLI's `program`")
+	flag.IntVar(&r.rounds, "rounds", 3, "how often compare, simulated and admit measure each figure")
+	flag.DurationVar(&r.idleFor, "idle", 10*time.Second, "how long an idle cluster is watched")
+	flag.DurationVar(&r.soakFor, "soak", time.Minute, "how long the soak lasts")
+	flag.BoolVar(&r.tiny, "tiny", false, "use a hundredth of every size, to check that the scenarios work")
+	systems := flag.String("systems", "titan,limit,river,temporal", "what compare measures")
+	flag.Func("graph", "a graph to replay, as `FILE[:SCALE]`; may be repeated", func(graph string) error {
+		r.graphs = append(r.graphs, graph)
+		return nil
+	})
+	flag.Usage = func() {
+		fmt.Fprint(os.Stderr, "Usage: bench [flags] [all | SCENARIO...]\n\nScenarios, of which the first is the default:\n")
+		for _, s := range scenarios {
+			fmt.Fprintf(os.Stderr, "  %-10s %s\n", s.name, s.about)
+		}
+		fmt.Fprint(os.Stderr, "\nFlags:\n")
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+	r.systems = strings.Split(*systems, ",")
+}
+
+func choose(names []string) ([]scenario, error) {
+	switch {
+	case len(names) == 0:
+		return scenarios[:1], nil
+	case slices.Equal(names, []string{"all"}):
+		return scenarios, nil
+	}
+	var chosen []scenario
+	for _, name := range names {
+		i := slices.IndexFunc(scenarios, func(s scenario) bool { return s.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no scenario %q: flags come first, and -h lists both", name)
+		}
+		chosen = append(chosen, scenarios[i])
+	}
+	return chosen, nil
+}
+
+func (r *runner) size(n int) int {
+	if r.tiny {
+		return max(n/100, 2)
+	}
+	return n
+}
+
+// withCluster gives use a new cluster, and counts the elections meanwhile.
+func (r *runner) withCluster(ctx context.Context, slots int, use func(*titan.Cluster) error, flags ...string) error {
+	c, err := titan.Start(ctx, r.titan, slots, flags...)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	if err := use(c); err != nil {
+		return err
+	}
+	elections, err := c.Elections(ctx)
+	r.elections += elections
+	return err
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,87 @@
+package titan
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/titan/titan/internal/scrape"
+)
+
+// Bench runs titan bench with the given arguments, and returns its figures.
+func (c *Cluster) Bench(ctx context.Context, args ...string) (map[string]float64, error) {
+	cmd := c.command(slices.Concat([]string{"bench", "--json", "--server", strings.Join(c.urls, ",")}, args)...)
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(os.Kill) })()
+	if err := cmd.Wait(); err != nil {
+		return nil, fmt.Errorf("titan bench %s: %w\n%s", strings.Join(args, " "), err, stderr.Bytes())
+	}
+	var figures map[string]float64
+	err := json.Unmarshal(stdout.Bytes(), &figures)
+	return figures, err
+}
+
+func (c *Cluster) sample(ctx context.Context, server int, names ...string) ([]float64, error) {
+	text, err := c.Client.Metrics(ctx, c.addresses[server])
+	if err != nil {
+		return nil, err
+	}
+	return scrape.Values(text, names...)
+}
+
+// Sample returns, for each metric, its value on every server.
+func (c *Cluster) Sample(ctx context.Context, names ...string) ([][]float64, error) {
+	metrics := make([][]float64, len(names))
+	for server := range servers {
+		values, err := c.sample(ctx, server, names...)
+		if err != nil {
+			return nil, err
+		}
+		for i, value := range values {
+			metrics[i] = append(metrics[i], value)
+		}
+	}
+	return metrics, nil
+}
+
+// Highest returns the highest value of a metric among the servers.
+func (c *Cluster) Highest(ctx context.Context, name string) (float64, error) {
+	metrics, err := c.Sample(ctx, name)
+	if err != nil {
+		return 0, err
+	}
+	return slices.Max(metrics[0]), nil
+}
+
+// Elections returns how many terms have begun since the cluster was ready.
+func (c *Cluster) Elections(ctx context.Context) (int, error) {
+	term, err := c.Highest(ctx, "titan_raft_term")
+	return int(term - c.firstTerm), err
+}
+
+// DiskBytes returns the size of the largest of the servers' data folders.
+func (c *Cluster) DiskBytes() float64 {
+	var largest int64
+	for i := range servers {
+		var size int64
+		// A file can vanish during the walk, and then counts for nothing.
+		_ = filepath.Walk(filepath.Join(c.dir, serverName(i)), func(_ string, info fs.FileInfo, err error) error {
+			if err == nil {
+				size += info.Size()
+			}
+			return nil
+		})
+		largest = max(largest, size)
+	}
+	return float64(largest)
+}
