@@ -99,7 +99,7 @@ func (s *shell) backup(ctx context.Context, c *client.Client, args []string) err
 	}
 	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
 	if err != nil {
-		return usagef("write %s: %v", path, err)
+		return usagef("write %s: %v", path, cmp.Or(errors.Unwrap(err), err))
 	}
 	defer file.Cleanup() //nolint:errcheck // it only removes the temporary file
 	if err := c.Backup(ctx, file); err != nil {

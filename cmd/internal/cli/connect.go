@@ -103,6 +103,8 @@ type action func(ctx context.Context, c *client.Client, args []string) error
 
 func (s *shell) calling(run action) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
+		// A wait that follows a write must see that write.
+		s.target.stale = s.target.stale && cmd.Flags().Lookup("wait") == nil
 		c, err := s.connect()
 		if err != nil {
 			return err

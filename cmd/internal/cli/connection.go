@@ -74,13 +74,15 @@ titan connection set reports --url https://reports.example.com --oauth2-client-i
 	flags.StringVar(&f.caFile, "trust", "", "`file` of the CA certificates to trust for the other system")
 	durationVar(flags, &f.connection.Timeout, "timeout", "limit on one try at sending")
 	flags.BoolVar(&f.connection.Subscribe, "subscribe", false, "start runs for the messages on the NATS subject titan.workflow.start")
-	cmd.MarkFlagsOneRequired("url", "url-file")
-	cmd.MarkFlagsMutuallyExclusive("url", "url-file")
-	cmd.MarkFlagsMutuallyExclusive("oauth2-client-secret", "oauth2-client-secret-file")
+	atMostOne(cmd, "url", "url-file")
+	atMostOne(cmd, "oauth2-client-secret", "oauth2-client-secret-file")
 	return cmd
 }
 
 func (f *connectionFlags) read(s *shell, name string) (c spec.Connection, err error) {
+	if f.connection.URL == "" && f.urlFile == "" {
+		return c, usagef("--url or --url-file is missing")
+	}
 	var headerText string
 	c = f.connection
 	c.Name = name

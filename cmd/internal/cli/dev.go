@@ -22,6 +22,7 @@ import (
 // devCluster is one server and one worker in this process.
 type devCluster struct {
 	dataDir string
+	secrets map[string]string
 	server  daemon.ServerOptions
 	worker  daemon.WorkerOptions
 }
@@ -87,6 +88,7 @@ titan dev etl.yaml --param DAY=2026-03-01`,
 	wordsVar(flags, &d.worker.Tags, "tags", "`tags` of the worker (default those that the file requires)")
 	flags.StringVar(&start.id, "id", "", "with a file: `id` of the run")
 	pairsVar(flags, &start.params, "param", "with a file: set a param")
+	pairsVar(flags, &d.secrets, "secret", "set a secret to a value for trying out")
 	flags.BoolVarP(&start.quiet, "quiet", "q", false, "with a file: print the output and no progress")
 	log.register(cmd, "error")
 	return cmd
@@ -188,6 +190,11 @@ func (d *devCluster) run(ctx context.Context, s *shell, use func(context.Context
 	defer c.Close()
 	if err := awaitWorker(ctx, c); err != nil {
 		return err
+	}
+	for name, value := range d.secrets {
+		if err := c.PutSecret(ctx, name, value); err != nil {
+			return err
+		}
 	}
 	return use(ctx, c)
 }

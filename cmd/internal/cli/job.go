@@ -75,7 +75,7 @@ titan job list --state approval   # what waits for a person`, "No job matches.")
 	cmd.Flags().StringVar(&filter.Run, "run", "", "only the jobs of this `run`")
 	choiceVar(cmd, &filter.State, "state", "only jobs in this state", spec.JobStates()...)
 	cmd.Flags().BoolVar(&filter.Unplaceable, "unplaceable", false, "only the queued jobs that no worker fits")
-	cmd.MarkFlagsMutuallyExclusive("run", "unplaceable")
+	atMostOne(cmd, "run", "unplaceable")
 	return cmd
 }
 

@@ -47,7 +47,7 @@ func (j *jobFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&j.eachFile, "each-line", "", "run once for each line of a `file`, or - for stdin")
 	optionalVar(flags, &j.eachRange, "each-range", "number", "run once for each of 0 to number-1", strconv.Atoi)
 	flags.StringVar(&j.onFailure, "on-failure", "", "shell `command` to run if the job fails")
-	cmd.MarkFlagsMutuallyExclusive("each", "each-line", "each-range")
+	atMostOne(cmd, "each", "each-line", "each-range")
 
 	flags.VisitAll(func(f *pflag.Flag) {
 		if !before[f.Name] {

@@ -79,7 +79,7 @@ titan kv put etl/cursor 2026-03-02 --if-revision 41`, func(ctx context.Context, 
 	optionalVar(flags, &write.IfRevision, "if-revision", "number", "set it only if the key is at this revision, or absent for 0", parseRevision)
 	flags.BoolVar(&ifAbsent, "if-absent", false, "set it only if the key is absent")
 	durationVar(flags, &write.TTL, "ttl", "remove the key after so long")
-	cmd.MarkFlagsMutuallyExclusive("if-revision", "if-absent")
+	atMostOne(cmd, "if-revision", "if-absent")
 	return cmd
 }
 

@@ -101,6 +101,8 @@ file, 3 no cluster reachable.`
 	section("Run Titan:", s.dev(), s.server(), s.worker(), s.clusterGroup())
 	section("Control access:", s.secretGroup(), s.connectionGroup(), s.tokenGroup())
 	root.AddCommand(s.tools()...)
+	root.SetHelpCommand(help())
+	root.InitDefaultHelpCmd()
 	root.CompletionOptions.DisableDefaultCmd = true
 	walk(root, func(c *cobra.Command) {
 		c.Flags().SortFlags = false
@@ -155,6 +157,18 @@ func arguments(c *cobra.Command, args []string) error {
 		return usagef("%s is missing", names[len(args)])
 	}
 	return nil
+}
+
+// atMostOne refuses two of the named flags together.
+func atMostOne(cmd *cobra.Command, names ...string) {
+	check := cmd.Args
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		given := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !cmd.Flags().Changed(name) })
+		if len(given) > 1 {
+			return usagef("give --%s or --%s, not both", given[0], given[1])
+		}
+		return check(cmd, args)
+	}
 }
 
 func walk(c *cobra.Command, visit func(*cobra.Command)) {

@@ -94,7 +94,7 @@ titan job submit more.yaml --into "$TITAN_RUN"`,
 	wordsVar(flags, &job.job.DependsOn, "depends-on", "with --into: the `jobs` to wait for")
 	choiceVar(cmd, &job.job.When, "when", "with --into: how they must have ended", spec.WhenSuccess, spec.WhenFailure, spec.WhenAlways)
 	pairsVar(flags, &job.job.Inputs, "input", "with --into: set a variable from an output, as `VARIABLE=JOB.KEY`")
-	cmd.MarkFlagsMutuallyExclusive("id", "into")
+	atMostOne(cmd, "id", "into")
 	return cmd
 }
 

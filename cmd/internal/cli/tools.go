@@ -63,3 +63,23 @@ titan completion fish > ~/.config/fish/completions/titan.fish`,
 		},
 	}
 }
+
+// help stands in for cobra's own, which takes an unknown command for success.
+func help() *cobra.Command {
+	return &cobra.Command{
+		Use: "help [COMMAND]...", Short: "Show the help of a command", Example: `
+titan help job submit`,
+		Annotations: needsNoCluster(),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			topic, rest, err := cmd.Root().Find(args)
+			if err == nil {
+				err = noSubcommand(topic, rest)
+			}
+			if err != nil {
+				return err
+			}
+			topic.InitDefaultHelpFlag()
+			return topic.Help()
+		},
+	}
+}

@@ -114,7 +114,7 @@ func (s *shell) printWorkflow(status spec.WorkflowStatus, w spec.Workflow) error
 	}
 	fmt.Fprintln(s.stdout)
 	return display.Table(s.stdout, "JOB TYPE DEPENDS-ON COMMAND", w.Jobs, func(job spec.Job) []string {
-		return []string{job.ID, string(cmp.Or(job.Type, spec.TypeRun)), display.Shorten(strings.Join(job.DependsOn, ","), 40), jobCommand(job)}
+		return []string{job.ID, string(cmp.Or(job.Type, spec.TypeRun)), display.Shorten(strings.Join(job.DependsOn, ","), 40), display.Shorten(jobCommand(job), 60)}
 	})
 }
 
