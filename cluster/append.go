@@ -102,6 +102,15 @@ func (n *Node) Read(ctx context.Context) (*fsm.State, error) {
 	return n.Stale(), nil
 }
 
+// Mark notes where the log ends. The function that it returns reports whether a
+// view is as good as one that Read would have given at the mark. It is if it
+// reflects an entry that this leader appended afterwards, since committing that
+// entry did a barrier's work.
+func (n *Node) Mark() (confirms func(*fsm.State) bool) {
+	t, last := n.leadership.view().tenure, n.raft.LastIndex()
+	return func(s *fsm.State) bool { return t != nil && s.Index() > last && n.leads(t.term) }
+}
+
 // confirm waits for a barrier that is issued after the call. VerifyLeader would
 // be cheaper, but does not wait for the state machine, and counts answers to
 // heartbeats that were sent before it.

@@ -3,8 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"math"
 	"net"
@@ -72,11 +70,11 @@ func (c *Config) complete() error {
 	}
 	switch {
 	case c.DataDir == "":
-		return errors.New("a server needs a data folder")
+		return spec.Errorf(spec.CodeInvalid, "a server needs a data folder")
 	case c.BootstrapExpect < 0 || c.BootstrapExpect > MaxServers:
-		return fmt.Errorf("--bootstrap-expect must be from 1 to %d, not %d", MaxServers, c.BootstrapExpect)
+		return spec.Errorf(spec.CodeInvalid, "--bootstrap-expect must be from 1 to %d, not %d", MaxServers, c.BootstrapExpect)
 	case c.ElectionTimeout < minElectionTimeout || c.ElectionTimeout > maxElectionTimeout:
-		return fmt.Errorf("--election-timeout must be from %s to %s, not %s", minElectionTimeout, maxElectionTimeout, c.ElectionTimeout)
+		return spec.Errorf(spec.CodeInvalid, "--election-timeout must be from %s to %s, not %s", minElectionTimeout, maxElectionTimeout, c.ElectionTimeout)
 	}
 	return spec.CheckName("server", c.Name)
 }

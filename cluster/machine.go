@@ -28,6 +28,8 @@ type machine struct {
 	logBytes atomic.Int64
 	// stateBytes is the uncompressed size of the last snapshot.
 	stateBytes atomic.Int64
+	// longestPause is the most that a snapshot has held up applying.
+	longestPause atomic.Int64
 	// closing cuts short a snapshot that is being written.
 	closing atomic.Bool
 	crowded chan struct{}
@@ -76,8 +78,10 @@ func (m *machine) halt(cause error) {
 
 // Snapshot only clones the state. Raft writes it out while applying goes on.
 func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
+	began := time.Now()
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	defer func() { m.longestPause.Store(max(m.longestPause.Load(), int64(time.Since(began)))) }()
 	if m.broken != nil {
 		return nil, m.broken
 	}

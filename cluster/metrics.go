@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 )
@@ -42,6 +43,9 @@ func (m *metrics) register(registerer prometheus.Registerer, n *Node) error {
 	}
 	for _, collector := range []prometheus.Collector{
 		m.leaderChanges, m.writeSeconds, m.snapshotSeconds,
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "titan_raft_snapshot_pause_seconds", Help: "The longest that a snapshot has held up applying.",
+		}, func() float64 { return time.Duration(n.machine.longestPause.Load()).Seconds() }),
 		flag("titan_leader", "1 if this server is the leader.", func() bool { return n.leadership.view().tenure != nil }),
 		flag("titan_raft_ready", "1 if this server votes, knows the leader and has caught up.", func() bool { return n.Ready() == nil }),
 		gauge("titan_raft_term", "The current term.", n.raft.CurrentTerm),

@@ -89,7 +89,9 @@ func stage(dir string, identity Identity, seed *Seed) (err error) {
 	}
 	err = errors.Join(
 		log.setJSON(identityKey, identity), log.setJSON(markKey, markOf(snapshot)),
-		log.SetUint64(termKey, snapshot.Term), log.bolt.Close(), syncPath(staged))
+		// An empty vote is written too, so that a missing one is known to be damage.
+		log.SetUint64(termKey, snapshot.Term), log.SetUint64(voteKeys[0], 0), log.Set(voteKeys[1], nil),
+		log.bolt.Close(), syncPath(staged))
 	if err != nil {
 		return err
 	}

@@ -1,17 +1,11 @@
 package store
 
 import (
-	"encoding/binary"
-	"errors"
 	"fmt"
-	"hash/fnv"
-	"io"
-	"os"
 	"path/filepath"
 	"runtime/debug"
 
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 )
 
 // The keys under which Raft keeps its term and its vote.
@@ -41,47 +35,6 @@ func (f *Folder) load(data string, hooks Hooks) (err error) {
 	}
 	f.cache, err = raft.NewLogCache(cachedEntries, f.log)
 	return err
-}
-
-// verifyBoltFile checks the two headers that begin a bolt file. Given one bad
-// header bolt uses the other, and silently forgets its last transaction; given
-// an empty file it starts afresh. A header is written within one sector, so a
-// crash cannot leave it half done.
-func verifyBoltFile(path string) error {
-	const (
-		pageHeader = 16
-		pageSizeAt = 8
-		pagesAt    = 40
-		checksumAt = 56
-	)
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	var pageSize int64
-	for page := range int64(2) {
-		var header [checksumAt + 8]byte
-		if _, err := file.ReadAt(header[:], page*pageSize+pageHeader); errors.Is(err, io.EOF) {
-			return fmt.Errorf("%s is truncated", logName)
-		} else if err != nil {
-			return err
-		}
-		sum := fnv.New64a()
-		sum.Write(header[:checksumAt])
-		if sum.Sum64() != binary.NativeEndian.Uint64(header[checksumAt:]) {
-			return fmt.Errorf("a header of %s fails its checksum", logName)
-		}
-		pageSize = int64(binary.NativeEndian.Uint32(header[pageSizeAt:]))
-		if binary.NativeEndian.Uint64(header[pagesAt:])*uint64(pageSize) > uint64(info.Size()) {
-			return fmt.Errorf("%s is truncated", logName)
-		}
-	}
-	return nil
 }
 
 func (f *Folder) verify(data string) error {
@@ -135,8 +88,8 @@ func verifyVote(log *checkedLog, lastTerm uint64) error {
 		return fmt.Errorf("the term is %d but the log reaches term %d", term, lastTerm)
 	}
 	for _, key := range voteKeys {
-		if _, err := log.Get(key); err != nil && !errors.Is(err, raftboltdb.ErrKeyNotFound) {
-			return err
+		if _, err := log.Get(key); err != nil {
+			return fmt.Errorf("read the vote: %w", err)
 		}
 	}
 	return nil
