@@ -137,7 +137,7 @@ jobs:
     depends_on:
       - extract
       - extrct
-    when: sucess
+    when: successs
   - {id: a, command: x, depends_on: c}
   - {id: b, command: x, depends_on: a}
   - {id: c, command: x, depends_on: b, needs: a}
@@ -223,7 +223,7 @@ func TestFileLimits(t *testing.T) {
 		wantTooLarge(t, err, limit)
 	}
 	_, _, err := spec.ParseWorkflow("", []byte("jobs: ["+strings.Repeat("a,", 500)+"a]"))
-	if err == nil || !strings.Contains(err.Error(), "501 problems, of which 100 are shown") {
+	if err == nil || !strings.Contains(err.Error(), "over 100 problems") {
 		t.Errorf("got %.200v", err)
 	}
 }

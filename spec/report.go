@@ -26,7 +26,7 @@ type report struct {
 	unread map[string]bool
 
 	errors, warnings []Problem
-	omitted          int
+	omitted          bool
 	suggestionWork   int
 }
 
@@ -67,16 +67,16 @@ func (r *report) warn(field, format string, args ...any) {
 	}
 }
 
-// full reports whether there is no room for another fault, and counts it if so.
+// full is asked about each fault, and reports whether there is no room for it.
 func (r *report) full() bool {
-	if len(r.errors) < maxProblems {
-		return false
-	}
-	r.omitted++
-	return true
+	r.omitted = len(r.errors) >= maxProblems
+	return r.omitted
 }
 
 func (r *report) markUnread(field string) {
+	if r.omitted {
+		return // nothing more will be reported, so the set need not grow
+	}
 	if r.unread == nil {
 		r.unread = map[string]bool{}
 	}
@@ -134,8 +134,8 @@ func (r *report) result() ([]Problem, error) {
 	}
 	message := "the " + r.kind + " is not valid"
 	switch {
-	case r.omitted > 0:
-		message += fmt.Sprintf(": %d problems, of which %d are shown", len(r.errors)+r.omitted, len(r.errors))
+	case r.omitted:
+		message += fmt.Sprintf(": over %d problems, of which %[1]d are shown", maxProblems)
 	case len(r.errors) > 1:
 		message += fmt.Sprintf(": %d problems", len(r.errors))
 	}

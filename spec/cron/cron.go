@@ -37,7 +37,7 @@ var (
 		"@daily": "0 0 * * *", "@midnight": "0 0 * * *", "@hourly": "0 * * * *",
 	}
 
-	parser = syntax.NewParser(syntax.Second | syntax.Minute | syntax.Hour | syntax.Dom | syntax.Month | syntax.Dow |
+	parser = syntax.MustNewParser(syntax.Second | syntax.Minute | syntax.Hour | syntax.Dom | syntax.Month | syntax.Dow |
 		syntax.Extended | syntax.DowOrDom | syntax.StepWildcard | syntax.LenientSteps | syntax.DSTSkip,
 	).WithMaxSearchYears(searchYears)
 )
