@@ -46,13 +46,15 @@ func (w *world) soon(do func()) {
 }
 
 func (w *world) startRun(id string, f features) {
-	workflow := w.drawWorkflow(f)
+	workflow := w.drawWorkflow("j", f)
 	w.submit(id, workflow)
 	if w.chance(4) {
 		w.soon(func() { w.submit(id, workflow) })
 	}
 	if w.chance(12) {
-		w.soon(func() { w.submit(id, w.drawWorkflow(f)) })
+		// This one may come first. Its jobs have other ids, so that the late job below
+		// cannot take one for its parent.
+		w.soon(func() { w.submit(id, w.drawWorkflow("k", f)) })
 	}
 	if w.chance(3) {
 		late := &spec.Workflow{Jobs: []spec.Job{w.drawJob("late", workflow.Jobs, f)}}
@@ -72,13 +74,13 @@ func (w *world) startRun(id string, f features) {
 	}
 }
 
-func (w *world) drawWorkflow(f features) *spec.Workflow {
+func (w *world) drawWorkflow(prefix string, f features) *spec.Workflow {
 	// The description tells apart two workflows that happen to have the same jobs.
 	workflow := &spec.Workflow{Name: workflowName, Description: strconv.FormatUint(w.nextSerial(), 10)}
 	count := 1 + w.random.IntN(4+w.size)
 	serviceAt := w.random.IntN(count)
 	for i := range count {
-		job := w.drawJob("j"+strconv.Itoa(i), workflow.Jobs, f)
+		job := w.drawJob(prefix+strconv.Itoa(i), workflow.Jobs, f)
 		if f.services && i == serviceAt {
 			job = spec.Job{ID: serviceJob, Type: spec.TypeService, Command: someCommand, DependsOn: job.DependsOn, Port: 80, Replicas: pick(w, 1, 2)}
 			job.Retries, job.Backoff, job.Timeout = new(pick(w, 0, 2)), new(spec.Duration(20*ms)), new(spec.Duration(400*ms))
