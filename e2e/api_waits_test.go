@@ -108,3 +108,22 @@ jobs:
 	read("", "<b>one\ntwo\n", "[1] [11] [true] [true]")
 	read("tail=1", "two\n", "[1] [11] [true] [true]")
 }
+
+// A reader wakes when the assignment commits, which is before the worker has it.
+func TestAPILogReaderDoesNotOvertakeTheAssignment(t *testing.T) {
+	t.Parallel()
+	p := startPipeline(t, testcluster.Options{Workers: 1})
+	api := p.raw(p.Servers[0])
+	const readers = 8
+	for round := range 15 {
+		run := fmt.Sprint("overtake-", round)
+		api.do("POST /v1/runs", "jobs: [{id: talk, delay: 0.02, command: [echo, hello]}]", "Content-Type", "application/yaml", "Idempotency-Key", run).want(200)
+		answers := make(chan rawAnswer, readers)
+		for range readers {
+			go func() { answers <- api.try("GET /v1/runs/"+run+"/jobs/talk/log?wait=30s", "") }()
+		}
+		for range readers {
+			(<-answers).want(200, "hello")
+		}
+	}
+}

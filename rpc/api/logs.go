@@ -12,8 +12,12 @@ import (
 	"github.com/titan/titan/spec"
 )
 
-// maxLogWait is short because nothing wakes a reader whose worker has frozen.
-const maxLogWait = 30 * time.Second
+const (
+	// maxLogWait is short because a reader takes one of the worker's few places.
+	maxLogWait = 30 * time.Second
+	// deliveryPause is how soon to ask again for an attempt that a worker lacks.
+	deliveryPause = 20 * time.Millisecond
+)
 
 type logInput struct {
 	Run     string `path:"run"`
@@ -36,47 +40,59 @@ func readLog(c *call, in *logInput) error {
 		return err
 	}
 	deadline := time.Now().Add(min(wait, maxLogWait))
-	state, job, err := c.startedJob(in, time.Until(deadline))
+	state, err := c.state()
+	for err == nil {
+		var next logStep
+		if next, err = c.readChunk(state, in, max(time.Until(deadline), 0)); err != nil {
+			break
+		}
+		if next.pause == 0 {
+			c.sendChunk(next.attempt, next.chunk)
+			return nil
+		}
+		// Building a job's status is too dear to do under the state's lock.
+		seen, _, _ := state.RunRevision(c.tenant, in.Run)
+		state, err = c.await(next.pause, func(s *fsm.State) bool {
+			revision, _, _ := s.RunRevision(c.tenant, in.Run)
+			return revision != seen
+		})
+	}
+	return err
+}
+
+// logStep is a chunk to answer with, unless there is a pause: then the state is
+// worth another look when the run changes or the pause is over.
+type logStep struct {
+	attempt int
+	chunk   wire.LogChunk
+	pause   time.Duration
+}
+
+func (c *call) readChunk(state *fsm.State, in *logInput, wait time.Duration) (logStep, error) {
+	job, err := state.Job(c.tenant, in.Run, in.Job)
 	if err != nil {
-		return err
+		return logStep{}, err
 	}
 	at := len(job.Attempts) - 1
 	if in.Attempt > 0 {
 		at = slices.IndexFunc(job.Attempts, func(a spec.Attempt) bool { return a.Number == in.Attempt })
 	}
 	switch {
-	case at < 0 && in.Attempt > 0 && (job.State.Ended() || wait == 0 || in.Attempt < latestAttempt(job)):
-		return spec.Errorf(spec.CodeNotFound, "job %s/%s has no attempt %d", in.Run, in.Job, in.Attempt)
+	case at < 0 && in.Attempt > 0 && (job.State.Ended() || in.Wait == "" || in.Attempt < latestAttempt(job)):
+		return logStep{}, spec.Errorf(spec.CodeNotFound, "job %s/%s has no attempt %d", in.Run, in.Job, in.Attempt)
+	case at < 0 && job.State.Ended():
+		return logStep{chunk: wire.LogChunk{Done: true}}, nil
 	case at < 0:
-		c.sendChunk(0, wire.LogChunk{Done: job.State.Ended()})
-		return nil
+		return logStep{pause: wait}, nil
 	}
 	attempt := job.Attempts[at]
-	chunk, err := c.fetchChunk(state, attempt, wire.LogRequest{Fence: attempt.Fence, Offset: in.Offset, Lines: in.Tail, Wait: max(time.Until(deadline), 0)})
-	if err != nil {
-		return err
+	chunk, err := c.fetchChunk(state, attempt, wire.LogRequest{Fence: attempt.Fence, Offset: in.Offset, Lines: in.Tail, Wait: wait})
+	if chunk.Done && chunk.Next == 0 && attempt.Outcome == "" {
+		// A worker says the same of an attempt that printed nothing and of one whose
+		// assignment is still on its way. Only the state can tell them apart.
+		return logStep{attempt: attempt.Number, pause: min(wait, deliveryPause)}, err
 	}
-	c.sendChunk(attempt.Number, chunk)
-	return nil
-}
-
-// startedJob reads the job, after waiting for the attempt that is asked for.
-func (c *call) startedJob(in *logInput, wait time.Duration) (*fsm.State, spec.JobStatus, error) {
-	deadline := time.Now().Add(wait)
-	state, err := c.state()
-	for err == nil {
-		job, missing := state.Job(c.tenant, in.Run, in.Job)
-		if missing != nil || job.State.Ended() || latestAttempt(job) >= max(in.Attempt, 1) || time.Until(deadline) <= 0 {
-			return state, job, missing
-		}
-		// Building a job's status is too dear to do under the state's lock.
-		seen, _, _ := state.RunRevision(c.tenant, in.Run)
-		state, err = c.await(time.Until(deadline), func(s *fsm.State) bool {
-			revision, _, _ := s.RunRevision(c.tenant, in.Run)
-			return revision != seen
-		})
-	}
-	return nil, spec.JobStatus{}, err
+	return logStep{attempt: attempt.Number, chunk: chunk}, err
 }
 
 func latestAttempt(job spec.JobStatus) int {
