@@ -26,7 +26,9 @@ type Client struct {
 
 // NewClient returns an admin's client with connections of its own.
 func (l *Lab) NewClient() *Client {
-	transport := &http.Transport{TLSClientConfig: l.tls.Clone(), MaxIdleConnsPerHost: 32}
+	// Over HTTP/1 each timeout would cost a handshake, and the load would peak
+	// just when the cluster is least able to bear it.
+	transport := &http.Transport{TLSClientConfig: l.tls.Clone(), ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 32}
 	return &Client{http: &http.Client{Transport: transport}, token: l.token}
 }
 

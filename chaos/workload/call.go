@@ -13,7 +13,10 @@ import (
 	"github.com/titan/titan/spec"
 )
 
-const retryPause = 150 * time.Millisecond
+const (
+	firstRetryPause = 100 * time.Millisecond
+	maxRetryPause   = 800 * time.Millisecond
+)
 
 // op is a request together with the record that sending it will leave.
 type op struct {
@@ -48,8 +51,8 @@ func (w *Workload) try(ctx context.Context, o op) history.Call {
 
 // insist tries, under one request id, until a server accepts or refuses.
 func (w *Workload) insist(ctx context.Context, o op) history.Call {
-	for {
-		if call := w.try(ctx, o); answered(call) || !lab.Sleep(ctx, retryPause) {
+	for wait := firstRetryPause; ; wait = min(2*wait, maxRetryPause) {
+		if call := w.try(ctx, o); answered(call) || !lab.Sleep(ctx, wait) {
 			return call
 		}
 	}
