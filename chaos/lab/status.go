@@ -13,8 +13,8 @@ import (
 
 const (
 	pollInterval  = 100 * time.Millisecond
-	watchInterval = 250 * time.Millisecond
-	hashInterval  = 3 * time.Second
+	watchInterval = 400 * time.Millisecond
+	hashInterval  = 5 * time.Second
 )
 
 // Sleep waits for d and reports whether ctx outlasted it.

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	contendPause = 300 * time.Millisecond
+	contendPause = 450 * time.Millisecond
 	// Checking a key takes time exponential in its writes of unknown outcome.
 	// Moving on to a new key keeps that small enough to need no time limit.
 	keyBudget   = 48

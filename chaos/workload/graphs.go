@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	storyInterval = 500 * time.Millisecond
+	storyInterval = 650 * time.Millisecond
 	maxStories    = 24
 	gateID        = "gate"
 )

@@ -30,7 +30,8 @@ func (w *Workload) apply(s spec.Schedule) op {
 }
 
 // schedules creates the schedules and keeps applying one of them again. It reads
-// their histories as it goes, since Titan keeps only the latest firings.
+// their histories as it goes, to catch a record that changes, and because Titan
+// keeps only the latest firings.
 func (w *Workload) schedules(ctx, pace context.Context, r *rand.Rand) {
 	for _, s := range perSecond() {
 		w.Recorder.Record(func(h *history.History) { h.Schedules[s.Name] = &history.Schedule{} })
@@ -38,8 +39,8 @@ func (w *Workload) schedules(ctx, pace context.Context, r *rand.Rand) {
 	}
 	for pause(pace, r, 2*time.Second) {
 		w.try(ctx, w.apply(perSecond()[1]))
-		for _, s := range perSecond() {
-			_, _ = w.readFirings(pace, s.Name) // the next read makes up for it
+		if r.IntN(3) == 0 {
+			_, _ = w.readFirings(pace, pick(r, perSecond()...).Name) // the next read makes up for it
 		}
 	}
 }
