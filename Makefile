@@ -7,6 +7,7 @@ DURATION ?= 60s
 SERVERS ?= 3
 PARALLEL ?= 1
 NETWORK ?= auto
+SEEDS ?= 30000
 
 .PHONY: build demo test lint chaos sim bench dashboard dashboard-check dist release-test clean
 
@@ -27,6 +28,7 @@ test:
 lint: $(LINT_BIN)
 	go vet ./...
 	$(LINT_BIN) run --build-tags chaos,release ./...
+	cd bench && go vet ./... && ../$(LINT_BIN) run ./...
 
 $(LINT_BIN):
 	GOBIN=$(CURDIR)/$(@D) go install $(LINTER)
@@ -36,6 +38,15 @@ $(LINT_BIN):
 chaos:
 	CGO_ENABLED=0 go build -o bin/chaos ./chaos
 	CGO_ENABLED=0 bin/chaos -seed '$(SEED)' -duration $(DURATION) -servers $(SERVERS) -parallel $(PARALLEL) -faults '$(FAULTS)' -network $(NETWORK)
+
+# The deterministic simulator. Takes SEEDS=count, or SEED=n to replay one with its trace.
+sim:
+	CGO_ENABLED=0 go run ./chaos/sim $(if $(SEED),-seed $(SEED),-seeds $(SEEDS))
+
+# Titan beside the limits and its peers. ARGS=all runs every scenario, and ARGS=-h lists them.
+bench: build
+	cd bench && CGO_ENABLED=0 go build -o ../bin/bench .
+	bin/bench -titan bin/titan $(ARGS)
 
 # The dashboard's committed bundle. These two need Node.js.
 dashboard:

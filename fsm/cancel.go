@@ -111,4 +111,5 @@ func (s *State) overrun(r *run) {
 	s.changeRun(r, func() { r.Overdue = true })
 	jobs := slices.DeleteFunc(slices.Collect(s.jobsOf(r)), func(j *job) bool { return j.Key == r.Handler })
 	s.cancel(r, jobs, fmt.Sprintf("the run passed its deadline of %s", r.Allowance), "")
+	s.unblocked = append(s.unblocked, r.Handler)
 }

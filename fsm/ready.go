@@ -32,7 +32,8 @@ func (s *State) unblock(key JobKey) {
 		return
 	}
 	r := s.editRun(key.run())
-	if r.held() && key != r.Handler {
+	// A run that passed its deadline while it waited still gets to say so.
+	if r.held() && (key != r.Handler || !r.Overdue) {
 		return
 	}
 	j = s.editJob(key)

@@ -39,12 +39,14 @@ func (op *Retry) perform(s *State, by caller) (Reply, error) {
 	}
 
 	r = s.editRun(r.Number)
+	// To repeat on_failure alone does not undo the deadline that called for it.
+	overdue := r.Overdue && tops[0].Key == r.Handler
 	wasEnded := r.State.Ended()
 	s.changeRun(r, func() {
-		if wasEnded || r.Overdue {
+		if (wasEnded || r.Overdue) && !overdue {
 			r.Deadline = 0
 		}
-		r.State, r.EndedAt, r.Overdue, r.Cancelled, r.CancelledBy = spec.RunRunning, 0, false, false, ""
+		r.State, r.EndedAt, r.Overdue, r.Cancelled, r.CancelledBy = spec.RunRunning, 0, overdue, false, ""
 	})
 	if handler != nil {
 		s.removeJob(r, handler)
