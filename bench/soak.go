@@ -20,9 +20,11 @@ func (r *runner) soak(ctx context.Context) error {
 		t := newTable("seconds", "jobs ended", "jobs kept", "MiB resident", "MiB on disk", "goroutines", "open files")
 		defer t.Flush()
 		start := time.Now()
-		for period := range time.Duration(soakPeriods) {
+		end := start
+		for range soakPeriods {
+			end = end.Add(r.soakFor / soakPeriods)
 			var resident, disk, goroutines, files float64
-			for more := true; more; more = time.Since(start) < r.soakFor*(period+1)/soakPeriods {
+			for more := true; more; more = time.Now().Before(end) {
 				if _, err := c.Bench(ctx, "jobs", "--jobs", strconv.Itoa(batch), "--program", r.program); err != nil {
 					return err
 				}
