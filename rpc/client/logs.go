@@ -30,6 +30,9 @@ type LogChunk struct {
 	Next int64
 	// Done says that the attempt has ended and nothing follows.
 	Done bool
+	// Partial says that the log is gone with its worker. Data is then the last
+	// output that the servers kept, if any.
+	Partial bool
 }
 
 // Log reads one chunk of a job's output. Most callers want CopyLog.
@@ -47,6 +50,7 @@ func (c *Client) Log(ctx context.Context, run, job string, q LogQuery) (LogChunk
 		}
 		chunk.Attempt, _ = strconv.Atoi(response.Header.Get("Titan-Attempt")) // absent before the first attempt
 		chunk.Done = response.Header.Get("Titan-Done") == "true"
+		chunk.Partial = response.Header.Get("Titan-Partial") == "true"
 		chunk.Data, err = io.ReadAll(response.Body)
 		return err
 	}
@@ -65,6 +69,8 @@ type LogOptions struct {
 	Follow bool
 	// OnAttempt, if set, is called before the output of each attempt.
 	OnAttempt func(number int)
+	// OnPartial, if set, is called when an attempt's log turns out to be gone.
+	OnPartial func(number int)
 }
 
 // CopyLog writes a job's output to w, each byte once. A job that has not
@@ -143,6 +149,9 @@ func (c *Client) copyAttempt(ctx context.Context, w io.Writer, run, job string, 
 		chunk, err := c.Log(ctx, run, job, q)
 		if err != nil {
 			return err
+		}
+		if chunk.Partial && o.OnPartial != nil {
+			o.OnPartial(attempt)
 		}
 		if _, err := w.Write(chunk.Data); err != nil {
 			return err

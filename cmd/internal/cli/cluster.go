@@ -24,7 +24,7 @@ titan cluster status
 titan cluster backup titan.backup`,
 		s.command("status", "Show the servers and the workers", `
 titan cluster status
-titan cluster status --stale   # what one server knows, when there is no majority`, s.clusterStatus),
+titan cluster status --json | jq -r .leader`, s.clusterStatus),
 		s.clusterInit(), s.clusterRenew(), s.clusterTransfer(),
 		s.verb("remove NAME", "Take a server out, by its name or id, unless that would lose the majority", `
 titan cluster remove s3`, "removed server", (*client.Client).RemoveServer),
@@ -45,6 +45,7 @@ func (s *shell) clusterStatus(ctx context.Context, c *client.Client, _ []string)
 	tolerance := display.Count(status.Tolerance, "more server") + " can fail"
 	if status.Leader == "" {
 		tolerance = ""
+		s.screen.Notef("There is no leader, so this is what one server knows, and may be out of date.")
 	}
 	if err := display.Fields(s.stdout, "Cluster", status.ID, "Leader", cmp.Or(status.Leader, "none"), "Tolerance", tolerance); err != nil {
 		return err

@@ -27,9 +27,11 @@ type runOutput struct {
 	tail   int
 	// bare is set for a run of one job, whose output goes unlabelled and unchanged.
 	bare, began bool
-	width       int
-	seen        map[attemptKey]bool
-	followed    map[attemptKey]*attemptOutput
+	// missing is set once a log could not be read.
+	missing  bool
+	width    int
+	seen     map[attemptKey]bool
+	followed map[attemptKey]*attemptOutput
 	// pending are running attempts that are not followed.
 	pending []*attemptOutput
 	// failures holds the first error of a follower that ends the whole copy.
@@ -47,8 +49,11 @@ type attemptOutput struct {
 	attempt  spec.Attempt
 	query    client.LogQuery
 	w        io.Writer
+	partial  bool
 	stop     context.CancelFunc
-	done     chan error
+	// done is closed when a follower has returned err.
+	done chan struct{}
+	err  error
 }
 
 func (s *shell) newRunOutput(c *client.Client, w io.Writer, tail int) *runOutput {
@@ -64,9 +69,9 @@ func (o *runOutput) update(ctx context.Context, jobs []spec.JobStatus) error {
 	for _, key := range ended {
 		a := o.followed[key]
 		delete(o.followed, key)
-		err := <-a.done
+		<-a.done
 		a.stop()
-		if err := o.finish(a, err); err != nil {
+		if err := o.finish(a, a.err); err != nil {
 			return err
 		}
 	}
@@ -91,13 +96,12 @@ func (o *runOutput) update(ctx context.Context, jobs []spec.JobStatus) error {
 
 func (o *runOutput) follow(ctx context.Context, a *attemptOutput) {
 	ctx, a.stop = context.WithCancel(ctx)
-	a.done = make(chan error, 1)
+	a.done = make(chan struct{})
 	go func() {
-		err := a.copy(ctx, o.c, true)
-		a.done <- err
-		if err != nil && ctx.Err() == nil && client.Code(err) == "" {
+		defer close(a.done)
+		if a.err = a.copy(ctx, o.c, true); a.err != nil && ctx.Err() == nil && client.Code(a.err) == "" {
 			select {
-			case o.failures <- err:
+			case o.failures <- a.err:
 			default:
 			}
 		}
@@ -179,8 +183,12 @@ func (o *runOutput) finish(a *attemptOutput, err error) error {
 	if lines, ok := a.w.(*display.Labelled); ok {
 		err = errors.Join(err, lines.Flush())
 	}
-	if client.Code(err) != "" {
-		o.screen.Notef("titan: no output for attempt %d of %s: %v", a.attempt.Number, a.job, err)
+	if a.partial {
+		notePartial(o.screen, a.job, a.attempt.Number)
+	}
+	if cause, ok := errors.AsType[*spec.Error](err); ok {
+		o.screen.Notef("titan: no output for attempt %d of %s: %v", a.attempt.Number, a.job, cause)
+		o.missing = true
 		return nil
 	}
 	return err
@@ -197,7 +205,7 @@ func (a *attemptOutput) copy(ctx context.Context, c *client.Client, wait bool) e
 		if err != nil {
 			return err
 		}
-		a.query.Offset, a.query.Tail = chunk.Next, 0
+		a.query.Offset, a.query.Tail, a.partial = chunk.Next, 0, chunk.Partial
 		if _, err := a.w.Write(chunk.Data); err != nil {
 			return err
 		}
@@ -213,5 +221,8 @@ func (o *runOutput) copyAll(ctx context.Context, jobs []spec.JobStatus) error {
 		jobs[i].Attempts = job.Attempts[max(len(job.Attempts)-1, 0):]
 	}
 	o.pending, _ = o.sort(jobs)
-	return o.drain(ctx)
+	if err := o.drain(ctx); err != nil || !o.missing {
+		return err
+	}
+	return errReported
 }

@@ -116,12 +116,12 @@ func (j *jobFlags) fanOut(s *shell) (*spec.Each, error) {
 		if err != nil {
 			return nil, err
 		}
-		each.Items = append(each.Items, strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })...)
+		each.Items = append(each.Items, splitItems(text, "\r\n")...)
 	case j.each == nil:
 		return nil, nil
 	}
 	for _, list := range j.each {
-		more := spec.Each{Items: strings.FieldsFunc(list, func(r rune) bool { return r == ',' })}
+		more := spec.Each{Items: splitItems(list, ",")}
 		if strings.HasPrefix(list, "[") {
 			if err := json.Unmarshal([]byte(list), &more); err != nil {
 				return nil, usagef("--each %.60q is not a JSON list: %v", list, err)
@@ -129,7 +129,20 @@ func (j *jobFlags) fanOut(s *shell) (*spec.Each, error) {
 		}
 		each.Items = append(each.Items, more.Items...)
 	}
+	if len(each.Items) == 0 && each.Range == 0 {
+		s.screen.Notef("warning: there are no items, so the command will not run")
+	}
 	return each, checkText("the item", each.Items...)
+}
+
+// splitItems leaves out the spaces around an item, and the empty items.
+func splitItems(text, separators string) (items []string) {
+	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
 }
 
 func parseLosses(text string) (spec.Losses, error) {

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/titan/titan/cmd/internal/display"
 	"github.com/titan/titan/rpc/client"
 	"github.com/titan/titan/spec"
 )
@@ -61,8 +63,9 @@ func (s *shell) copyLogs(ctx context.Context, c *client.Client, w io.Writer, run
 			s.screen.Notef("titan: attempt %d", number)
 		}
 	}
+	o.OnPartial = func(number int) { notePartial(s.screen, job, number) }
 	if err := c.CopyLog(ctx, w, run, job, o); err != nil || attempts > 0 {
-		return err
+		return blameWorker(ctx, c, run, err)
 	}
 	status, err := c.Job(ctx, run, job)
 	if err != nil {
@@ -79,4 +82,19 @@ func (s *shell) copyLogs(ctx context.Context, c *client.Client, w io.Writer, run
 		return err
 	}
 	return s.newRunOutput(c, w, o.Tail).copyAll(ctx, items)
+}
+
+func notePartial(screen *display.Screen, job string, attempt int) {
+	screen.Notef("titan: the log of attempt %d of %s is gone from its worker; the servers keep only the end of a failed or lost one", attempt, job)
+}
+
+// blameWorker keeps a log that cannot be had from passing for a cluster that
+// cannot be reached. The API answers both alike.
+func blameWorker(ctx context.Context, c *client.Client, run string, err error) error {
+	if cause, ok := errors.AsType[*spec.Error](err); ok && cause.Code == spec.CodeUnavailable {
+		if _, unreachable := c.Run(ctx, run); unreachable == nil {
+			return cause
+		}
+	}
+	return err
 }
