@@ -26,8 +26,8 @@ linters:
         spec:
           list-mode: lax
           files:
-            - "**/spec/*.go"
-            - "**/spec/**/*.go"
+            - "${base-path}/spec/*.go"
+            - "${base-path}/spec/**/*.go"
             - "!$test"
           allow:
             - github.com/titan/titan/spec
@@ -37,16 +37,16 @@ linters:
         gossip-and-credentials:
           list-mode: lax
           files:
-            - "**/cluster/gossip/*.go"
-            - "**/cluster/credentials/*.go"
+            - "${base-path}/cluster/gossip/*.go"
+            - "${base-path}/cluster/credentials/*.go"
             - "!$test"
           deny:
             - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}
         sdk-and-wire:
           list-mode: lax
           files:
-            - "**/rpc/client/*.go"
-            - "**/rpc/wire/*.go"
+            - "${base-path}/rpc/client/*.go"
+            - "${base-path}/rpc/wire/*.go"
             - "!$test"
           allow:
             - github.com/titan/titan/spec
@@ -56,7 +56,7 @@ linters:
         fsm:
           list-mode: lax
           files:
-            - "**/fsm/*.go"
+            - "${base-path}/fsm/*.go"
             - "!$test"
           allow:
             - github.com/titan/titan/spec
@@ -68,8 +68,8 @@ linters:
         cluster:
           list-mode: lax
           files:
-            - "**/cluster/*.go"
-            - "**/cluster/**/*.go"
+            - "${base-path}/cluster/*.go"
+            - "${base-path}/cluster/**/*.go"
             - "!$test"
           allow:
             - github.com/titan/titan/cluster
@@ -82,8 +82,8 @@ linters:
         worker:
           list-mode: lax
           files:
-            - "**/worker/*.go"
-            - "**/worker/**/*.go"
+            - "${base-path}/worker/*.go"
+            - "${base-path}/worker/**/*.go"
             - "!$test"
           allow:
             - github.com/titan/titan/worker
@@ -98,8 +98,8 @@ linters:
         scheduler:
           list-mode: lax
           files:
-            - "**/scheduler/*.go"
-            - "**/scheduler/**/*.go"
+            - "${base-path}/scheduler/*.go"
+            - "${base-path}/scheduler/**/*.go"
             - "!$test"
           allow:
             - github.com/titan/titan/scheduler
@@ -115,7 +115,7 @@ linters:
         rpc:
           list-mode: lax
           files:
-            - "**/rpc/**/*.go"
+            - "${base-path}/rpc/**/*.go"
             - "!$test"
           allow:
             - github.com/titan/titan/rpc
@@ -128,7 +128,7 @@ linters:
         mcp:
           list-mode: lax
           files:
-            - "**/rpc/mcp/*.go"
+            - "${base-path}/rpc/mcp/*.go"
             - "!$test"
           allow:
             - github.com/titan/titan/rpc/client
