@@ -3,6 +3,7 @@ package e2e
 import (
 	"bufio"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/titan/titan/internal/testcluster"
@@ -19,7 +20,8 @@ func TestAPIWithoutAMajoritySaysSoAndStillReadsStale(t *testing.T) {
 	for _, follower := range followers {
 		follower.Pause()
 	}
-	// The first may reach a leader that has yet to notice.
+	// These may reach a leader that has yet to notice.
+	api.try("GET /v1/runs/absent?wait=1m", "").want(503)
 	api.try("PUT /v1/kv/other", `{"value": "new"}`).want(503)
 	testcluster.Until(t, "the server to be unready", func() bool { return api.try("GET /readyz", "").status == 503 })
 	api.try("PUT /v1/kv/k", `{"value": "new"}`).want(503, "no majority")
@@ -33,8 +35,9 @@ func TestAPIWithoutAMajoritySaysSoAndStillReadsStale(t *testing.T) {
 func TestAPIWaitEndsWhenTheLeaderFreezes(t *testing.T) {
 	t.Parallel()
 	p := startPipeline(t, testcluster.Options{Servers: 3})
-	leader := p.Leader()
-	api := p.raw(p.Followers()[0])
+	followers := p.Followers()
+	leader := p.Servers[slices.IndexFunc(p.Servers, func(n *testcluster.Node) bool { return !slices.Contains(followers, n) })]
+	api := p.raw(followers[0])
 	api.do("POST /v1/runs", gateSubmission, "Idempotency-Key", "gate").want(200, `"id":"gate"`)
 	var run spec.RunStatus
 	api.do("GET /v1/runs/gate?wait=50ms", "").want(200, `"state":"running"`).into(&run)
@@ -58,9 +61,12 @@ func TestAPIWaitEndsWhenTheLeaderFreezes(t *testing.T) {
 
 	// A frozen leader closes no connection and gives no answer. The wait is longer
 	// than the caller's patience, so only the forwarding server can end it.
+	// The third server is frozen too, lest a new leader be there before the request.
 	leader.Pause()
+	followers[1].Pause()
 	api.try("GET /v1/runs/gate?wait=5m", "").want(503)
 	awaitEvent()
+	followers[1].Resume()
 
 	waits := make(chan rawAnswer, 2)
 	p.Leader()

@@ -178,6 +178,8 @@ jobs:
 		if names := p.certificateOf(server).DNSNames; !slices.Contains(names, "titan.example.com") {
 			t.Errorf("%s is certified for %q", server.Name, names)
 		}
+		p.raw(server).do("GET /v1/whoami", "", "Host", "titan.example.com").want(200)
+		p.raw(server).do("GET /v1/whoami", "", "Host", "pages.example.com").want(403)
 	}
 
 	// Raft and the worker now have to connect afresh, with the new files.

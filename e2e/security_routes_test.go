@@ -148,44 +148,43 @@ func TestSecurityEveryRouteWithEveryCaller(t *testing.T) {
 	job := p.noted("token ")[0]
 	p.WaitConverged()
 
-	leader, follower := p.raw(p.Leader()), p.raw(p.Followers()[0])
-	for _, route := range leader.routes() {
+	// A follower answers some routes and forwards the rest, so it tries both ways.
+	api := p.raw(p.Followers()[0])
+	for _, route := range api.routes() {
 		least, forJobs := strings.CutSuffix(routeAccess[route], " job")
 		// With no body, and naming what does not exist, an allowed request does nothing.
 		request := fillRoute(route, "absent", "absent")
-		for _, api := range []rawCaller{leader, follower} {
-			check := func(who, token, request string, allowed bool) {
-				t.Helper()
-				status := api.as(token).statusOf(request)
-				if status == 401 || status >= 500 || (status != 403) != allowed {
-					t.Errorf("%s by %s got %d, and allowed is %t", request, who, status, allowed)
-				}
-			}
-			for who, token := range useless {
-				if status := api.as(token).statusOf(request); status != 401 {
-					t.Errorf("%s with %s token got %d", request, who, status)
-				}
-			}
-			for i, role := range roles {
-				check(string(role), tokens[i], request, i >= slices.Index(roles, spec.Role(least)))
-			}
-			check("another tenant", stranger, request+"tenant=default", false)
-			check("another tenant, stale", stranger, request+"tenant=default&stale=true", false)
-			check("a job, in another tenant", job, fillRoute(route, "own", "absent")+"tenant=red", false)
-			check("a job, for another run", job, request, forJobs && !strings.Contains(route, "{run}"))
-			if route != "POST /v1/runs/{run}/cancel" {
-				check("a job", job, fillRoute(route, "own", "absent"), forJobs)
+		check := func(who, token, request string, allowed bool) {
+			t.Helper()
+			status := api.as(token).statusOf(request)
+			if status == 401 || status >= 500 || (status != 403) != allowed {
+				t.Errorf("%s by %s got %d, and allowed is %t", request, who, status, allowed)
 			}
 		}
+		for who, token := range useless {
+			if status := api.as(token).statusOf(request); status != 401 {
+				t.Errorf("%s with %s token got %d", request, who, status)
+			}
+		}
+		for i, role := range roles {
+			check(string(role), tokens[i], request, i >= slices.Index(roles, spec.Role(least)))
+		}
+		check("another tenant", stranger, request+"tenant=default", false)
+		check("another tenant, stale", stranger, request+"tenant=default&stale=true", false)
+		check("a job, in another tenant", job, fillRoute(route, "own", "absent")+"tenant=red", false)
+		check("a job, for another run", job, request, forJobs && !strings.Contains(route, "{run}"))
+		if route != "POST /v1/runs/{run}/cancel" {
+			check("a job", job, fillRoute(route, "own", "absent"), forJobs)
+		}
 	}
-	follower.as(stranger).do("POST /v1/starts", `{"workflow": "w", "tenant": "default"}`).want(403)
-	follower.as(job).do("POST /v1/runs/own/cancel", "").want(200)
+	api.as(stranger).do("POST /v1/starts", `{"workflow": "w", "tenant": "default"}`).want(403)
+	api.as(job).do("POST /v1/runs/own/cancel", "").want(200)
 	if run := p.awaitRun("own", spec.RunCancelled); run.SubmittedBy != "admin" || run.CancelledBy != "job:own" {
 		t.Errorf("the run was submitted by %q and cancelled by %q", run.SubmittedBy, run.CancelledBy)
 	}
-	follower.as(job).do("GET /v1/kv", "").want(401)
+	api.as(job).do("GET /v1/kv", "").want(401)
 	for _, open := range []string{"/healthz", "/readyz", "/"} {
-		follower.as("").do("GET "+open, "").want(200)
+		api.as("").do("GET "+open, "").want(200)
 	}
 }
 

@@ -179,9 +179,20 @@ func (c *call) blocking() (context.Context, context.CancelFunc) {
 	return ctx, func() { cancel(nil) }
 }
 
-// await blocks until done holds or wait has passed, and returns the state then.
-// The caller has read once already. That barrier covers this state too, which
-// is at least as new, so the end of a wait costs no second one.
+// stateWhen is state, once done holds or wait has passed. The entry that ends a
+// wait usually does a barrier's work, and then the read costs no commit.
+func (c *call) stateWhen(wait time.Duration, done func(*fsm.State) bool) (*fsm.State, error) {
+	if wait > 0 {
+		confirms := c.api.node.Mark()
+		if state, err := c.await(wait, done); err != nil || confirms(state) {
+			return state, err
+		}
+	}
+	return c.state()
+}
+
+// await blocks until done holds or wait has passed, and returns this server's
+// state then. That is linearizable only if the call has passed a barrier before.
 func (c *call) await(wait time.Duration, done func(*fsm.State) bool) (*fsm.State, error) {
 	ctx, cancel := c.blocking()
 	defer cancel()

@@ -24,24 +24,38 @@ const (
 	// handoverGrace lets a leader that steps down finish the answers that it owes.
 	handoverGrace = 25 * time.Millisecond
 	redialDelay   = 100 * time.Millisecond
+	maxHandshakes = 2
 )
 
 var (
-	errNoLeader      = unavailable("no majority of the servers can be reached, so there is no leader: nothing was changed, and only stale reads work")
+	errNoLeader      = unavailable("no majority of the servers can be reached, so there is no leader, and only stale reads work")
 	errLeaderChanged = unavailable("the leader changed or lost its majority during the request, so the outcome of a write is unknown: send it again with the same %s", headerRequestID)
 )
 
 type forwardedKey struct{}
 
 // unsentError says that no connection was made, so the request can still go to
-// another leader.
+// another leader. If an earlier connection carried it, net/http had judged it
+// safe to repeat.
 type unsentError struct{ error }
 
 func newLeaderTransport(node *cluster.Node) *http.Transport {
+	// Every waiting request turns to a new leader at the same moment, when it can
+	// least afford a burst of handshakes. They take turns, for each address apart
+	// so that a frozen leader does not hold up the way to its successor.
+	var turns sync.Map
 	return &http.Transport{
 		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
 			ctx, cancel := context.WithTimeout(ctx, electionGrace)
 			defer cancel()
+			stored, _ := turns.LoadOrStore(address, make(chan struct{}, maxHandshakes))
+			turn := stored.(chan struct{})
+			select {
+			case turn <- struct{}{}:
+				defer func() { <-turn }()
+			case <-ctx.Done():
+				return nil, unsentError{ctx.Err()}
+			}
 			conn, err := node.Dial(ctx, address, cluster.ForwardByte)
 			if err != nil {
 				return nil, unsentError{err}

@@ -43,6 +43,12 @@ func (a *API) answersTo(host string) bool {
 	if ip, err := netip.ParseAddr(host); err == nil && (exposed || ip.IsLoopback()) {
 		return true
 	}
+	if creds := a.config.Credentials; creds != nil {
+		// A proxy may dial an address, and so name the host in the request alone.
+		if own, err := creds.HTTPSTLS().GetCertificate(nil); err == nil && own.Leaf.VerifyHostname(host) == nil {
+			return true
+		}
+	}
 	for _, allowed := range a.config.Hosts {
 		allowed = strings.ToLower(strings.TrimSuffix(allowed, "."))
 		if suffix, wild := strings.CutPrefix(allowed, "*"); host == allowed || wild && strings.HasSuffix(host, suffix) {

@@ -72,10 +72,7 @@ func getRun(c *call, in *getRunInput) (spec.RunStatus, error) {
 		}
 		return !exists || state.Ended()
 	}
-	state, err := c.state()
-	if err == nil && wait > 0 && !done(state) {
-		state, err = c.await(wait, done)
-	}
+	state, err := c.stateWhen(wait, done)
 	if err != nil {
 		return spec.RunStatus{}, err
 	}
