@@ -62,8 +62,8 @@ func TestAPIWaitEndsWhenTheLeaderFreezes(t *testing.T) {
 	// A frozen leader closes no connection and gives no answer. The wait is longer
 	// than the caller's patience, so only the forwarding server can end it.
 	// The third server is frozen too, lest a new leader be there before the request.
-	leader.Pause()
 	followers[1].Pause()
+	leader.Pause()
 	api.try("GET /v1/runs/gate?wait=5m", "").want(503)
 	awaitEvent()
 	followers[1].Resume()
