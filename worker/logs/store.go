@@ -112,9 +112,11 @@ func (s *Store) retire(fence uint64, size int64) {
 	}
 }
 
-// Expire removes ended logs until the Store is within its limits.
+// Expire removes ended logs until the Store is within its limits, but so few in
+// one call that its caller is not held up.
 func (s *Store) Expire(now time.Time) {
-	for s.expireOldest(now.Add(-s.limits.Age).UnixNano()) {
+	const batch = 1000
+	for n := 0; n < batch && s.expireOldest(now.Add(-s.limits.Age).UnixNano()); n++ {
 	}
 }
 

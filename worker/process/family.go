@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -23,6 +24,10 @@ type children struct {
 	// forking is held for reading from a fork until its pid is awaited, so that
 	// with it held for writing, a child that nobody awaits is an orphan.
 	forking sync.RWMutex
+
+	listing  sync.Mutex
+	listed   []entry
+	listedAt time.Time
 
 	mu      sync.Mutex
 	awaited map[int]bool
@@ -123,9 +128,21 @@ func (c *children) belongs(pid int, t *tree) bool {
 		!slices.ContainsFunc(o.suspects, func(other *tree) bool { return other != t && c.trees[other] })
 }
 
-// list returns all processes, having adopted the orphans among them.
+// list returns all processes, having adopted the orphans among them. Callers that
+// wait together share one reading, so that killing every slot costs few.
 func (c *children) list() ([]entry, error) {
+	asked := time.Now()
+	c.listing.Lock()
+	defer c.listing.Unlock()
+	if c.listedAt.After(asked) {
+		return c.listed, nil
+	}
+	began := time.Now()
 	all, err := listAll()
+	if err != nil {
+		return nil, err
+	}
+	c.listed, c.listedAt = all, began
 	var pids []int
 	for _, e := range all {
 		if e.parent == self {
@@ -133,7 +150,7 @@ func (c *children) list() ([]entry, error) {
 		}
 	}
 	c.adopt(pids)
-	return all, err
+	return all, nil
 }
 
 // sweep reaps the orphans of commands that are still running, which would

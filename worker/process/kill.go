@@ -2,6 +2,7 @@ package process
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -25,7 +26,8 @@ type hunt struct {
 	// list returns all processes, and isRoot picks those to begin with.
 	list   func() ([]entry, error)
 	isRoot func(entry) bool
-	// group, if set, is also sent KILL as a whole, which no fork can outrun.
+	// The members of group, if set, are roots too. It is also sent KILL as a whole,
+	// which no fork can outrun.
 	group int
 	// grace is the time from TERM to KILL.
 	grace time.Duration
@@ -49,7 +51,11 @@ func (h *hunt) run() {
 		if signal != unix.SIGKILL && time.Since(start) >= h.grace {
 			signal, pause = unix.SIGKILL, time.Millisecond
 		}
-		if signal == unix.SIGKILL && h.group != 0 && emptyRounds == 0 {
+		// On a busy worker the number of an empty group soon names another command.
+		if err == nil && !slices.ContainsFunc(all, func(e entry) bool { return e.group == h.group }) {
+			h.group = 0
+		}
+		if signal == unix.SIGKILL && h.group != 0 {
 			_ = unix.Kill(-h.group, signal)
 		}
 		if err == nil && h.strike(all, signal) == 0 {
@@ -75,7 +81,7 @@ func (h *hunt) strike(all []entry, signal unix.Signal) (alive int) {
 		if e.pid == self {
 			continue
 		}
-		if h.seen[e.identity] || h.isRoot(e) {
+		if h.seen[e.identity] || h.group != 0 && e.group == h.group || h.isRoot(e) {
 			prey = append(prey, e)
 		} else {
 			children[e.parent] = append(children[e.parent], e)

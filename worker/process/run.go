@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -167,17 +168,22 @@ func (t *tree) wait() Exit {
 
 // kill ends the tree, and reports whether its first process was still alive.
 func (t *tree) kill(grace time.Duration) (wasAlive bool) {
+	first, rounds := identity{pid: -1}, 0
 	h := hunt{
-		list: family.list,
-		isRoot: func(e entry) bool {
-			if e.parent == self && e.pid == t.pid {
-				wasAlive = wasAlive || !e.zombie
-				return true
+		list: func() ([]entry, error) {
+			all, err := family.list()
+			if err == nil {
+				rounds++
 			}
-			return e.group == t.pid || e.parent == self && family.belongs(e.pid, t)
+			// Later, its pid may belong to another process.
+			if i := slices.IndexFunc(all, func(e entry) bool { return e.pid == t.pid && e.parent == self }); rounds == 1 && i >= 0 {
+				first, wasAlive = all[i].identity, !all[i].zombie
+			}
+			return all, err
 		},
-		group: t.pid,
-		grace: grace,
+		isRoot: func(e entry) bool { return e.identity == first || e.parent == self && family.belongs(e.pid, t) },
+		group:  t.pid,
+		grace:  grace,
 	}
 	h.run()
 	return wasAlive

@@ -68,7 +68,9 @@ func (s *Supervisor) watch(h *helper) {
 		case <-s.closing:
 			if h != nil {
 				_ = h.lifeline.Close() // it is closed already if the helper has died
-				<-h.exited
+				if err := <-h.exited; err != nil {
+					s.logger.Warn("the helper process failed", "error", err)
+				}
 			}
 			family.sweep()
 			return
