@@ -1,11 +1,12 @@
 package dashboard
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"embed"
 	"fmt"
-	"io/fs"
 	"net/http"
+	"time"
 )
 
 //go:embed dist
@@ -41,8 +42,7 @@ func Handler() http.Handler {
 // serveFile has the browser check its copy on every load, so that it sees a
 // new release at once. Embedded files have no time to compare, hence the tag.
 func serveFile(name string) http.Handler {
-	path := "dist/" + name
-	data, err := fs.ReadFile(dist, path)
+	data, err := dist.ReadFile("dist/" + name)
 	if err != nil {
 		panic(fmt.Sprintf("the dashboard's bundle is incomplete: %v", err))
 	}
@@ -54,6 +54,6 @@ func serveFile(name string) http.Handler {
 		header.Set("Referrer-Policy", "same-origin")
 		header.Set("Cache-Control", "no-cache")
 		header.Set("ETag", tag)
-		http.ServeFileFS(w, r, dist, path)
+		http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(data))
 	})
 }

@@ -22,14 +22,6 @@ import { WorkflowsView, WorkflowView } from "./views/workflows";
 
 /** The view at a path. The server has the same list in handler.go, and refuses other paths. */
 function View({ pathname }: { pathname: string }) {
-  const [error] = useErrorBoundary((thrown) => console.error(thrown));
-  if (error) {
-    return (
-      <Empty icon={TriangleAlert} title="This view failed">
-        {String(error)}
-      </Empty>
-    );
-  }
   const [, section, name] = pathname.split("/").map(decodeURIComponent);
   switch (section) {
     case "attention":
@@ -49,6 +41,19 @@ function View({ pathname }: { pathname: string }) {
   }
 }
 
+/** Keeps a fault in one view from taking the side bar with it. */
+function GuardedView({ pathname }: { pathname: string }) {
+  const [error] = useErrorBoundary((thrown) => console.error(thrown));
+  if (error) {
+    return (
+      <Empty icon={TriangleAlert} title="This view failed">
+        {String(error)}
+      </Empty>
+    );
+  }
+  return <View pathname={pathname} />;
+}
+
 function Dashboard() {
   const { pathname } = useAddress();
   const caller = useLive<Caller>("/whoami", { stale: true }).data;
@@ -56,7 +61,7 @@ function Dashboard() {
   return (
     <CallerContext.Provider value={caller}>
       <Shell caller={caller}>
-        <View key={pathname} pathname={pathname} />
+        <GuardedView key={pathname} pathname={pathname} />
       </Shell>
       <Confirmation />
     </CallerContext.Provider>

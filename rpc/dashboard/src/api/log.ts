@@ -15,11 +15,9 @@ export interface Log {
   error?: Refusal;
 }
 
-const empty: Log = { text: "", cut: false, done: false };
-
 async function follow(route: string, attempt: number, signal: AbortSignal, show: (log: Log) => void): Promise<void> {
   const decoder = new TextDecoder();
-  let log = empty;
+  let log: Log = { text: "", cut: false, done: false };
   let offset: string | undefined;
   while (!signal.aborted && !log.done) {
     let rest = 150;
@@ -41,16 +39,18 @@ async function follow(route: string, attempt: number, signal: AbortSignal, show:
       rest = 1000;
     }
     if (!signal.aborted) show(log);
-    await sleep(rest);
+    // A hidden tab does not hold one of the browser's few connections.
+    do await sleep(rest);
+    while (document.hidden && !signal.aborted);
   }
 }
 
 /** Follows the end of one attempt's output, and picks up where it was after a leader change. */
-export function useLog(run: string, job: string, attempt: number): Log {
-  const [log, setLog] = useState(empty);
+export function useLog(run: string, job: string, attempt: number): Log | undefined {
+  const [log, setLog] = useState<Log>();
   useEffect(() => {
     const stop = new AbortController();
-    setLog(empty);
+    setLog(undefined);
     void follow(path`/runs/${run}/jobs/${job}/log`, attempt, stop.signal, setLog);
     return () => stop.abort();
   }, [run, job, attempt]);

@@ -44,6 +44,7 @@ export async function send(route: string, query: Query, init: RequestInit): Prom
   const response = await fetch(href(`/v1${route}`, query), { ...init, headers, cache: "no-store" });
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));
+  init.signal?.throwIfAborted();
   const refusal = new Refusal(response.status, problem.detail ?? `HTTP ${response.status}`, problem.problems);
   if (response.status === 401 && sent === token.value) challenge.set(refusal);
   throw refusal;

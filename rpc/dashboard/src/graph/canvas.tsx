@@ -13,12 +13,22 @@ interface Props<T> {
 }
 
 /** Below this scale names cannot be read, so a graph opens no smaller and scrolls instead. */
-const legible = 0.7;
+const legible = 0.65;
 const tallest = 520;
 
 function drag(event: PointerEvent): void {
   if (event.buttons !== 1 || event.pointerType !== "mouse") return;
   (event.currentTarget as Element).scrollBy(-event.movementX, -event.movementY);
+}
+
+/** A node's name. A long one loses its middle, since numbered jobs differ at the end. */
+export function Label({ text }: { text: string }) {
+  return (
+    <span class="node-label">
+      <span>{text.slice(0, -4)}</span>
+      {text.slice(-4)}
+    </span>
+  );
 }
 
 /** Draws a graph that can be zoomed and dragged. Its nodes are ordinary elements, so the keyboard reaches them. */
@@ -45,9 +55,20 @@ export function Canvas<T extends { when?: string }>({ graph, selected, children 
   const initial = Math.max(legible, whole);
   const scale = zoom ?? initial;
 
+  // A graph that does not fit opens on its selected node.
+  useLayoutEffect(() => {
+    const corner = selected && corners[graph.nodes.indexOf(selected)];
+    if (!corner || !viewport.current) return;
+    const { clientWidth, clientHeight } = viewport.current;
+    viewport.current.scrollTo(
+      (corner.x + nodeWidth / 2) * scale - clientWidth / 2,
+      corner.y * scale - clientHeight / 2,
+    );
+  }, [room, scale]);
+
   return (
     <div class="graph">
-      <div class="viewport" ref={viewport} onPointerMove={drag} style={{ height: `${height * initial + 20}px` }}>
+      <div class="viewport" ref={viewport} onPointerMove={drag} style={{ height: `${height * initial + 36}px` }}>
         <div class="extent" style={{ width: `${width * scale}px`, height: `${height * scale}px` }}>
           <div class="plane" style={{ scale: String(scale) }}>
             <svg width={width} height={height} aria-hidden="true">

@@ -3,7 +3,7 @@ import { useMemo } from "preact/hooks";
 import type { Definition } from "../api/views";
 import { plural } from "../ui/format";
 import { Icon } from "../ui/icon";
-import { Canvas } from "./canvas";
+import { Canvas, Label } from "./canvas";
 import { fold } from "./fold";
 
 function describe(jobs: Definition["jobs"]) {
@@ -27,7 +27,7 @@ export function Preview({ workflow }: { workflow: Definition }) {
           <div class={`node ${icon === Layers ? "stack" : ""}`} title={label}>
             <span class="node-name">
               <Icon of={icon} />
-              <span>{label}</span>
+              <Label text={label} />
             </span>
             <span class="node-note">{text}</span>
           </div>

@@ -1,5 +1,5 @@
 import { type Counts, type Job, type JobState, total } from "../api/views";
-import { Canvas } from "../graph/canvas";
+import { Canvas, Label } from "../graph/canvas";
 import type { Fold, Folded } from "../graph/fold";
 import { amended } from "../location";
 import { number } from "../ui/format";
@@ -38,6 +38,8 @@ function Note({ job }: { job: Job }) {
   const attempt = job.attempts.at(-1);
   if (job.unplaceable) return <>no worker fits</>;
   if (job.state === "approval") return <>needs approval</>;
+  // A service completes once it is ready, and its attempt goes on.
+  if (job.type === "service") return <>{job.state} · service</>;
   if (!attempt || !["running", "completed", "failed"].includes(job.state)) return <>{job.state}</>;
   return (
     <>
@@ -56,6 +58,7 @@ function Node({ node, selected }: { node: Fold<Job>; selected: boolean }) {
       class={`node ${tone(state)} ${many ? "stack" : ""}`}
       href={selecting(job ? { job: job.id } : { fold: node.key })}
       title={`${node.label}: ${many ? describeCounts(counts) : job.reason || state}`}
+      aria-label={`${node.label}: ${many ? describeCounts(counts) : state}`}
       aria-current={selected}
       draggable={false}
       data-job={node.label}
@@ -63,10 +66,18 @@ function Node({ node, selected }: { node: Fold<Job>; selected: boolean }) {
     >
       <span class="node-name">
         <StateIcon state={job?.unplaceable ? "unplaceable" : state} />
-        <span>{node.label}</span>
+        <Label text={node.label} />
         {many && <small>×{number(total(counts))}</small>}
       </span>
-      <span class="node-note">{many ? <CountsList counts={counts} brief /> : <Note job={job} />}</span>
+      <span class="node-note">
+        {!many ? (
+          <Note job={job} />
+        ) : Object.keys(counts).length > 1 ? (
+          <CountsList counts={counts} brief />
+        ) : (
+          `all ${state}`
+        )}
+      </span>
       {many && <CountsBar counts={counts} />}
     </a>
   );

@@ -31,7 +31,13 @@ function JobTable({ jobs }: { jobs: Job[] }) {
           ),
         ],
         ["State", (job) => <State state={job.state} />],
-        ["Detail", (job) => <span class="muted">{[job.item, job.reason].filter(Boolean).join(" · ")}</span>, "wide"],
+        [
+          "Detail",
+          (job) => (
+            <span class="muted">{[job.item && `item ${job.item}`, job.reason].filter(Boolean).join(" · ")}</span>
+          ),
+          "wide",
+        ],
         ["Worker", (job) => job.attempts.at(-1)?.worker],
         ["Attempts", (job) => job.attempts.at(-1)?.number ?? 0, "right"],
         ["Duration", took, "right"],

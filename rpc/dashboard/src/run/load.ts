@@ -9,8 +9,9 @@ const pageOfJobs = 10_000;
 export function useJobs(run: string): Live<{ revision: number; jobs: Job[] }> {
   const route = path`/runs/${run}`;
   return useLoader(href(route), async (signal, previous) => {
-    const { revision } = await read<Run>(route, { jobs: 0 }, signal);
-    if (previous?.revision === revision) return previous;
+    const { revision, counts } = await read<Run>(route, { jobs: 0 }, signal);
+    // Whether a worker fits a queued job changes with the workers, and not with the run.
+    if (previous?.revision === revision && !counts.queued) return previous;
     let jobs: Job[] = [];
     let cursor: string | undefined;
     do {

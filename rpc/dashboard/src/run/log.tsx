@@ -21,7 +21,8 @@ function paint(text: string) {
 
 /** An attempt's output. It stays at the end as more arrives, unless the reader has scrolled up. */
 export function LogView({ job, attempt }: { job: Job; attempt: number }) {
-  const { text, cut, partial, done, error } = useLog(job.run, job.id, attempt);
+  const log = useLog(job.run, job.id, attempt);
+  const { text = "", cut, partial, done, error } = log ?? {};
   const pieces = useMemo(() => paint(text), [text]);
   const box = useRef<HTMLDivElement>(null);
   const atEnd = useRef(true);
@@ -35,7 +36,7 @@ export function LogView({ job, attempt }: { job: Job; attempt: number }) {
     <div class="log">
       <header>
         <span>Log of attempt {attempt}</span>
-        {!done && <span class="following">{error ? "reconnecting" : "following"}</span>}
+        {log && !done && <span class="following">{error ? "reconnecting" : "following"}</span>}
       </header>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
       <div ref={box} role="log" aria-live="off" aria-label="Log" tabIndex={0} onScroll={noteScroll}>
@@ -47,7 +48,7 @@ export function LogView({ job, attempt }: { job: Job; attempt: number }) {
         )}
         <pre>{pieces}</pre>
         {error && <p>{error.message}</p>}
-        {!text && !error && !partial && <p>{done ? "The attempt printed nothing." : "No output yet."}</p>}
+        {log && !text && !error && !partial && <p>{done ? "The attempt printed nothing." : "No output yet."}</p>}
       </div>
     </div>
   );

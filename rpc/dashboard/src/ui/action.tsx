@@ -36,6 +36,7 @@ interface Question {
 
 // The dialog is not the button's child, since a pushed update may remove the button while the person reads.
 const question = new Store<Question | undefined>(undefined);
+addEventListener("popstate", () => question.set(undefined));
 
 /** A button that changes something after a confirmation. A viewer does not see it. */
 export function Action(props: Question & { icon: IconNode; small?: boolean }) {

@@ -25,7 +25,7 @@ export function duration(milliseconds: number): string {
 /** How far an instant is from now, such as "5m ago" or "in 2h 10m". */
 export function relative(milliseconds: number): string {
   if (Math.abs(milliseconds) < 1000) return "now";
-  const text = duration(Math.round(Math.abs(milliseconds) / 1000) * 1000);
+  const text = duration(Math.floor(Math.abs(milliseconds) / 1000) * 1000);
   return milliseconds > 0 ? `in ${text}` : `${text.split(" ")[0]} ago`;
 }
 

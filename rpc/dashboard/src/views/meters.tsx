@@ -33,7 +33,7 @@ function useSamples(): Sample[] {
 
 function Sparkline({ samples, values }: { samples: Sample[]; values: number[] }) {
   const [first = 0, last = 0] = [samples[0]?.at, samples.at(-1)?.at];
-  const top = Math.max(1, ...values);
+  const top = Math.max(5, ...values);
   const points = samples.map(
     ({ at }, i) => `${(100 * (at - first)) / (last - first || 1)},${29 - (27 * (values[i] ?? 0)) / top}`,
   );

@@ -1,0 +1,185 @@
+package dashboard_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
+
+	"github.com/titan/titan/internal/testcluster"
+)
+
+// browser is a tab of a headless Chromium that is used as a person would use
+// it. An exception or a breach of the page's policy fails the test.
+type browser struct {
+	t   testing.TB
+	ctx context.Context //nolint:containedctx // chromedp names a tab by its context
+}
+
+// chromium is called before a cluster is started, so that a skip costs nothing.
+func chromium(t testing.TB) string {
+	t.Helper()
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	if os.Getenv("CI") == "true" {
+		t.Fatal("chromium is not on PATH, and CI may not skip the browser tests")
+	}
+	t.Skip("chromium is not on PATH: skipping a browser test")
+	return ""
+}
+
+func newBrowser(t testing.TB, path string, extra ...chromedp.ExecAllocatorOption) *browser {
+	t.Helper()
+	// chromedp makes a new, empty profile and removes it afterwards.
+	options := append([]chromedp.ExecAllocatorOption{
+		chromedp.ExecPath(path), chromedp.WindowSize(1440, 1000), chromedp.WSURLReadTimeout(testcluster.Patience),
+		chromedp.Flag("force-prefers-reduced-motion", true), // without a GPU a spinner takes a core
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),      // as root it starts in no other way
+	}, extra...)
+	for _, flag := range []string{
+		"headless", "disable-gpu", "disable-quic", "no-first-run",
+		"disable-background-networking", "disable-component-update", "disable-sync",
+	} {
+		options = append(options, chromedp.Flag(flag, true))
+	}
+	allocator, endProcess := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, closeTab := chromedp.NewContext(allocator)
+
+	messages, drained := chromedp.Console(ctx), make(chan struct{})
+	go func() {
+		defer close(drained)
+		for message, err := range messages {
+			if err != nil {
+				return
+			}
+			// The browser also logs each refused request, and the tests cause some.
+			failed := message.Type == chromedp.ConsoleException || message.Type == "error"
+			if failed && message.Source != "network" {
+				t.Errorf("the page reported: %s", message.Text)
+			}
+		}
+	}()
+	t.Cleanup(func() {
+		closeTab()
+		endProcess()
+		<-drained
+	})
+	return &browser{t: t, ctx: ctx}
+}
+
+func perform[T any](b *browser, action chromedp.Action[T]) T {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, testcluster.Patience)
+	defer cancel()
+	result, err := chromedp.Run(ctx, action)
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	return result
+}
+
+func (b *browser) open(url string) {
+	b.t.Helper()
+	perform(b, chromedp.Navigate(url))
+}
+
+func (b *browser) press(keys string) {
+	b.t.Helper()
+	perform(b, chromedp.KeyEvent(keys))
+}
+
+func (b *browser) evaluate(expression string) string {
+	b.t.Helper()
+	return perform(b, chromedp.Evaluate[string]("String("+expression+")"))
+}
+
+// await waits until an expression is true in the page.
+func (b *browser) await(what, expression string) {
+	b.t.Helper()
+	testcluster.Eventually(b.t, what, func() error {
+		page := b.evaluate("(" + expression + ") ? '' : location.href + ' shows:\\n' + document.body?.innerText")
+		if page != "" {
+			return fmt.Errorf("%.3000s", page)
+		}
+		return nil
+	})
+}
+
+// find is an expression for the first element that matches selector and holds text.
+func find(selector, text string) string {
+	return fmt.Sprintf("[...document.querySelectorAll(%q)].find(e => e.textContent.includes(%q))", selector, text)
+}
+
+func (b *browser) see(selector, text string) {
+	b.t.Helper()
+	b.await(fmt.Sprintf("%s with %q", selector, text), find(selector, text))
+}
+
+func (b *browser) miss(selector, text string) {
+	b.t.Helper()
+	b.await(fmt.Sprintf("no %s with %q", selector, text), "!"+find(selector, text))
+}
+
+// focus also shows that the keyboard can reach the element.
+func (b *browser) focus(selector, text string) {
+	b.t.Helper()
+	b.await(fmt.Sprintf("focus on %s with %q", selector, text),
+		"(e => (e?.focus(), e === document.activeElement))("+find(selector, text)+")")
+}
+
+// choose activates a link or a button with the keyboard, which a pushed update
+// that moves the element cannot make miss.
+func (b *browser) choose(selector, text string) {
+	b.t.Helper()
+	b.focus(selector, text)
+	b.press("\r")
+}
+
+// fill replaces what a field holds.
+func (b *browser) fill(selector, text string) {
+	b.t.Helper()
+	b.focus(selector, "")
+	b.evaluate("document.activeElement.select()")
+	if _, err := chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: text}); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+// act chooses a button and confirms what it asks.
+func (b *browser) act(within, label string) {
+	b.t.Helper()
+	b.choose(within+" button", label)
+	b.confirm(label)
+}
+
+func (b *browser) confirm(label string) {
+	b.t.Helper()
+	b.choose("dialog button[type=submit]", label)
+	b.miss("dialog", "")
+}
+
+// seeJob waits until the graph shows a job in a state.
+func (b *browser) seeJob(job, state string) {
+	b.t.Helper()
+	b.see(fmt.Sprintf(".node[data-job=%q][data-state=%q]", job, state), "")
+}
+
+func (b *browser) seeRun(state string) {
+	b.t.Helper()
+	b.see(".page-title .state", state)
+}
+
+// lastSegment returns the name at the end of the page's path.
+func (b *browser) lastSegment() string {
+	b.t.Helper()
+	path := b.evaluate("location.pathname")
+	return path[strings.LastIndex(path, "/")+1:]
+}

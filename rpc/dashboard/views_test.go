@@ -1,0 +1,85 @@
+package dashboard_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/titan/titan/internal/testcluster"
+)
+
+func emptyViews(_ *testing.T, c *testcluster.Cluster, b *browser) {
+	b.open(c.URLs()[0])
+	b.see(".leader", "leader")
+	b.see("td", "w1")
+	b.see(".meter", "of 4 slots")
+	for section, command := range map[string]string{
+		"Runs": "titan job submit --", "Schedules": "titan schedule create",
+		"Workflows": "titan workflow apply", "Services": "titan job submit service.yaml",
+	} {
+		b.choose(".sidebar a", section)
+		b.see(".empty .command", command)
+	}
+}
+
+func workflowsAndSchedules(t *testing.T, c *testcluster.Cluster, b *browser) {
+	c.MustCLI("workflow", "apply", c.WriteFile("greet.yaml",
+		`{name: greet, params: {WHO: world}, jobs: [{id: say, command: 'echo "hello $WHO"'}]}`))
+	b.open(c.URLs()[0] + "/workflows")
+	b.choose("td a", "greet")
+	b.see(".node", "say")
+	b.choose(".page-header button", "Start")
+	b.fill("[name='param:WHO']", `"$you"`)
+	b.fill("[name=run]", "not a name")
+	b.choose("dialog button[type=submit]", "Start")
+	b.see("dialog [role=alert]", "not a name")
+	b.fill("[name=run]", "greeting")
+	b.confirm("Start")
+	b.see(".log pre", `hello "$you"`)
+
+	b.choose(".sidebar a", "Schedules")
+	c.MustCLI("schedule", "create", "leap", "--cron", "30 2 29 2 *", "--timezone", "Europe/Berlin", "--workflow", "greet")
+	b.choose("td a", "leap")
+	b.see(".upcoming li", "02:30:00")
+	b.act(".page-header", "Pause")
+	b.see(".page-title .state", "paused")
+	b.act(".page-header", "Resume")
+	b.see(".page-title .state", "active")
+	b.act(".page-header", "Trigger")
+	b.see(".log pre", "hello world")
+	run := b.lastSegment()
+	if !strings.HasPrefix(run, "leap@") {
+		t.Errorf("the trigger led to the run %q", run)
+	}
+	b.choose(".page-header a", "leap")
+	b.see("td a", run)
+}
+
+func services(t *testing.T, c *testcluster.Cluster, b *browser) {
+	// A second Titan server is a service that needs nothing installed.
+	submit(t, c, "serve", fmt.Sprintf(`name: site
+jobs:
+  - id: web
+    type: service
+    port: %d
+    command: exec %s server --data-dir data --port $TITAN_PORT`, c.FreePort(), testcluster.Binary(t)))
+	b.open(c.URLs()[0] + "/services")
+	b.see(".card h2", "site.web")
+	b.see("td .state", "ready")
+	b.act(".card", "Stop")
+	b.see("header .state", "stopped")
+}
+
+func theme(t *testing.T, c *testcluster.Cluster, b *browser) {
+	const background = "getComputedStyle(document.body).backgroundColor"
+	b.open(c.URLs()[0] + "/submit")
+	b.see("h1", "Submit")
+	before := b.evaluate(background)
+	b.choose("button[aria-label^='Switch to']", "")
+	b.await("another background", fmt.Sprintf("%s !== %q", background, before))
+	b.open(c.URLs()[0] + "/runs")
+	b.see("h1", "Runs")
+	if b.evaluate(background) == before {
+		t.Error("the theme was forgotten when the page was loaded again")
+	}
+}
