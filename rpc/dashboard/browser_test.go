@@ -18,7 +18,7 @@ import (
 // it. An exception or a breach of the page's policy fails the test.
 type browser struct {
 	t   testing.TB
-	ctx context.Context //nolint:containedctx // chromedp names a tab by its context
+	ctx context.Context // chromedp names a tab by its context
 }
 
 // chromium is called before a cluster is started, so that a skip costs nothing.

@@ -12,7 +12,7 @@ export function SignIn({ refusal }: { refusal: Refusal }) {
       <form class="card form" onSubmit={submit}>
         <img src="/assets/icon.svg" alt="" width="40" height="40" />
         <h1>Sign in to Titan</h1>
-        <p class="muted">This cluster asks for a token. It is kept in this tab only.</p>
+        <p class="muted">The token is kept in this tab only.</p>
         {token.value && <Failure error={refusal} />}
         <label class="field">
           <span>Token</span>
