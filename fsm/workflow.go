@@ -7,6 +7,9 @@ import (
 	"github.com/titan/titan/spec"
 )
 
+// maxWorkflows bounds the named workflows of a cluster.
+const maxWorkflows = 100_000
+
 // workflow is the current revision of a named workflow. A run copies what it
 // needs from it, so earlier revisions need no keeping.
 type workflow struct {
@@ -76,7 +79,11 @@ func (op *putWorkflow) perform(s *State, by caller) (Reply, error) {
 // check also refuses params that a schedule's next firing could not satisfy. It
 // leaves out the schedule that is being replaced along with the workflow.
 func (op *putWorkflow) check(s *State, tenant, replaced string) error {
-	if old, ok := s.workflows.Get(scoped(tenant, op.Plan.Name)); ok && old.Digest != op.Digest {
+	old, replaces := s.workflows.Get(scoped(tenant, op.Plan.Name))
+	if !replaces && s.workflows.Len() >= maxWorkflows {
+		return spec.Errorf(spec.CodeFull, "the cluster has reached its limit of %d named workflows", maxWorkflows)
+	}
+	if replaces && old.Digest != op.Digest {
 		for _, user := range s.schedulesOf(tenant, op.Plan.Name) {
 			if _, err := op.Plan.bind(user.Start.Params); err != nil && user.Key != replaced {
 				return spec.Errorf(spec.CodeConflict, "schedule %s could no longer start the workflow: %v", user.name(), err)
