@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,8 +28,10 @@ type founding struct {
 	// mu is held while founding, and while the cluster id is set.
 	mu     sync.Mutex
 	rivals map[member]time.Time
-	// barred is set for good once any server has shown that a cluster exists.
-	barred bool
+	// veterans are the addresses at which a server of some cluster was seen. Each
+	// bars founding, even while that server is stopped to be recovered, until a
+	// new server is seen in its place.
+	veterans map[string]bool
 }
 
 // newcomers returns the new servers that would found a cluster with this one.
@@ -37,8 +40,11 @@ func (n *Node) newcomers() map[string]member {
 	found := map[string]member{n.self.ID: n.self}
 	for _, seen := range n.mesh.Servers() {
 		if seen.ClusterID != "" {
-			n.founding.barred = true
-		} else if seen.BootstrapExpect == n.config.BootstrapExpect {
+			n.founding.veterans[seen.ClusterAddress()] = true
+			continue
+		}
+		delete(n.founding.veterans, seen.ClusterAddress())
+		if seen.BootstrapExpect == n.config.BootstrapExpect {
 			found[seen.ServerID] = member{ID: seen.ServerID, Name: seen.Name, Address: seen.ClusterAddress()}
 		}
 	}
@@ -55,11 +61,8 @@ func (n *Node) answerPoll(from member) ([]member, error) {
 	}
 	defer n.founding.mu.Unlock()
 	others := n.newcomers()
-	if n.founding.barred || n.ClusterID() != "" {
+	if len(n.founding.veterans) > 0 || n.ClusterID() != "" {
 		return nil, unavailable("server %s knows of a cluster that exists", n.self.Name)
-	}
-	if n.founding.rivals == nil {
-		n.founding.rivals = map[member]time.Time{}
 	}
 	n.founding.rivals[from] = time.Now()
 	return slices.Collect(maps.Values(others)), nil
@@ -77,10 +80,10 @@ func (n *Node) found(ctx context.Context) error {
 	case len(n.servers()) > 0:
 		// An earlier process stopped between the last two steps below.
 		return n.enter(store.NewID())
-	case n.founding.barred:
-		return fmt.Errorf("a cluster exists, and no server of it is in sight")
+	case len(n.founding.veterans) > 0:
+		return errors.New("a server of an existing cluster was in sight and is gone; start it again, or restart this server to found a new cluster")
 	case expect == 0:
-		return fmt.Errorf("no server in --join belongs to a cluster yet; to found one, give the servers --bootstrap-expect")
+		return errors.New("no server in --join belongs to a cluster yet; to found one, give the servers --bootstrap-expect")
 	case len(ids) < expect:
 		return fmt.Errorf("%d of the %d servers that found the cluster are in sight; each needs --bootstrap-expect %d", len(ids), expect, expect)
 	}

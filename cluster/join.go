@@ -27,11 +27,12 @@ var errNoLeader = errors.New("the cluster has no leader: a majority of its serve
 // belong works to keep this server a voter of a cluster, at its present address.
 func (n *Node) belong() {
 	began, accompanied := time.Now(), false
+	hasOthers := slices.ContainsFunc(n.config.Join, func(entry string) bool { return entry != n.HTTPAddress() })
 	complainAt, retry := began.Add(complainAfter), time.Duration(0)
 	for {
 		gossiped, view := n.mesh.Changed(), n.leadership.view()
 		accompanied = accompanied || len(n.mesh.Servers()) > 1
-		settled := len(n.config.Join) == 0 || time.Since(began) > lookAround
+		settled := !hasOthers || time.Since(began) > lookAround
 		// Later, a refusal is more likely from a stranger on a dead server's port.
 		if refusal := n.mesh.Refusal(); settled && !accompanied && n.blamesJoin(refusal) {
 			n.fail(refusal)

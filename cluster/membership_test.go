@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -127,6 +128,36 @@ func TestTwoWipedServersNeitherFoundNorRollBack(t *testing.T) {
 	}
 	if status := survivor.Status(t.Context()); status.Leader != "" || status.Tolerance != 0 || !status.Servers[0].Healthy || status.Servers[1].Healthy {
 		t.Errorf("status without a leader is %+v", status)
+	}
+}
+
+func TestNewServersWaitForAnOldOneUntilItIsWipedToo(t *testing.T) {
+	l := startLab(t, 3)
+	id, survivor, wiped := l.hosts[0].ClusterID(), l.hosts[0], l.hosts[1:]
+	for _, h := range wiped {
+		h.wipe()
+	}
+	// These two are enough to found a cluster, and one of them sees the survivor first.
+	for _, h := range wiped {
+		h.expect = 2
+	}
+	wiped[0].start()
+	until(t, "it sees the survivor", func() bool { return strings.Contains(fmt.Sprint(wiped[0].found(t.Context())), "existing cluster") })
+	survivor.stop()
+	until(t, "the survivor is out of sight", func() bool { return len(wiped[0].mesh.Servers()) == 1 })
+	wiped[1].start()
+	until(t, "the two meet", func() bool { return len(wiped[0].mesh.Servers()) == 2 && len(wiped[1].mesh.Servers()) == 2 })
+	for _, h := range wiped {
+		if h.found(t.Context()) == nil {
+			t.Fatalf("%s founded a cluster while the survivor was stopped", h.name)
+		}
+	}
+
+	survivor.wipe()
+	survivor.start()
+	l.settle(3)
+	if survivor.ClusterID() == id {
+		t.Error("the new cluster has the old id")
 	}
 }
 

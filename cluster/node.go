@@ -80,6 +80,7 @@ func (n *Node) open() (err error) {
 	n.logger = n.config.Logger
 	n.metrics = newMetrics()
 	n.leadership.changed, n.leadership.added = make(chan struct{}), make(chan struct{}, 1)
+	n.founding.rivals, n.founding.veterans = map[member]time.Time{}, map[string]bool{}
 	n.machine = newMachine(n.fail)
 	n.folder, err = store.Open(n.config.DataDir, store.Hooks{
 		BeforeAppend: n.config.BeforeAppend,

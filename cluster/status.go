@@ -35,7 +35,7 @@ func (n *Node) Ready() error {
 		return unavailable("this server has not joined a cluster yet")
 	case view.leader.ID == "":
 		return unavailable("there is no leader: a majority of the servers must be running and able to reach each other")
-	case view.tenure == nil && (!me.voter || !n.hasCaughtUp()):
+	case view.tenure == nil && (!me.voter || !n.folder.Identity().Admitted || !n.hasCaughtUp()):
 		return unavailable("this server is catching up with the leader")
 	}
 	return nil
