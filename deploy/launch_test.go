@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -113,7 +114,7 @@ func rehearse(t *testing.T, c *testcluster.Cluster, d deployment) {
 		for _, path := range append(d.probes, "/readyz") {
 			testcluster.Eventually(t, server.Name+" to answer "+path, func() error {
 				response, err := c.HTTPClient().Get(server.URL() + path)
-				if err == nil && response.Body.Close() == nil && response.StatusCode != 200 {
+				if err == nil && response.Body.Close() == nil && response.StatusCode != http.StatusOK {
 					err = fmt.Errorf("status %s", response.Status)
 				}
 				return err

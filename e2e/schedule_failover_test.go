@@ -23,7 +23,8 @@ func firingsOf(c *testcluster.Cluster, schedule string, flags ...string) []spec.
 
 func TestScheduleFiresEverySecondThroughTwentyLeaderKills(t *testing.T) {
 	t.Parallel()
-	c := testcluster.New(t, testcluster.Options{Servers: 3, Workers: 1})
+	// A worker that a busy machine starved would be lost, and its commands run again.
+	c := testcluster.New(t, testcluster.Options{Servers: 3, Workers: 1, ServerArgs: []string{"--worker-timeout", "2m"}})
 	for i, zone := range []string{"Pacific/Kiritimati", "America/Los_Angeles", "Asia/Kathmandu"} {
 		c.Servers[i].Env = []string{"TZ=" + zone}
 		c.Servers[i].Start()

@@ -124,7 +124,8 @@ func (l *link) try(ctx context.Context, m Message) (reply string, err error) {
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
-	ctx, cancel := context.WithTimeout(ctx, l.timeout())
+	deadline := time.Now().Add(l.timeout())
+	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	switch {
 	case m.Action.HTTP != nil:
@@ -134,7 +135,8 @@ func (l *link) try(ctx context.Context, m Message) (reply string, err error) {
 	default:
 		reply, err = l.sendSQL(ctx, m)
 	}
-	if _, final := errors.AsType[finalError](err); err != nil && !final && ctx.Err() != nil {
+	// A socket can notice the deadline before ctx does.
+	if _, final := errors.AsType[finalError](err); err != nil && !final && !time.Now().Before(deadline) {
 		return "", fmt.Errorf("no answer within the connection's timeout of %s", l.timeout())
 	}
 	return reply, err
