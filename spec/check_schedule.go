@@ -76,7 +76,7 @@ func (a *HTTPAction) check(r *report) {
 	r.checkName("connection", a.Connection)
 	r.checkText("path", a.Path, maxPathBytes)
 	target, err := url.Parse(a.Path)
-	if err != nil || target.Scheme != "" || strings.HasPrefix(a.Path, "//") || strings.Contains(target.Path, `\`) ||
+	if err != nil || target.Scheme != "" || target.Fragment != "" || strings.HasPrefix(a.Path, "//") || strings.Contains(target.Path, `\`) ||
 		slices.Contains(strings.Split(target.Path, "/"), "..") {
 		r.fail("path", "%.100q is not a path below the connection's URL, such as /trigger", a.Path)
 	}
@@ -89,6 +89,9 @@ func (a *NATSAction) check(r *report) {
 	isWildOrEmpty := func(token string) bool { return token == "" || token == "*" || token == ">" }
 	if strings.ContainsFunc(a.Subject, isBlankOrControl) || slices.ContainsFunc(strings.Split(a.Subject, "."), isWildOrEmpty) {
 		r.fail("subject", "%.100q is not a subject to send to: write words joined by dots, with no blank or wildcard", a.Subject)
+	}
+	if strings.HasPrefix(a.Subject, "$JS.") || strings.HasPrefix(a.Subject, "$SYS.") {
+		r.fail("subject", "%.100q belongs to the NATS server itself: for JetStream, name a subject of the stream with mode: queue", a.Subject)
 	}
 	checkChoice(r, "mode", a.Mode, NATSPublish, NATSRequest, NATSQueue)
 	r.checkJSON("body", a.Body)

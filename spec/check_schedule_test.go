@@ -39,7 +39,7 @@ func TestScheduleFaults(t *testing.T) {
 		start + "cron: 0 0 * * *\ntimezone: Mars": ":4: timezone: unknown time zone",
 		start + "cron: 0 0 * * *\nmissed: never":  ":4: … once, all or skip",
 		daily:                                     "action: it is missing",
-		daily + "action: {starrt: {workflow: w}}":  `:3: … did you mean "start"?`,
+		daily + "action: {starrt: {workflow: w}}": `:3: … did you mean "start"?`,
 		daily + "action: {start: {}}":             "action.start.workflow: the name is empty",
 		daily + "action: {start: {workflow: w}, sql: {connection: c, statement: x}}":         "has start and sql",
 		daily + "action: {sql: {connection: c}}":                                             "statement: it is missing",
@@ -48,6 +48,8 @@ func TestScheduleFaults(t *testing.T) {
 		daily + "action: {http: {connection: c, path: 'https://elsewhere'}}":                 "not a path below",
 		daily + "action: {http: {connection: c, path: /a/%2e%2e/b}}":                         "not a path below",
 		daily + "action: {nats: {connection: c, subject: a.*}}":                              "not a subject",
+		daily + "action: {nats: {connection: c, subject: $JS.API.INFO}}":                     "belongs to the NATS server",
+		daily + "action: {http: {connection: c, path: /a#b}}":                                "not a path below",
 		daily + "action: {nats: {connection: c, subject: a, mode: requst}}":                  `did you mean "request"?`,
 		daily + "action: {http: {connection: c, body: " + strings.Repeat("x", 64<<10) + "}}": "64 KiB",
 	} {
