@@ -1,11 +1,14 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"os"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -24,7 +27,8 @@ func init() {
 	if version == "" {
 		return
 	}
-	err := http.ListenAndServe("127.0.0.1:"+os.Getenv("TITAN_PORT"), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	host := cmp.Or(os.Getenv("PIPELINE_HOST"), "127.0.0.1")
+	err := http.ListenAndServe(net.JoinHostPort(host, os.Getenv("TITAN_PORT")), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, err := os.Stat(fmt.Sprint(os.Getenv("SICK"), os.Getpid())); err == nil && r.URL.Path == "/health" {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
@@ -130,6 +134,38 @@ func TestPipelineServiceLivesUntilStopped(t *testing.T) {
 		return err == nil && service.State == spec.ServiceStopped
 	})
 	p.wantRefusal(1, []string{"service", "restart", "shop.web"}, "stopped")
+}
+
+func TestPipelineServiceWaitsForAllItsReplicas(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("replicas share a port, so this needs several loopback addresses")
+	}
+	p := startPipeline(t, testcluster.Options{Servers: 3})
+	port := p.FreePort()
+	var want []string
+	addWorker := func(host string) {
+		worker := p.NewWorker("--bind", host)
+		worker.Env = append(worker.Env, "PIPELINE_HOST="+host)
+		worker.Start()
+		want = append(want, net.JoinHostPort(host, strconv.Itoa(port)))
+	}
+	addWorker("127.0.0.2")
+	p.submit("pair", strings.NewReplacer("health:", "replicas: 2\n    health:", "_ADDR", "_ADDRS").Replace(p.serviceWorkflow("one", port)))
+	testcluster.Until(t, "one ready replica", func() bool {
+		service, _ := p.service("shop.web")
+		return slices.ContainsFunc(service.Replicas, func(r spec.Replica) bool { return r.Address == want[0] })
+	})
+	p.KillLeader()
+	if job := p.job("pair", "visit"); job.State != spec.JobWaiting {
+		t.Errorf("the service's child is %s with one replica of two", job.State)
+	}
+
+	addWorker("127.0.0.3")
+	p.awaitRun("pair", spec.RunCompleted)
+	if got := p.noted("visit "); len(got) != 1 || !slices.Equal(slices.Sorted(strings.SplitSeq(got[0], ",")), want) {
+		t.Errorf("the child was given %q, want %q", got, want)
+	}
 }
 
 func TestPipelineServiceLeavesASickProcessAndALostWorker(t *testing.T) {
