@@ -105,10 +105,16 @@ func (t *trial) run(ctx context.Context, abort func(error)) error {
 
 	limit := time.AfterFunc(t.Patience, stopWork)
 	t.note("the cluster to heal", t.heal(work))
-	t.note("the work to end", clients.Settle(work))
+	clients.Wait()
+	t.note("the clients to finish", work.Err())
 	limit.Stop()
-	stopWork()
+	// Each step is taken even if the last gave up, or its checker would blame
+	// Titan for what the harness left undone.
+	t.note("the schedules to catch up", t.within(ctx, clients.SettleSchedules))
+	t.note("the service to answer and then stop", t.within(ctx, clients.SettleService))
+	t.note("every run to end", t.within(ctx, clients.SettleRuns))
 	t.note("every run to be read", t.within(ctx, clients.Collect))
+	stopWork()
 	t.note("the servers to reach one index", t.within(ctx, t.lab.Converge))
 
 	t.findLeftovers(ctx, func(process string) bool { return !strings.Contains(process, t.Binary) })

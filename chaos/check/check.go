@@ -18,6 +18,8 @@ type Verdict struct {
 	// Examined is how many cases of the claim the history held.
 	Examined   int
 	Violations []string
+	// Skipped says that the evidence it needs could not be gathered.
+	Skipped bool
 }
 
 func (v *Verdict) violate(format string, args ...any) {
@@ -47,13 +49,21 @@ var checkers = []struct {
 	{"leftovers", "no process is left over", leftovers},
 }
 
+var needNoRuns = []string{"at-most-once", "linear-runs", "linear-store", "replicas", "ends", "crashes", "leftovers"}
+
 // All runs every checker.
 func All(h *history.History) []Verdict {
 	e := index(h)
 	var verdicts []Verdict
 	for _, c := range checkers {
 		v := Verdict{Name: c.name, Claim: c.claim}
-		c.check(e, &v)
+		// Without the runs, most checkers would report every one of them as lost.
+		// The history fails all the same, by the checker ends.
+		if h.Unread && !slices.Contains(needNoRuns, c.name) {
+			v.Skipped = true
+		} else {
+			c.check(e, &v)
+		}
 		slices.Sort(v.Violations)
 		v.Violations = slices.Compact(v.Violations)
 		verdicts = append(verdicts, v)

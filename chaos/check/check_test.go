@@ -112,6 +112,7 @@ var spoiled = []struct {
 	{"replicas", "never seen at one index", func(s *script) { s.Hashes[1].Index = 8 }},
 
 	{"ends", "gave up waiting", func(s *script) { s.Unsettled = []string{"a leader"} }},
+	{"ends", "could not be read", func(s *script) { s.Runs, s.Unread = nil, true }},
 	{"ends", "graph is still running", func(s *script) { s.run("graph").State = spec.RunRunning }},
 	{"ends", "its jobs make it completed", func(s *script) { s.run("graph").State = spec.RunFailed }},
 	{"ends", "graph/b is still waiting", func(s *script) { s.job("graph", "b").State = spec.JobWaiting }},

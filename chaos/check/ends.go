@@ -13,6 +13,9 @@ func ends(e *evidence, v *Verdict) {
 	for _, what := range e.Unsettled {
 		v.violate("gave up waiting for %s", what)
 	}
+	if e.Unread {
+		v.violate("the runs could not be read")
+	}
 	for _, run := range e.Runs {
 		v.Examined++
 		if !run.State.Ended() {

@@ -30,8 +30,9 @@ type History struct {
 	Hashes    []Hash
 	Schedules map[string]*Schedule
 
-	// Runs lists every run after healing, with its jobs.
+	// Runs lists every run after healing, with its jobs, unless Unread is set.
 	Runs     []spec.RunStatus
+	Unread   bool
 	Services []Service
 	// Unsettled says what was still awaited when the quiet phase gave up.
 	Unsettled []string

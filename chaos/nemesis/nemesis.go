@@ -21,9 +21,11 @@ import (
 type Clients interface {
 	// Burst makes about so many writes, quickly.
 	Burst(ctx context.Context, writes int)
-	// Ambush connects to a server that is about to be frozen. The function that
-	// it returns writes elsewhere and leaves reads waiting for that server.
+	// Ambush connects to a leader that is about to be deposed. The function that
+	// it returns writes through its successor and then sends it reads.
 	Ambush(ctx context.Context, server *lab.Node) (spring func())
+	// Bait sets slow jobs running on every worker.
+	Bait(ctx context.Context)
 }
 
 // Config describes the faults of a run.
@@ -63,6 +65,7 @@ var faults = []fault{
 	{name: "pause-follower", deck: servers, inject: pauseFollower},
 	{name: "isolate-leader", deck: servers, inject: isolateLeader, network: true},
 	{name: "flap-leader", deck: servers, inject: flapLeader, network: true},
+	{name: "zombie-leader", deck: servers, inject: zombieLeader, network: true},
 	{name: "halves", deck: servers, inject: halves, network: true},
 	{name: "bridge", deck: servers, inject: bridge, network: true},
 	{name: "one-way", deck: servers, inject: oneWay, network: true},
@@ -89,7 +92,7 @@ var faults = []fault{
 
 // rests is the longest calm before each fault of a deck. The calm lets work get
 // done, and leaves stretches in which no worker has an excuse to be lost.
-var rests = map[deck]time.Duration{servers: 1500 * time.Millisecond, workers: 6 * time.Second, clocks: 20 * time.Second}
+var rests = map[deck]time.Duration{servers: 1500 * time.Millisecond, workers: 8 * time.Second, clocks: 20 * time.Second}
 
 // Names returns the name of every fault.
 func Names() []string {

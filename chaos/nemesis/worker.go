@@ -1,12 +1,17 @@
 package nemesis
 
 import (
+	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/titan/titan/chaos/lab"
+	"github.com/titan/titan/spec"
 )
 
 func (r *round) worker() *lab.Node {
+	r.Clients.Bait(r.ctx)
 	n := r.strike(r.shuffled(r.Lab.Workers)[0])[0]
 	r.record.Silenced = []string{n.Name}
 	return n
@@ -14,19 +19,29 @@ func (r *round) worker() *lab.Node {
 
 // holdAroundLoss usually waits until a silent worker has just been lost, so
 // that it returns with old results while their replacements are running.
-func (r *round) holdAroundLoss() {
+func (r *round) holdAroundLoss(n *lab.Node) {
 	if r.rand.IntN(4) == 0 {
 		r.hold(time.Second, lab.WorkerTimeout)
-	} else {
-		r.hold(lab.WorkerTimeout+time.Second, lab.WorkerTimeout+3*time.Second)
+		return
 	}
+	// Each new leader starts the count afresh, so the time cannot be known.
+	r.hold(lab.WorkerTimeout, lab.WorkerTimeout)
+	r.await(func(ctx context.Context) error {
+		var workers spec.Page[spec.WorkerStatus]
+		err := r.Lab.Ask(ctx, lab.Request{Path: "/v1/workers?stale=true", Out: &workers})
+		if slices.ContainsFunc(workers.Items, func(w spec.WorkerStatus) bool { return w.Name == n.Name }) {
+			return errors.New("it is not lost yet")
+		}
+		return err
+	})
+	r.hold(0, time.Second)
 }
 
 func killWorker(r *round) {
 	n := r.worker()
 	n.Kill()
 	if r.rand.IntN(2) == 0 {
-		r.holdAroundLoss()
+		r.holdAroundLoss(n)
 	}
 	n.Start()
 }
@@ -36,15 +51,16 @@ func drainWorker(r *round) { r.terminate(r.worker()) }
 func pauseWorker(r *round) {
 	n := r.worker()
 	n.Pause()
-	r.holdAroundLoss()
+	r.holdAroundLoss(n)
 	n.Resume()
 }
 
 // isolateWorker cuts a worker from the servers, in one direction or in both.
 func isolateWorker(r *round) {
-	drops := lab.Between([]*lab.Node{r.worker()}, r.Lab.Servers())
+	n := r.worker()
+	drops := lab.Between([]*lab.Node{n}, r.Lab.Servers())
 	r.filter([][]lab.Drop{drops, drops, drops[:1], drops[1:]}[r.rand.IntN(4)]...)
-	r.holdAroundLoss()
+	r.holdAroundLoss(n)
 	r.filter()
 }
 

@@ -103,6 +103,8 @@ func Text(h *history.History, verdicts []check.Verdict) string {
 		verdict := "pass"
 		if len(v.Violations) > 0 {
 			verdict = fmt.Sprintf("FAIL (%d)", len(v.Violations))
+		} else if v.Skipped {
+			verdict = "not judged"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", v.Name, verdict, v.Examined, v.Claim)
 	}

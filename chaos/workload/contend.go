@@ -20,6 +20,7 @@ const (
 	// Moving on to a new key keeps that small enough to need no time limit.
 	keyBudget   = 48
 	unknownCost = 8
+	ambushTries = 4
 )
 
 // rotation names the key that a group of clients is fighting over.
@@ -139,9 +140,9 @@ func (w *Workload) Burst(ctx context.Context, writes int) {
 	}
 }
 
-// Ambush opens connections to a server that is about to be frozen. The function
+// Ambush opens connections to a leader that is about to be deposed. The function
 // that it returns overwrites a key through another server, and then sends reads
-// of it down those connections for the frozen one to find as it wakes.
+// of it down those connections. A frozen leader finds them as it wakes.
 func (w *Workload) Ambush(ctx context.Context, server *lab.Node) (spring func()) {
 	key := w.unique("ambush")
 	clients := []*lab.Client{w.Lab.NewClient(), w.Lab.NewClient(), w.Lab.NewClient(), w.Lab.NewClient()}
@@ -150,8 +151,9 @@ func (w *Workload) Ambush(ctx context.Context, server *lab.Node) (spring func())
 		w.send(ctx, client, server, get(key))
 	}
 	return func() {
-		for _, other := range lab.Without(w.Lab.Members(), server) {
-			if w.send(ctx, w.client, other, w.put(key, nil)).Outcome == history.OK {
+		others := lab.Without(w.Lab.Members(), server)
+		for try := range ambushTries {
+			if w.send(ctx, w.client, others[try%len(others)], w.put(key, nil)).Outcome == history.OK {
 				break
 			}
 		}

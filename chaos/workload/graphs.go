@@ -47,6 +47,26 @@ func (w *Workload) graphs(ctx, pace context.Context, r *rand.Rand) {
 	}
 }
 
+// Bait starts a run with two slow jobs for each worker, and gives them a moment
+// to start. If a worker is then lost, its jobs end unheard, and their slower
+// replacements are still running when it comes back with the results.
+func (w *Workload) Bait(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	run, slow := w.unique("bait"), 2*len(w.Lab.Workers)
+	var graph []step
+	for i := range slow {
+		graph = append(graph, step{Job: history.Job{ID: fmt.Sprint("slow", i), AtMostOnce: i%4 == 3}, first: 2, later: 5})
+	}
+	for _, parent := range graph[:slow] {
+		graph = append(graph, step{Job: history.Job{ID: "after-" + parent.ID, Parents: []string{parent.ID}, Reads: parent.ID}})
+	}
+	w.plan(run, graph...)
+	if w.insist(ctx, w.submit(run, w.workflow("bait", graph))).Outcome == history.OK {
+		lab.Sleep(ctx, 200*time.Millisecond) // they were assigned with the submit
+	}
+}
+
 func (s *story) tell() {
 	s.graph = grow(s.rand, nil, 2+s.rand.IntN(5), false)
 	pick(s.rand, s.plain, s.plain, s.cancelled, s.cancelled, s.extended, s.extended, s.gated)()

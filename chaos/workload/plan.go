@@ -68,8 +68,7 @@ func (s *step) behave(r *rand.Rand) {
 	s.first = pick(r, 0, 0, 0, 0.05, 0.2, 0.6)
 	switch draw := r.IntN(100); {
 	case draw < 18:
-		// Slow enough to be caught by a fault. If it is lost, its replacement
-		// is still running when the old worker comes back with a result.
+		// Slow enough to be running when a fault strikes.
 		s.first, s.later = pick(r, 1.0, 2.0, 2.0, 8.0), 4
 		s.AtMostOnce = r.IntN(4) == 0
 	case draw < 26:

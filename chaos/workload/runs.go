@@ -10,9 +10,9 @@ import (
 	"github.com/titan/titan/spec"
 )
 
-// settleRuns waits until no run is running. The contended ones never end by
+// SettleRuns waits until no run is running. The contended ones never end by
 // themselves, so it cancels them.
-func (w *Workload) settleRuns(ctx context.Context) error {
+func (w *Workload) SettleRuns(ctx context.Context) error {
 	return lab.Await(ctx, func() error {
 		running, err := list[spec.RunStatus](ctx, w.Lab, "/v1/runs?state=running&limit=1000")
 		if err != nil || len(running) == 0 {
@@ -31,6 +31,7 @@ func (w *Workload) settleRuns(ctx context.Context) error {
 
 // Collect reads every run with its jobs into the evidence.
 func (w *Workload) Collect(ctx context.Context) error {
+	w.Recorder.Record(func(h *history.History) { h.Unread = true })
 	var runs []spec.RunStatus
 	err := lab.Await(ctx, func() (err error) {
 		runs, err = list[spec.RunStatus](ctx, w.Lab, "/v1/runs?limit=1000")
@@ -49,6 +50,6 @@ func (w *Workload) Collect(ctx context.Context) error {
 			w.plan(run.ID, tick())
 		}
 	}
-	w.Recorder.Record(func(h *history.History) { h.Runs = runs })
+	w.Recorder.Record(func(h *history.History) { h.Runs, h.Unread = runs, false })
 	return nil
 }

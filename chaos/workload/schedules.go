@@ -74,8 +74,8 @@ func (w *Workload) readFirings(ctx context.Context, name string) (latest time.Ti
 	return latest, nil
 }
 
-// settleSchedules waits until each schedule has reached the present, and pauses it.
-func (w *Workload) settleSchedules(ctx context.Context) error {
+// SettleSchedules waits until each schedule has reached the present, and pauses it.
+func (w *Workload) SettleSchedules(ctx context.Context) error {
 	now := w.Lab.Now().Truncate(time.Second)
 	for _, s := range perSecond() {
 		w.Recorder.Record(func(h *history.History) { h.Schedules[s.Name].Through = now })

@@ -79,8 +79,8 @@ func (w *Workload) control(kind history.Kind, verb string) op {
 	}
 }
 
-// settleService waits until the service is whole, and then stops it.
-func (w *Workload) settleService(ctx context.Context) error {
+// SettleService waits until the service is whole, and then stops it.
+func (w *Workload) SettleService(ctx context.Context) error {
 	found := history.Service{Name: serviceName, Replicas: w.replicas()}
 	defer w.Recorder.Record(func(h *history.History) { h.Services = append(h.Services, found) })
 	if err := lab.Await(ctx, func() error { return w.visitService(ctx, &found) }); err != nil {

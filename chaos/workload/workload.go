@@ -75,25 +75,8 @@ func (w *Workload) Start(ctx, pace context.Context) {
 	}
 }
 
-// Settle is the quiet phase, after the faults and the pace have ended. It lets
-// all work finish, stops the schedules and the service, and reads every run.
-// It returns what had not happened when ctx ended.
-func (w *Workload) Settle(ctx context.Context) error {
-	w.clients.Wait()
-	for _, step := range []struct {
-		what string
-		do   func(context.Context) error
-	}{
-		{"the schedules to catch up", w.settleSchedules},
-		{"the service to answer and then stop", w.settleService},
-		{"every run to end", w.settleRuns},
-	} {
-		if err := step.do(ctx); err != nil {
-			return fmt.Errorf("%s: %w", step.what, err)
-		}
-	}
-	return nil
-}
+// Wait returns once every client has finished or its context has ended.
+func (w *Workload) Wait() { w.clients.Wait() }
 
 // unique returns a word that no other call of it does.
 func (w *Workload) unique(prefix string) string { return fmt.Sprint(prefix, "-", w.serial.Add(1)) }
