@@ -11,8 +11,6 @@ import (
 	"net"
 	"time"
 
-	"github.com/hashicorp/raft"
-
 	"github.com/titan/titan/cluster/port"
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/rpc/wire"
@@ -34,6 +32,8 @@ const (
 	// greetTimeout bounds the connection and the greetings together.
 	greetTimeout = 3 * time.Second
 )
+
+var errRefused = errors.New("refused")
 
 // greeting is sent both ways on every connection between servers, after its
 // first byte.
@@ -91,7 +91,7 @@ func (n *Node) greet(conn net.Conn, to string) error {
 		return err
 	}
 	if answer.Refusal != "" {
-		return errors.New("refused: " + answer.Refusal)
+		return fmt.Errorf("%w: %s", errRefused, answer.Refusal)
 	}
 	n.directory.record(answer)
 	return nil
@@ -203,19 +203,3 @@ func readFrame(r io.Reader, v any) error {
 	return json.Unmarshal(data, v)
 }
 
-// raftStream is Raft's view of the cluster port.
-type raftStream struct {
-	*port.Queue
-	node *Node
-}
-
-func (s raftStream) Dial(address raft.ServerAddress, _ time.Duration) (net.Conn, error) {
-	return s.node.reach(s.node.ctx, memberOf(address), raftByte)
-}
-
-func (s raftStream) Addr() net.Addr { return raftAddr(s.node.self.raftAddress()) }
-
-type raftAddr string
-
-func (raftAddr) Network() string  { return "titan" }
-func (a raftAddr) String() string { return string(a) }

@@ -28,7 +28,7 @@ type request struct {
 
 type reply struct {
 	Error *spec.Error `json:"error,omitempty"`
-	// Leader is whom to ask instead, if it is known.
+	// Leader is who leads, if that is known. It goes with an error and with opInspect.
 	Leader member `json:"leader,omitzero"`
 
 	// For opInspect.

@@ -330,6 +330,32 @@ func TestAFollowerThatReturnsIsNotLeftWaiting(t *testing.T) {
 	}
 }
 
+func TestAServerThatRefusesIsNotDialledAgainAtOnce(t *testing.T) {
+	l := newLab(t, 1)
+	var dials atomic.Int64
+	l.tune = func(c *Config) {
+		c.ElectionTimeout = maxElectionTimeout
+		dial := c.dial
+		c.dial = func(ctx context.Context, address string) (net.Conn, error) {
+			dials.Add(1)
+			return dial(ctx, address)
+		}
+	}
+	l.start()
+	h := l.hosts[0]
+	wiped := member{ID: "wiped", Name: "s2", Address: h.address(1)}
+	dial := func(want int64) {
+		t.Helper()
+		if _, err := (raftStream{node: h.Node}).Dial(wiped.raftAddress(), 0); !errors.Is(err, errRefused) || dials.Load() != want {
+			t.Fatalf("got %v after %d dials, want a refusal after %d", err, dials.Load(), want)
+		}
+	}
+	dial(1)
+	dial(1)
+	h.directory.record(greeting{From: wiped})
+	dial(2)
+}
+
 func TestStrangersOnTheClusterPortAreTurnedAway(t *testing.T) {
 	l := startLab(t, 1)
 	for name, opening := range map[string]string{

@@ -28,7 +28,7 @@ const limit = 90 * time.Second
 
 // lab is a cluster of real nodes in this process, with links that can be cut.
 type lab struct {
-	t     *testing.T
+	t     testing.TB
 	hosts []*host
 	tune  func(*Config)
 
@@ -73,7 +73,7 @@ func newLab(t *testing.T, servers int) *lab {
 	return layOut(t, servers)
 }
 
-func layOut(t *testing.T, servers int) *lab {
+func layOut(t testing.TB, servers int) *lab {
 	l := &lab{t: t, cuts: map[*host]bool{}, links: map[net.Conn][2]*host{}}
 	for range servers {
 		l.newHost().expect = servers
@@ -391,7 +391,7 @@ func codeOf(err error) spec.Code {
 	return ""
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -407,7 +407,7 @@ func mention(t *testing.T, got any, wants ...string) {
 	}
 }
 
-func eventually(t *testing.T, what string, check func() error) {
+func eventually(t testing.TB, what string, check func() error) {
 	t.Helper()
 	for deadline := time.Now().Add(limit); ; time.Sleep(10 * time.Millisecond) {
 		err := check()
@@ -420,7 +420,7 @@ func eventually(t *testing.T, what string, check func() error) {
 	}
 }
 
-func until(t *testing.T, what string, holds func() bool) {
+func until(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	eventually(t, what, func() error {
 		if !holds() {

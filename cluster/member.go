@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/raft"
 )
@@ -69,26 +70,53 @@ func findServer(servers []server, id string) (server, bool) {
 
 func majority(voters int) int { return voters/2 + 1 }
 
-// directory remembers how each server last introduced itself.
+// directory remembers how the last connection with each server went.
 type directory struct {
 	mu      sync.Mutex
-	entries map[string]greeting
+	entries map[string]contact
 }
 
+type contact struct {
+	greeting greeting
+	// failure is why it could not be reached, and stands until the given time.
+	failure error
+	until   time.Time
+}
+
+func (d *directory) set(id string, c contact) {
+	// Only replaced servers make it grow, and the rest soon connect again.
+	if d.entries == nil || len(d.entries) > 16*MaxServers {
+		d.entries = map[string]contact{}
+	}
+	d.entries[id] = c
+}
+
+// record also forgets a failure, so that a server that is back is not kept waiting.
 func (d *directory) record(g greeting) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	// Only replaced servers make it grow, and the rest soon connect again.
-	if d.entries == nil || len(d.entries) > 16*MaxServers {
-		d.entries = map[string]greeting{}
-	}
-	d.entries[g.From.ID] = g
+	d.set(g.From.ID, contact{greeting: g})
 }
 
 func (d *directory) lookup(id string) greeting {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.entries[id]
+	return d.entries[id].greeting
+}
+
+func (d *directory) noteFailure(id string, err error, lasts time.Duration) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.set(id, contact{greeting: d.entries[id].greeting, failure: err, until: time.Now().Add(lasts)})
+}
+
+func (d *directory) recentFailure(id string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if c := d.entries[id]; time.Now().Before(c.until) {
+		return c.failure
+	}
+	return nil
 }
 
 // places returns where a server may be, likeliest first. Gossip is what rescues

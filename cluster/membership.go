@@ -189,13 +189,8 @@ func (n *Node) Remove(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	for {
-		answer, err := n.call(ctx, successor, request{Op: opRemove})
-		// The successor refuses until it has committed an entry of its own term.
-		if answer.Error == nil || answer.Error.Code != spec.CodeUnavailable || answer.Leader.ID != "" || !sleep(ctx, 10*time.Millisecond, nil) {
-			return err
-		}
-	}
+	_, err = n.call(ctx, successor, request{Op: opRemove})
+	return err
 }
 
 // awaitCurrent reports whether a server answers now and is not behind. A new

@@ -243,3 +243,14 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		mention(t, l.hosts[0].open(), want)
 	}
 }
+
+// BenchmarkAppend is the cost of one commit on three servers in this process.
+func BenchmarkAppend(b *testing.B) {
+	l := layOut(b, 3)
+	l.start()
+	h := l.leader()
+	entry := draft(h.Node, "key", strings.Repeat("x", 200))
+	for b.Loop() {
+		must(b, h.Append(b.Context(), entry))
+	}
+}

@@ -136,8 +136,9 @@ func (n *Node) survey(ctx context.Context, t *tenure, servers []server) []reply 
 
 func (n *Node) inspect() reply {
 	// With no leader nobody is ready, but the operator needs to see who is up.
-	ready := n.Ready() == nil || (n.leadership.view().leader.ID == "" && !n.incapable() && !n.abstaining())
-	return reply{Ready: ready, LastIndex: n.raft.LastIndex()}
+	leader := n.leadership.view().leader
+	ready := n.Ready() == nil || (leader.ID == "" && !n.incapable() && !n.abstaining())
+	return reply{Ready: ready, LastIndex: n.raft.LastIndex(), Leader: leader}
 }
 
 func (n *Node) probe(ctx context.Context, m member) (reply, error) {

@@ -96,19 +96,24 @@ func (n *Node) transferTo(ctx context.Context, t *tenure, target member) error {
 	return nil
 }
 
+// awaitSuccessor returns the new leader once it is serving. Insist refuses any but the target.
 func (n *Node) awaitSuccessor(ctx context.Context, old *tenure, target member, insist bool) (member, error) {
 	ctx, cancel := context.WithTimeout(ctx, n.config.patience())
 	defer cancel()
 	for {
-		view := n.leadership.view()
+		view, wait := n.leadership.view(), time.Hour
 		switch {
 		case view.leader.ID == "" || view.tenure == old:
 		case view.tenure != nil || (insist && view.leader.ID != target.ID):
 			return member{}, unavailable("the transfer was interrupted, and %s was elected", view.leader.Name)
 		default:
-			return view.leader, nil
+			// It takes requests only once it has committed an entry of its own term.
+			if answer, _ := n.probe(ctx, view.leader); answer.Leader.ID == view.leader.ID {
+				return view.leader, nil
+			}
+			wait = 10 * time.Millisecond
 		}
-		if !sleep(ctx, time.Hour, view.changed) {
+		if !sleep(ctx, wait, view.changed) {
 			return member{}, unavailable("the transfer was interrupted, and there is no leader yet")
 		}
 	}

@@ -144,7 +144,7 @@ func (f *Folder) open(hooks Hooks) error {
 	}
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("open the data folder: %w: run the server as the account that owns %s", err, f.dir)
+		return fmt.Errorf("open the data folder: %w: all of %s must belong to the account that runs the server", err, f.dir)
 	case err != nil:
 		return Damaged(f.dir, err)
 	}

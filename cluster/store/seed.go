@@ -1,12 +1,15 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -102,10 +105,35 @@ func stage(dir string, identity Identity, seed *Seed) (err error) {
 	if err := syncPath(pending); err != nil {
 		return err
 	}
+	if err := giveToOwner(dir); err != nil {
+		return fmt.Errorf("give the data to the folder's owner: %w", err)
+	}
 	if err := os.Rename(pending, filepath.Join(staged, formatName)); err != nil {
 		return err
 	}
 	return syncPath(staged)
+}
+
+// giveToOwner lets a repair be run with sudo on the folder of a service account.
+func giveToOwner(dir string) error {
+	info, err := os.Stat(dir)
+	if err != nil {
+		return err
+	}
+	owner, ok := info.Sys().(*syscall.Stat_t)
+	if !ok || os.Geteuid() != 0 || owner.Uid == 0 {
+		return nil
+	}
+	// That account controls the folder, so no link in it may lead root elsewhere.
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	give := func(path string, _ fs.DirEntry, err error) error {
+		return cmp.Or(err, root.Lchown(path, int(owner.Uid), int(owner.Gid)))
+	}
+	return errors.Join(give(lockName, nil, nil), fs.WalkDir(root.FS(), stagedName, give))
 }
 
 func writeSeed(staged string, seed *Seed) (*raft.SnapshotMeta, error) {

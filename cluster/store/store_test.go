@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/hashicorp/raft"
@@ -255,4 +256,20 @@ func TestAnInterruptedReplacementIsUndoneOrFinished(t *testing.T) {
 	if f := open(t, dir); f.Identity().Server != "new" || f.Snapshot().Index != seedIndex {
 		t.Errorf("opened %v", f.Identity())
 	}
+}
+
+func TestWhatRootWritesBelongsToTheFoldersOwner(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can give files away")
+	}
+	const account = 4242
+	dir := t.TempDir()
+	must(t, os.Chown(dir, account, account))
+	must(t, Plant(dir, Seed{Identity: Identity{Server: "new"}, Address: "new", Write: func(io.Writer) error { return nil }}))
+	must(t, filepath.Walk(dir, func(path string, info os.FileInfo, err error) error {
+		if err == nil && info.Sys().(*syscall.Stat_t).Uid != account {
+			t.Errorf("%s still belongs to root", path)
+		}
+		return err
+	}))
 }
