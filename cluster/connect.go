@@ -202,4 +202,3 @@ func readFrame(r io.Reader, v any) error {
 	}
 	return json.Unmarshal(data, v)
 }
-

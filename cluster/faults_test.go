@@ -276,6 +276,46 @@ func TestALeaderWithAHungDiskIsReplaced(t *testing.T) {
 	l.converge("a")
 }
 
+func TestFollowersWriteBesideTheLeaderAndCommitWaitsForIt(t *testing.T) {
+	l := newLab(t, 3)
+	// The watchdog must not end the stall.
+	l.tune = func(c *Config) { c.ElectionTimeout = 5 * time.Second }
+	l.start()
+	h := l.leader()
+	l.put("a")
+	last := h.raft.LastIndex()
+	for _, follower := range l.others(h) {
+		until(t, "it is level", func() bool {
+			return h.transport.Progress(raft.ServerID(follower.self.ID), h.raft.CurrentTerm()).Match == last
+		})
+	}
+	release, done := h.stall(), make(chan error, 1)
+	go func() { done <- put(t.Context(), h.Node, "b", "x") }()
+	for _, follower := range l.others(h) {
+		until(t, "it has the entry before the leader", func() bool { return follower.raft.LastIndex() > last })
+	}
+	if h.raft.CommitIndex() > last || len(done) > 0 {
+		t.Error("the entry was committed before the leader had written it")
+	}
+	release()
+	must(t, <-done)
+	l.converge("a", "b")
+}
+
+func TestALeaderThatCannotWriteAChangeOfServersStops(t *testing.T) {
+	l := startLab(t, 3)
+	h := l.leader()
+	fault := func() error { return syscall.ENOSPC }
+	h.fault.Store(&fault)
+	if h.drop(t.Context(), l.others(h)[0].self) == nil {
+		t.Fatal("the change was made")
+	}
+	mention(t, h.failure(), "check the disk")
+	h.fault.Store(nil)
+	h.start()
+	l.settle(3)
+}
+
 func TestAServerWithAFullDiskTakesNoPart(t *testing.T) {
 	l := startLab(t, 3)
 	full := l.leader()

@@ -189,6 +189,17 @@ func (n *Node) replicating(term uint64, peer raft.ServerID) bool {
 	return isMember && n.leads(term)
 }
 
+func (n *Node) beforeAppend(entries []*raft.Log) error {
+	<-n.started
+	if n.leads(entries[0].Term) {
+		n.transport.SendAhead(entries, n.raft.CommitIndex())
+	}
+	if n.config.BeforeAppend == nil {
+		return nil
+	}
+	return n.config.BeforeAppend()
+}
+
 // afterAppend returns the hook that times the log's writes and reports their failure.
 func (n *Node) afterAppend() func(float64, error) {
 	var failing bool // Raft appends from one goroutine

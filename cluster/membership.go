@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -240,5 +241,11 @@ func (n *Node) drop(ctx context.Context, m member) error {
 }
 
 func (n *Node) change(ctx context.Context, propose func() raft.Future) error {
-	return n.await(ctx, n.enqueue(propose))
+	began := time.Now()
+	err := n.await(ctx, n.enqueue(propose))
+	if err != nil && n.folder.SinceFailure() < time.Since(began) {
+		// Raft goes by the new members even though its log lacks the entry.
+		n.fail(fmt.Errorf("cannot write a change of servers to the log: check the disk under %s, then start this server again", n.config.DataDir))
+	}
+	return err
 }

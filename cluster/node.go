@@ -83,7 +83,7 @@ func (n *Node) open() (err error) {
 	n.founding.rivals, n.founding.veterans = map[member]time.Time{}, map[string]bool{}
 	n.machine = newMachine(n.fail)
 	n.folder, err = store.Open(n.config.DataDir, store.Hooks{
-		BeforeAppend: n.config.BeforeAppend,
+		BeforeAppend: n.beforeAppend,
 		AfterAppend:  n.afterAppend(),
 		Fatal: func(err error) {
 			n.fail(fmt.Errorf("%w: check the disk under %s, then start this server again", err, n.config.DataDir))

@@ -20,8 +20,11 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// Raft never answers a future that it had queued when it was shut down.
-	goleak.VerifyTestMain(m, goleak.IgnoreTopFunction("github.com/hashicorp/raft.(*deferError).Error"))
+	goleak.VerifyTestMain(m,
+		// Raft never answers a future that it had queued when it was shut down.
+		goleak.IgnoreTopFunction("github.com/hashicorp/raft.(*deferError).Error"),
+		// memberlist sees a probe out, for a second or more, after it is shut down.
+		goleak.IgnoreAnyFunction("github.com/hashicorp/memberlist.(*Memberlist).probeNode"))
 }
 
 func TestARestartKeepsEverything(t *testing.T) {
@@ -244,13 +247,24 @@ func TestBadSettingsAreRefused(t *testing.T) {
 	}
 }
 
-// BenchmarkAppend is the cost of one commit on three servers in this process.
+// BenchmarkAppend is the cost of one commit on three servers in this process, with
+// disks as they are and with disks that take longer for each append.
 func BenchmarkAppend(b *testing.B) {
-	l := layOut(b, 3)
-	l.start()
-	h := l.leader()
-	entry := draft(h.Node, "key", strings.Repeat("x", 200))
-	for b.Loop() {
-		must(b, h.Append(b.Context(), entry))
+	for _, delay := range []time.Duration{0, 10 * time.Millisecond} {
+		b.Run("delay="+delay.String(), func(b *testing.B) {
+			l := layOut(b, 3)
+			l.tune = func(c *Config) {
+				c.BeforeAppend = func() error {
+					time.Sleep(delay)
+					return nil
+				}
+			}
+			l.start()
+			h := l.leader()
+			entry := draft(h.Node, "key", strings.Repeat("x", 200))
+			for b.Loop() {
+				must(b, h.Append(b.Context(), entry))
+			}
+		})
 	}
 }

@@ -55,8 +55,9 @@ func NewID() string {
 
 // Hooks let the owner of a Folder watch its writes. Each may be nil.
 type Hooks struct {
-	// BeforeAppend can delay or fail an append to the log, as a bad disk would.
-	BeforeAppend func() error
+	// BeforeAppend sees the entries of each append to the log. It can delay or
+	// fail the append, as a bad disk would.
+	BeforeAppend func([]*raft.Log) error
 	// AfterAppend is told how long each append took, and how it ended.
 	AfterAppend func(seconds float64, err error)
 	// Fatal is told of a failure after which Raft must not go on.

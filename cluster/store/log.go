@@ -105,7 +105,7 @@ func (l *checkedLog) StoreLogs(entries []*raft.Log) error {
 
 func (l *checkedLog) append(entries []*raft.Log) error {
 	if l.hooks.BeforeAppend != nil {
-		if err := l.hooks.BeforeAppend(); err != nil {
+		if err := l.hooks.BeforeAppend(entries); err != nil {
 			return err
 		}
 	}

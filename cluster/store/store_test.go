@@ -230,7 +230,7 @@ func TestOpenFinishesTheInstallationOfASnapshot(t *testing.T) {
 
 func TestAFailedAppendIsFatalOnlyAfterTheLogWasCutBack(t *testing.T) {
 	var fatal error
-	f, err := Open(filled(t), Hooks{BeforeAppend: func() error { return io.ErrShortWrite }, Fatal: func(err error) { fatal = err }})
+	f, err := Open(filled(t), Hooks{BeforeAppend: func([]*raft.Log) error { return io.ErrShortWrite }, Fatal: func(err error) { fatal = err }})
 	must(t, err)
 	defer f.Close()
 	if f.Logs().StoreLog(&raft.Log{Index: lastIndex + 1}) == nil || fatal != nil {

@@ -7,5 +7,6 @@
 //   - A follower that comes back is sent entries at once, not after a backoff.
 //   - A server that cannot lead stops telling the others that it does.
 //
-// It also records how far each follower has got, which Raft keeps to itself.
+// It also records how far each follower has got, which Raft keeps to itself, and
+// lets the followers write an entry at the same time as the leader.
 package transport

@@ -28,6 +28,12 @@ type Progress struct {
 	term     uint64
 	answered time.Time
 	failing  bool
+
+	// For SendAhead: the term of Match, how Raft last addressed it, and what is on its way.
+	matchTerm uint64
+	address   raft.ServerAddress
+	header    raft.RPCHeader
+	ahead     *advance
 }
 
 // Progress returns what has been learnt of a follower in the given term.
@@ -53,6 +59,9 @@ func (t *Transport) AppendEntries(peer raft.ServerID, address raft.ServerAddress
 			t.pause(wait)
 		}
 		return t.send(peer, address, request, response)
+	}
+	if t.answeredAhead(peer, request, response) {
+		return nil
 	}
 	part := *request
 	for rest := request.Entries; ; {
@@ -100,6 +109,7 @@ func (t *Transport) send(peer raft.ServerID, address raft.ServerAddress, request
 	}
 	changed := p.term == request.Term && p.failing != (err != nil)
 	if p.term == request.Term {
+		p.address, p.header = address, request.RPCHeader
 		p.record(request, response, err)
 	}
 	t.mu.Unlock()
@@ -121,7 +131,13 @@ func (p *Progress) record(request *raft.AppendEntriesRequest, response *raft.App
 	}
 	p.answered = time.Now()
 	if response.Success && !isHeartbeat(request) {
-		p.Match = max(p.Match, request.PrevLogEntry+uint64(len(request.Entries)))
+		index, term := request.PrevLogEntry, request.PrevLogTerm
+		if count := len(request.Entries); count > 0 {
+			index, term = request.Entries[count-1].Index, request.Entries[count-1].Term
+		}
+		if index >= p.Match {
+			p.Match, p.matchTerm = index, term
+		}
 		if p.Match >= request.LeaderCommitIndex {
 			p.Current = p.answered
 		}

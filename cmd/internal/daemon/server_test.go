@@ -22,8 +22,11 @@ import (
 
 func TestMain(m *testing.M) {
 	worker.HelperMain()
-	// Raft never answers a future that it had queued when it was shut down.
-	goleak.VerifyTestMain(m, goleak.IgnoreTopFunction("github.com/hashicorp/raft.(*deferError).Error"))
+	goleak.VerifyTestMain(m,
+		// Raft never answers a future that it had queued when it was shut down.
+		goleak.IgnoreTopFunction("github.com/hashicorp/raft.(*deferError).Error"),
+		// memberlist sees a probe out, for a second or more, after it is shut down.
+		goleak.IgnoreAnyFunction("github.com/hashicorp/memberlist.(*Memberlist).probeNode"))
 }
 
 func must(t *testing.T, err error) {
