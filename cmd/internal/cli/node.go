@@ -80,6 +80,7 @@ titan server --name s1 --data-dir /var/lib/titan --bind 10.0.0.1 --credentials s
 				return usagef("--data-dir is missing: name the folder for the server's data, or try 'titan dev'")
 			}
 			o.Logger = log.logger(s)
+			slog.SetDefault(o.Logger) // a renewal of the credentials is logged there
 			return daemon.Server(cmd.Context(), o)
 		},
 	}
@@ -136,6 +137,7 @@ titan worker --data-dir /var/lib/titan-worker --bind 10.0.0.7 --credentials work
 				return usagef("--slots must be 1 or more")
 			}
 			o.Logger = log.logger(s)
+			slog.SetDefault(o.Logger) // a renewal of the credentials is logged there
 			return daemon.Worker(cmd.Context(), o)
 		},
 	}
