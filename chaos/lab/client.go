@@ -70,7 +70,7 @@ func (c *Client) Do(ctx context.Context, server *Node, r Request) error {
 		// Set under its canonical name, this header lets net/http send a write
 		// again by itself, and a refused second dial would then pass for a
 		// write that was never sent.
-		request.Header["idempotency-key"] = []string{r.ID} //nolint:staticcheck // see above
+		request.Header["idempotency-key"] = []string{r.ID}
 	}
 	response, err := c.http.Do(request)
 	if err != nil {

@@ -57,8 +57,8 @@ func (r *round) between(least, most time.Duration) time.Duration {
 func (r *round) hold(least, most time.Duration) bool { return lab.Sleep(r.ctx, r.between(least, most)) }
 
 // holdTimeouts is hold in units of the election timeout.
-func (r *round) holdTimeouts(least, most time.Duration) bool {
-	return r.hold(least*r.Lab.ElectionTimeout(), most*r.Lab.ElectionTimeout())
+func (r *round) holdTimeouts(least, most int) bool {
+	return r.hold(time.Duration(least)*r.Lab.ElectionTimeout(), time.Duration(most)*r.Lab.ElectionTimeout())
 }
 
 // holdThroughElection waits for what is usually long enough to elect a leader.

@@ -31,7 +31,7 @@ func Binary(t testing.TB) string {
 }
 
 // buildGuard is held so that the garbage collector does not close its pipe.
-var buildGuard *guard
+var buildGuard *guard //nolint:unused // it is only kept
 
 var binary = sync.OnceValues(func() (string, error) {
 	if path := os.Getenv("TITAN_TEST_BINARY"); path != "" {
