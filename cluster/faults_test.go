@@ -88,6 +88,21 @@ func TestAHeartbeatWaitsForTheAppendBeforeIt(t *testing.T) {
 	l.converge("a", "b")
 }
 
+func TestAnIdleLeaderNoticesANewerTerm(t *testing.T) {
+	l := startLab(t, 3)
+	leader := l.leader()
+	l.converge()
+	follower, term := l.others(leader)[0], leader.raft.CurrentTerm()
+	// The follower hears of a leader that this one does not, and never stands itself.
+	follower.resigned.Store(true)
+	heartbeat := &raft.AppendEntriesRequest{
+		RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte("other"), Addr: []byte("other/other/")},
+		Term:      term + 100,
+	}
+	must(t, leader.transport.NetworkTransport.AppendEntries(raft.ServerID(follower.self.ID), follower.self.raftAddress(), heartbeat, &raft.AppendEntriesResponse{}))
+	until(t, "it steps down", func() bool { return !leader.leads(term) })
+}
+
 func TestAServerThatWasCutOffDoesNotRaiseTheTerm(t *testing.T) {
 	l := startLab(t, 3)
 	h := l.others(l.leader())[0]

@@ -18,6 +18,9 @@ import (
 // stays in proportion to the work done.
 const minLogBytes = 16 << 20
 
+// checkEvery is how often the log is measured.
+const checkEvery = time.Second
+
 // takeSnapshots keeps the log short. It keeps the entries since the snapshot
 // before last, so that a follower has a whole interval in which to receive and
 // read the last one.
@@ -26,8 +29,8 @@ func (n *Node) takeSnapshots() {
 	// Servers that all took theirs at once would slow the whole majority.
 	share := 1 - rand.Float64()/4
 	since := n.folder.Snapshot().Index
-	for wait := time.Duration(0); sleep(n.ctx, wait+n.config.ElectionTimeout, nil); {
-		wait = 0
+	for wait := checkEvery; sleep(n.ctx, wait, nil); {
+		wait = checkEvery
 		previous, applied := n.folder.Snapshot().Index, n.raft.AppliedIndex()
 		entries := applied - min(max(since, previous), applied)
 		if float64(entries) < share*float64(n.config.SnapshotEntries) &&

@@ -25,9 +25,12 @@ type Progress struct {
 	// messages to it fail.
 	Current time.Time
 
-	term     uint64
-	answered time.Time
-	failing  bool
+	term uint64
+	// asked is when the last message that it answered was sent.
+	asked   time.Time
+	failing bool
+	// told is the commit index that its present process is known to have heard.
+	told uint64
 
 	// For SendAhead: the term of Match, how Raft last addressed it, and what is on its way.
 	matchTerm uint64
@@ -53,14 +56,10 @@ func isHeartbeat(request *raft.AppendEntriesRequest) bool {
 // AppendEntries sends entries or a heartbeat.
 func (t *Transport) AppendEntries(peer raft.ServerID, address raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
 	if isHeartbeat(request) {
-		// Raft sends up to ten in an election timeout, and they are most of
-		// what an idle server does. Four are enough.
-		if wait := t.config.ElectionTimeout/4 - time.Since(t.Progress(peer, request.Term).answered); wait > 0 {
-			t.pause(wait)
-		}
+		t.awaitBeat(peer, request.Term)
 		return t.send(peer, address, request, response)
 	}
-	if t.answeredAhead(peer, request, response) {
+	if t.answeredAhead(peer, request, response) || t.saysNothingNew(peer, request, response) {
 		return nil
 	}
 	part := *request
@@ -99,6 +98,7 @@ func (t *Transport) send(peer raft.ServerID, address raft.ServerAddress, request
 	if t.config.Silenced() {
 		return errSilenced
 	}
+	asked := time.Now()
 	err := t.NetworkTransport.AppendEntries(peer, address, request, response)
 
 	t.mu.Lock()
@@ -110,7 +110,7 @@ func (t *Transport) send(peer raft.ServerID, address raft.ServerAddress, request
 	changed := p.term == request.Term && p.failing != (err != nil)
 	if p.term == request.Term {
 		p.address, p.header = address, request.RPCHeader
-		p.record(request, response, err)
+		p.record(asked, request, response, err)
 	}
 	t.mu.Unlock()
 
@@ -124,13 +124,16 @@ func (t *Transport) send(peer raft.ServerID, address raft.ServerAddress, request
 	return err
 }
 
-func (p *Progress) record(request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse, err error) {
+func (p *Progress) record(asked time.Time, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse, err error) {
 	if p.failing = err != nil; p.failing {
-		p.Current = time.Time{}
+		p.Current, p.told = time.Time{}, 0
 		return
 	}
-	p.answered = time.Now()
-	if response.Success && !isHeartbeat(request) {
+	p.asked = asked
+	if !response.Success {
+		// Raft notices a newer term only in the answer to a real append.
+		p.told = 0
+	} else if !isHeartbeat(request) {
 		index, term := request.PrevLogEntry, request.PrevLogTerm
 		if count := len(request.Entries); count > 0 {
 			index, term = request.Entries[count-1].Index, request.Entries[count-1].Term
@@ -138,8 +141,9 @@ func (p *Progress) record(request *raft.AppendEntriesRequest, response *raft.App
 		if index >= p.Match {
 			p.Match, p.matchTerm = index, term
 		}
+		p.told = max(p.told, min(index, request.LeaderCommitIndex))
 		if p.Match >= request.LeaderCommitIndex {
-			p.Current = p.answered
+			p.Current = time.Now()
 		}
 	}
 }

@@ -44,7 +44,8 @@ type Config struct {
 // pre-vote off.
 type Transport struct {
 	*raft.NetworkTransport
-	config Config
+	config  Config
+	started time.Time
 
 	inbox     chan raft.RPC
 	campaign  chan struct{}
@@ -77,6 +78,7 @@ func New(config Config) *Transport {
 			MsgpackUseNewTimeFormat: true,
 		}),
 		config:   config,
+		started:  time.Now(),
 		inbox:    make(chan raft.RPC),
 		campaign: make(chan struct{}, 1),
 		closed:   make(chan struct{}),
