@@ -201,9 +201,13 @@ func (n *Node) beforeAppend(entries []*raft.Log) error {
 }
 
 // afterAppend returns the hook that times the log's writes and reports their failure.
-func (n *Node) afterAppend() func(float64, error) {
+func (n *Node) afterAppend() func([]*raft.Log, float64, error) {
 	var failing bool // Raft appends from one goroutine
-	return func(seconds float64, err error) {
+	return func(entries []*raft.Log, seconds float64, err error) {
+		if err != nil && entries[0].Type == raft.LogConfiguration && n.leads(entries[0].Term) {
+			// Raft goes by the new members even though its log lacks the entry.
+			n.fail(fmt.Errorf("cannot write a change of servers to the log (%w): check the disk under %s, then start this server again", err, n.config.DataDir))
+		}
 		n.metrics.writeSeconds.Observe(seconds)
 		if err != nil && !failing {
 			n.logger.Error("cannot write the log; this server takes no part until it can", "folder", n.config.DataDir, "error", err)

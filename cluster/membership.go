@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -56,10 +55,10 @@ func (n *Node) admit(ctx context.Context, m member, admitted bool) error {
 	case !isMember && len(n.servers()) >= MaxServers:
 		return spec.Errorf(spec.CodeFull, "the cluster has %d servers, which is the limit: remove one first", MaxServers)
 	}
-	// For a member this changes the address and leaves the vote alone.
-	if err := n.change(ctx, func() raft.Future {
-		return n.raft.AddNonvoter(raft.ServerID(m.ID), m.raftAddress(), 0, n.config.patience())
-	}); err != nil {
+	if isMember && m.ID != n.self.ID {
+		return n.readdress(ctx, m)
+	}
+	if err := n.await(ctx, n.enqueue(func() raft.Future { return n.enlist(m) })); err != nil {
 		return err
 	}
 	if !isMember {
@@ -67,6 +66,27 @@ func (n *Node) admit(ctx context.Context, m member, admitted bool) error {
 		signal(n.leadership.added)
 	}
 	return nil
+}
+
+// enlist adds a non-voter. For a member it changes the address and leaves the vote alone.
+func (n *Node) enlist(m member) raft.Future {
+	return n.raft.AddNonvoter(raft.ServerID(m.ID), m.raftAddress(), 0, n.config.patience())
+}
+
+// readdress records the new name or address of a follower.
+func (n *Node) readdress(ctx context.Context, m member) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*n.config.patience())
+	defer cancel()
+	var future raft.Future
+	if err := n.transport.WithReplicationHeld(ctx, raft.ServerID(m.ID), func() {
+		future = n.enqueue(func() raft.Future { return n.enlist(m) })
+		// The commit may need this follower. Any answer from Raft's main loop
+		// shows that the address is written, and this one needs only heartbeats.
+		_ = n.await(ctx, n.raft.VerifyLeader())
+	}); err != nil {
+		return unavailable("the leader has yet to reach %s at its new address", m.Name)
+	}
+	return n.await(ctx, future)
 }
 
 // alive asks a server itself, since one that was just killed still looks well.
@@ -134,9 +154,9 @@ func (n *Node) seat(t *tenure, m member) error {
 			return err
 		}
 	}
-	err := n.change(t.ctx, func() raft.Future {
+	err := n.await(t.ctx, n.enqueue(func() raft.Future {
 		return n.raft.AddVoter(raft.ServerID(m.ID), m.raftAddress(), 0, n.config.patience())
-	})
+	}))
 	if err == nil {
 		n.logger.Info("promoted a server", "server", m.Name, "voters", len(votersOf(n.servers())))
 	}
@@ -233,19 +253,11 @@ func pick(servers []server, name string) (server, error) {
 }
 
 func (n *Node) drop(ctx context.Context, m member) error {
-	err := n.change(ctx, func() raft.Future { return n.raft.RemoveServer(raft.ServerID(m.ID), 0, n.config.patience()) })
+	err := n.await(ctx, n.enqueue(func() raft.Future {
+		return n.raft.RemoveServer(raft.ServerID(m.ID), 0, n.config.patience())
+	}))
 	if err == nil {
 		n.logger.Info("removed a server", "server", m.Name, "id", m.ID)
-	}
-	return err
-}
-
-func (n *Node) change(ctx context.Context, propose func() raft.Future) error {
-	began := time.Now()
-	err := n.await(ctx, n.enqueue(propose))
-	if err != nil && n.folder.SinceFailure() < time.Since(began) {
-		// Raft goes by the new members even though its log lacks the entry.
-		n.fail(fmt.Errorf("cannot write a change of servers to the log: check the disk under %s, then start this server again", n.config.DataDir))
 	}
 	return err
 }

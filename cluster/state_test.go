@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -168,30 +166,23 @@ func TestAnEntryOfANewerFormatStopsTheServer(t *testing.T) {
 	mention(t, h.start().failure(), "upgrade this server")
 }
 
-func TestBytesCallForSnapshotsAndTheDiskLevelsOff(t *testing.T) {
+func TestBytesCallForSnapshotsThatKeepTheLogShort(t *testing.T) {
 	l := startLab(t, 1)
 	h := l.leader()
 	value := strings.Repeat("x", spec.MaxValueBytes)
-	var peak int64
-	for range 5 {
+	for range 2 {
 		last := h.folder.Snapshot().Index
 		for range minLogBytes / len(value) {
 			must(t, l.onLeader(func(h *host) error { return put(t.Context(), h.Node, "big", value) }))
 		}
 		until(t, "there is a new snapshot", func() bool { return h.folder.Snapshot().Index > last })
-		h.snapshotting.Lock() // the compaction is done
-		h.snapshotting.Unlock()
+		h.snapshotting.Lock() // until the compaction is done
 		first, err := h.folder.Logs().FirstIndex()
+		h.snapshotting.Unlock()
 		must(t, err)
 		if first < last {
 			t.Fatalf("the log starts at %d, before the snapshot before last at %d", first, last)
 		}
-		info, err := os.Stat(filepath.Join(h.dir, "raft", "log.db"))
-		must(t, err)
-		peak = info.Size()
-	}
-	if peak > 5*minLogBytes {
-		t.Errorf("the log takes %d MiB", peak>>20)
 	}
 	if size := h.folder.Snapshot().Size; size > int64(len(value))/10 {
 		t.Errorf("the snapshot takes %d bytes, so it is not compressed", size)

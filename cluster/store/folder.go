@@ -59,7 +59,7 @@ type Hooks struct {
 	// fail the append, as a bad disk would.
 	BeforeAppend func([]*raft.Log) error
 	// AfterAppend is told how long each append took, and how it ended.
-	AfterAppend func(seconds float64, err error)
+	AfterAppend func(entries []*raft.Log, seconds float64, err error)
 	// Fatal is told of a failure after which Raft must not go on.
 	Fatal func(error)
 }

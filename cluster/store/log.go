@@ -89,7 +89,7 @@ func (l *checkedLog) StoreLogs(entries []*raft.Log) error {
 	l.appendingSince.Store(0)
 	ended := time.Since(epoch)
 	if l.hooks.AfterAppend != nil {
-		l.hooks.AfterAppend((ended - began).Seconds(), err)
+		l.hooks.AfterAppend(entries, (ended - began).Seconds(), err)
 	}
 	cutBack := l.cutBack.Swap(false)
 	if err != nil {

@@ -273,3 +273,24 @@ func TestWhatRootWritesBelongsToTheFoldersOwner(t *testing.T) {
 		return err
 	}))
 }
+
+func TestTheLogFileReusesWhatCompactionFrees(t *testing.T) {
+	dir := filled(t)
+	f := open(t, dir)
+	var sizes []int64
+	for next := uint64(lastIndex + 1); len(sizes) < 10; {
+		var entries []*raft.Log
+		for ; len(entries) < 2*compactStep; next++ {
+			entries = append(entries, &raft.Log{Index: next, Term: 2, Data: payload(next)})
+		}
+		must(t, f.Logs().StoreLogs(entries))
+		addSnapshot(t, f, next-1, 2)
+		must(t, f.Compact(f.Snapshot().Index))
+		info, err := os.Stat(file(t, dir, logName))
+		must(t, err)
+		sizes = append(sizes, info.Size())
+	}
+	if sizes[9] > sizes[3] {
+		t.Errorf("the file keeps growing: %v", sizes)
+	}
+}

@@ -59,6 +59,7 @@ func (t *Transport) AppendEntries(peer raft.ServerID, address raft.ServerAddress
 		t.awaitBeat(peer, request.Term)
 		return t.send(peer, address, request, response)
 	}
+	t.yield(peer, request.Term)
 	if t.answeredAhead(peer, request, response) || t.saysNothingNew(peer, request, response) {
 		return nil
 	}

@@ -54,6 +54,7 @@ type Transport struct {
 	pumping   sync.WaitGroup
 
 	leaderCommit atomic.Uint64
+	held         atomic.Pointer[hold]
 
 	mu    sync.Mutex
 	peers map[raft.ServerID]*Progress
