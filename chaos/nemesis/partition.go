@@ -16,13 +16,13 @@ func isolateLeader(r *round) {
 	r.partition(lab.Between(r.strike(nodes[0]), nodes[1:])...)
 }
 
-// flapLeader cuts off whoever leads for about an election timeout, again and
+// flapLeader cuts off whoever leads for about as long as an election, again and
 // again, so that deposed leaders return with entries that were never committed.
 func flapLeader(r *round) {
 	for range 4 {
 		nodes := r.lineup()
 		r.filter(lab.Between(r.strike(nodes[0]), nodes[1:])...)
-		r.holdTimeouts(1, 3)
+		r.holdTimeouts(1, 5)
 		r.filter()
 		if !r.holdTimeouts(0, 1) {
 			return
