@@ -20,8 +20,8 @@ type document struct {
 	file string
 	text []byte
 	root *yaml.Node
-	// lines is made from text when it is first needed.
-	lines [][]byte
+	// lineStarts is made from text when it is first needed.
+	lineStarts []int32
 }
 
 // readDocument parses a file. It returns an error if there is no tree to decode,
@@ -37,6 +37,9 @@ func readDocument(r *report, file string, data []byte) error {
 	switch {
 	case err != nil || !utf8.Valid(d.text) || bytes.IndexByte(d.text, 0) >= 0:
 		r.failLine(firstLineNotText(d.text), "this is not UTF-8 text: save the file as UTF-8")
+	case separators(d.text) > MaxSeparators:
+		return Errorf(CodeTooLarge, "the %s file is over the limit of %d separators (commas, colons, opening brackets and list dashes): ship bulk data as a file",
+			r.kind, MaxSeparators)
 	case json.Valid(d.text):
 		if d.root, err = readJSON(d.text); err != nil {
 			r.failLine(0, "%v", err)
@@ -52,6 +55,25 @@ func readDocument(r *report, file string, data []byte) error {
 		return Errorf(CodeTooLarge, "the %s file is over the limit of %d MiB once its aliases are expanded", r.kind, MaxRequestBytes>>20)
 	}
 	return nil
+}
+
+// separators counts the marks that can start a value. The parser cannot be
+// stopped part-way, and makes a node of some 200 bytes from as little as one
+// byte of text, but never more than two nodes for each of these marks.
+func separators(text []byte) int {
+	count := 0
+	for i, c := range text {
+		switch c {
+		case ',', ':', '?', '[', '{':
+			count++
+		case '-':
+			// YAML has line breaks beyond ASCII.
+			if i+1 == len(text) || text[i+1] <= ' ' || text[i+1] >= utf8.RuneSelf {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 func firstLineNotText(text []byte) int {
@@ -195,12 +217,19 @@ func (d *document) startsWithBang(n *yaml.Node) bool {
 	if n.Style != 0 || n.Column == 0 {
 		return false
 	}
-	if d.lines == nil {
-		d.lines = [][]byte{}
+	if d.lineStarts == nil {
+		d.lineStarts = []int32{}
 		if bytes.Contains(d.text, []byte(" ! ")) {
-			d.lines = bytes.Split(d.text, []byte("\n"))
+			start := int32(0)
+			for line := range bytes.Lines(d.text) {
+				d.lineStarts = append(d.lineStarts, start)
+				start += int32(len(line)) //nolint:gosec // a file is far below 2 GiB
+			}
 		}
 	}
-	return n.Line <= len(d.lines) && n.Column <= len(d.lines[n.Line-1]) &&
-		bytes.HasPrefix(d.lines[n.Line-1][n.Column-1:], []byte("! "+n.Value))
+	if n.Line > len(d.lineStarts) {
+		return false
+	}
+	at := min(int(d.lineStarts[n.Line-1])+n.Column-1, len(d.text))
+	return bytes.HasPrefix(d.text[at:], []byte("! "+n.Value))
 }

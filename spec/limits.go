@@ -7,7 +7,8 @@ const DefaultTenant = "default"
 // names it.
 const (
 	MaxNameLength      = 128
-	MaxRequestBytes    = 32 << 20 // also a workflow file, with its aliases expanded
+	MaxRequestBytes    = 32 << 20  // also a workflow file, with its aliases expanded
+	MaxSeparators      = 3_000_000 // commas, colons and their kin in a file or a request
 	MaxRunJobs         = 100_000
 	MaxRunEdges        = 1_000_000
 	MaxBundleBytes     = 16 << 20 // shipped files, compressed

@@ -228,6 +228,18 @@ func TestFileLimits(t *testing.T) {
 	}
 }
 
+func TestADenseFileIsRefusedBeforeItIsParsed(t *testing.T) {
+	for _, shape := range [][2]string{{"jobs: [", "a,"}, {`{"jobs": [`, "1,"}, {"jobs:\n", "-\n"}, {"jobs:\n", "-\u2028"}, {"", "a:\n"}, {"", "?\n"}} {
+		source := []byte(shape[0] + strings.Repeat(shape[1], spec.MaxSeparators+1))
+		var err error
+		allocations := testing.AllocsPerRun(1, func() { _, _, err = spec.ParseWorkflow("", source) })
+		wantTooLarge(t, err, "3000000 separators")
+		if allocations > 1000 {
+			t.Errorf("%q took %.0f allocations to refuse", shape, allocations)
+		}
+	}
+}
+
 // FuzzParseWorkflow checks that what is accepted survives the trip to a server,
 // and that of being written as a file.
 func FuzzParseWorkflow(f *testing.F) {

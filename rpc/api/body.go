@@ -27,6 +27,7 @@ const (
 
 var (
 	errBodyTooLarge = spec.Errorf(spec.CodeTooLarge, "the request is over the limit of %d MiB", spec.MaxRequestBytes>>20)
+	errBodyTooDense = spec.Errorf(spec.CodeTooLarge, "the request is over the limit of %d commas: ship bulk data as a file", spec.MaxSeparators)
 	errTooManyJobs  = spec.Errorf(spec.CodeTooLarge, "the workflow is over the limit of %d jobs", spec.MaxRunJobs)
 )
 
@@ -74,6 +75,10 @@ func decode[T any](c *call) (T, error) {
 			return value, nil
 		}
 		return value, invalid("this route needs a JSON body")
+	}
+	// Every item of a list or an object costs memory, however short it is.
+	if bytes.Count(c.body, []byte(",")) > spec.MaxSeparators {
+		return value, errBodyTooDense
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), c.body)
 	if err == nil {
