@@ -57,6 +57,16 @@ func (s *shell) copyLogs(ctx context.Context, c *client.Client, w io.Writer, run
 			return s.newRunOutput(c, w, o.Tail).copyAll(ctx, status.Jobs)
 		}
 	}
+	if o.Follow && o.Attempt == 0 {
+		// Only its start tells whether a job fans out.
+		status, err := watchJob(ctx, c, run, job, func(j spec.JobStatus) (bool, error) { return len(j.Attempts)+len(j.Items) > 0, nil })
+		if err != nil {
+			return err
+		}
+		if len(status.Items) > 0 {
+			return s.newRunOutput(c, w, o.Tail).followItems(ctx, run, job)
+		}
+	}
 	attempts := 0
 	o.OnAttempt = func(number int) {
 		if attempts++; attempts > 1 {
@@ -75,9 +85,7 @@ func (s *shell) copyLogs(ctx context.Context, c *client.Client, w io.Writer, run
 		s.screen.Notef("Job %s/%s has no output: it is %s and has had no attempt.", run, job, status.State)
 		return nil
 	}
-	items, err := client.Collect(ctx, 0, func(ctx context.Context, p client.Paging) (spec.Page[spec.JobStatus], error) {
-		return c.Jobs(ctx, client.JobFilter{Run: run, Group: job}, p)
-	})
+	items, err := itemsOf(ctx, c, run, job)
 	if err != nil {
 		return err
 	}

@@ -185,13 +185,18 @@ func (w watcher) track(running, whole context.Context) error {
 		case !errors.Is(err, client.ErrUnreachable):
 			return err
 		}
-		// Watching a large run must cost the cluster a small share of its time.
 		select {
-		case <-time.After(min(max(100*time.Millisecond, 5*time.Since(began)), 5*time.Second)):
+		case <-pace(began):
 		case <-running.Done():
 			return nil
 		}
 	}
+}
+
+// pace is the rest after a look that started at began. Watching a large run
+// must cost the cluster a small share of its time.
+func pace(began time.Time) <-chan time.Time {
+	return time.After(min(max(100*time.Millisecond, 5*time.Since(began)), 5*time.Second))
 }
 
 func (w watcher) tick(ctx context.Context) {
