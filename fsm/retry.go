@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/titan/titan/spec"
@@ -72,6 +73,9 @@ func (op *Retry) tops(s *State, r *run) ([]*job, error) {
 	broken := func(j *job) bool { return j.Phase == cancelled || j.Phase == failed && !j.settings.AllowFailure }
 	var tops []*job
 	if op.Job == "" {
+		if err := checkNotDying(s.jobsOf(r)); err != nil {
+			return nil, err
+		}
 		for j := range s.jobsOf(r) {
 			if broken(j) && j.Key != r.Handler {
 				tops = append(tops, j)
@@ -87,6 +91,9 @@ func (op *Retry) tops(s *State, r *run) ([]*job, error) {
 		}
 		if !j.Phase.ended() {
 			return nil, spec.Errorf(spec.CodeConflict, "job %s is %s: only a job that has ended can be retried", j.ID, j.Phase.state())
+		}
+		if err := checkNotDying(s.itemsOf(r, j)); err != nil {
+			return nil, err
 		}
 		tops = append(tops, j)
 		// An each job resumes from its broken items, or else repeats them all.
@@ -106,6 +113,16 @@ func (op *Retry) tops(s *State, r *run) ([]*job, error) {
 		}
 	}
 	return tops, nil
+}
+
+// checkNotDying refuses a retry that would miss a job which is about to end cancelled.
+func checkNotDying(jobs iter.Seq[*job]) error {
+	for j := range jobs {
+		if j.Killing {
+			return spec.Errorf(spec.CodeConflict, "job %s is still being killed: wait for it to end, then retry", j.ID)
+		}
+	}
+	return nil
 }
 
 func (op *Retry) check(s *State, jobs, below []*job, handler *job) error {
@@ -129,10 +146,11 @@ func (op *Retry) check(s *State, jobs, below []*job, handler *job) error {
 	return s.checkRoom(reopened)
 }
 
-// hasRun reports whether the job has had an attempt since it was last reset.
+// hasRun reports whether, since it was last reset, the job has had an attempt or
+// has let its children go on, as an approved gate does.
 func (j *job) hasRun() bool {
 	last := j.lastAttempt()
-	return last != nil && last.Number > j.detail().ResetAfter
+	return j.Phase == completed || last != nil && last.Number > j.detail().ResetAfter
 }
 
 // reset puts a job back in the waiting room. It keeps its place in the graph
