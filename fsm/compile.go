@@ -28,29 +28,43 @@ const (
 	defaultHandlerID = "on_failure"
 )
 
+// maxSettingsBytes keeps a small file, in which many unlike jobs inherit large
+// defaults, from growing into a huge plan.
+const maxSettingsBytes = spec.MaxRequestBytes
+
 // compiler turns a valid workflow into a plan.
 type compiler struct {
 	plan     *plan
 	defaults spec.JobOptions
-	// known finds settings by their encoding.
+	// sharedEnv stands before each job's own.
+	sharedEnv []string
+	// known finds settings by the encoding of what a job says itself, which
+	// keeps large defaults from costing time for every job.
 	known   map[string]int32
 	buffer  bytes.Buffer
 	encoder *msgpack.Encoder
+	// settingsBytes is the encoded size of the plan's settings so far.
+	settingsBytes int
 }
 
-func compile(w *spec.Workflow, bundle string) (*plan, error) {
-	p := &plan{
-		Name: w.Name, Env: pairs(w.Env), Deadline: time.Duration(w.Deadline), Bundle: bundle,
-		Jobs: make([]plannedJob, len(w.Jobs)),
-	}
+// outline returns the plan of a workflow without its jobs.
+func outline(w *spec.Workflow, bundle string) *plan {
+	p := &plan{Name: w.Name, Env: pairs(w.Env), Deadline: time.Duration(w.Deadline), Bundle: bundle}
 	for _, name := range slices.Sorted(maps.Keys(w.Params)) {
 		p.Params = append(p.Params, param{Name: name, Default: pick(w.Params[name], nil, ""), Required: w.Params[name] == nil})
 	}
 	if w.Concurrency != nil {
 		p.Key, p.Limit = w.Concurrency.Key, max(w.Concurrency.Limit, 1)
 	}
-	c := &compiler{plan: p, defaults: pick(w.Defaults, nil, spec.JobOptions{}), known: map[string]int32{}}
+	return p
+}
+
+// compile adds a workflow's jobs to its outline.
+func (p *plan) compile(w *spec.Workflow, sharedEnv []string) error {
+	p.Jobs = make([]plannedJob, len(w.Jobs))
+	c := &compiler{plan: p, defaults: pick(w.Defaults, nil, spec.JobOptions{}), sharedEnv: sharedEnv, known: map[string]int32{}}
 	c.encoder = newEncoder(&c.buffer)
+	c.encoder.SetSortMapKeys(true)
 
 	positions := make(map[string]int32, len(w.Jobs))
 	for i := range w.Jobs {
@@ -59,7 +73,7 @@ func compile(w *spec.Workflow, bundle string) (*plan, error) {
 	for i := range w.Jobs {
 		planned, err := c.job(&w.Jobs[i])
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, parent := range w.Jobs[i].DependsOn {
 			if position, ok := positions[parent]; ok {
@@ -74,22 +88,22 @@ func compile(w *spec.Workflow, bundle string) (*plan, error) {
 	if w.OnFailure != nil {
 		handler, err := c.job(w.OnFailure)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		handler.ID = cmp.Or(handler.ID, defaultHandlerID)
 		if _, taken := positions[handler.ID]; taken {
-			return nil, spec.Errorf(spec.CodeInvalid, "on_failure has the id %s, and so does a job: give it another", handler.ID)
+			return spec.Errorf(spec.CodeInvalid, "on_failure has the id %s, and so does a job: give it another", handler.ID)
 		}
 		p.OnFailure = &handler
 	}
 	p.Scripts = sortedSet(p.Scripts)
-	return p, nil
+	return nil
 }
 
 // compileWhole compiles a workflow that must hold all of its jobs' parents.
 func compileWhole(w *spec.Workflow, bundle string) (*plan, error) {
-	p, err := compile(w, bundle)
-	if err != nil {
+	p := outline(w, bundle)
+	if err := p.compile(w, nil); err != nil {
 		return nil, err
 	}
 	if len(p.Jobs) == 0 {
@@ -104,12 +118,14 @@ func compileWhole(w *spec.Workflow, bundle string) (*plan, error) {
 }
 
 func (c *compiler) job(j *spec.Job) (plannedJob, error) {
-	d := c.settings(j)
-	planned := plannedJob{ID: j.ID}
+	position, err := c.share(j)
+	if err != nil {
+		return plannedJob{}, err
+	}
+	d, planned := c.plan.Settings[position], plannedJob{ID: j.ID, Settings: position}
 	switch {
 	case j.File != "":
 		script := path.Clean(j.File)
-		d.Dir = cmp.Or(d.Dir, path.Dir(script))
 		relative, err := filepath.Rel(d.Dir, script)
 		if err != nil {
 			return planned, spec.Errorf(spec.CodeInvalid, "job %s runs the shipped file %s, so its dir must be inside the workspace", j.ID, j.File)
@@ -121,17 +137,40 @@ func (c *compiler) job(j *spec.Job) (plannedJob, error) {
 	case d.Type != spec.TypeGate:
 		planned.Argv = []string{"sh", "-c", j.Command.Shell}
 	}
-
-	c.buffer.Reset()
-	mustEncode(c.encoder.Encode(d))
-	position, ok := c.known[c.buffer.String()]
-	if !ok {
-		position = int32(len(c.plan.Settings))
-		c.known[c.buffer.String()] = position
-		c.plan.Settings = append(c.plan.Settings, d)
-	}
-	planned.Settings = position
 	return planned, nil
+}
+
+// share returns the position of a job's settings in the plan, where it adds
+// them unless a job that is set up alike has done so.
+func (c *compiler) share(j *spec.Job) (int32, error) {
+	own := *j
+	own.ID, own.Command, own.DependsOn, own.Args = "", spec.Command{}, nil, nil
+	if j.File != "" {
+		own.File = path.Dir(path.Clean(j.File))
+	}
+	if position, ok := c.known[string(c.encode(&own))]; ok {
+		return position, nil
+	}
+	position := int32(len(c.plan.Settings))
+	c.known[c.buffer.String()] = position
+	d := c.settings(j)
+	d.Dir = cmp.Or(d.Dir, own.File)
+	if len(c.sharedEnv) > 0 {
+		d.Env = slices.Concat(c.sharedEnv, d.Env)
+	}
+	if c.settingsBytes += len(c.encode(d)); c.settingsBytes > maxSettingsBytes {
+		return 0, spec.Errorf(spec.CodeTooLarge, "with defaults filled in, the settings of the jobs pass the limit of %d MiB: ship bulk data as a file",
+			maxSettingsBytes>>20)
+	}
+	c.plan.Settings = append(c.plan.Settings, d)
+	return position, nil
+}
+
+// encode returns bytes that are valid until the next call.
+func (c *compiler) encode(value any) []byte {
+	c.buffer.Reset()
+	mustEncode(c.encoder.Encode(value))
+	return c.buffer.Bytes()
 }
 
 func interpreter(script string) []string {

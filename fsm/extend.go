@@ -21,12 +21,12 @@ func NewExtend(run string, w *spec.Workflow, params map[string]string, bundle st
 	if w.Deadline != 0 || w.OnFailure != nil || w.Concurrency != nil {
 		return nil, spec.Errorf(spec.CodeInvalid, "deadline, on_failure and concurrency belong to a whole run, so jobs that join one cannot set them")
 	}
-	p, err := compile(w, bundle)
+	p := outline(w, bundle)
+	bound, err := p.bind(pairs(params))
 	if err != nil {
 		return nil, err
 	}
-	bound, err := p.bind(pairs(params))
-	if err != nil {
+	if err := p.compile(w, slices.Concat(p.Env, bound)); err != nil {
 		return nil, err
 	}
 	shared, err := digest("extend", w.Defaults, p.Env, bound, bundle)
@@ -37,9 +37,6 @@ func NewExtend(run string, w *spec.Workflow, params map[string]string, bundle st
 		if p.Jobs[i].Digest, err = digest(shared, &w.Jobs[i]); err != nil {
 			return nil, err
 		}
-	}
-	for _, d := range p.Settings {
-		d.Env = slices.Concat(p.Env, bound, d.Env)
 	}
 	p.Env, p.Params = nil, nil
 	return &extend{Run: run, Plan: p}, nil
@@ -65,10 +62,14 @@ func (op *extend) perform(s *State, by caller) (Reply, error) {
 		r.Bundles = append(r.Bundles, hash)
 		s.useBundle(r.Tenant, hash, enter)
 	}
-	firstSettings := int32(len(r.Settings))
-	r.Settings = append(r.Settings, op.Plan.Settings...)
+	// A fragment may repeat jobs, and the run has their settings already.
+	stored := map[int32]int32{}
 	for _, j := range jobs {
-		j.Settings += firstSettings
+		if _, ok := stored[j.Settings]; !ok {
+			stored[j.Settings] = int32(len(r.Settings))
+			r.Settings = append(r.Settings, op.Plan.Settings[j.Settings])
+		}
+		j.Settings = stored[j.Settings]
 		s.addJob(r, j)
 	}
 	for _, j := range jobs {
@@ -124,17 +125,18 @@ func (op *extend) newJobs(s *State, r *run) ([]*job, error) {
 }
 
 func (op *extend) check(s *State, r *run, jobs []*job) error {
-	edges := r.Edges
+	edges, weight := r.Edges, 0
 	for _, j := range jobs {
 		edges += len(j.Parents)
+		weight += op.Plan.Settings[j.Settings].weight()
 	}
 	switch {
 	case r.State.Ended():
 		return spec.Errorf(spec.CodeConflict, "run %s has ended (%s), so no job can join it", r.ID, r.State)
 	case r.Cancelled || r.Overdue:
 		return spec.Errorf(spec.CodeConflict, "run %s is being stopped, so no job can join it", r.ID)
-	case r.counts.total()+len(jobs) > spec.MaxRunJobs || int(r.NextPosition)+len(jobs) >= maxPosition:
-		return spec.Errorf(spec.CodeTooLarge, "%d more jobs would take run %s past the limit of %d", len(jobs), r.ID, spec.MaxRunJobs)
+	case r.counts.total()+weight > spec.MaxRunJobs || int(r.NextPosition)+weight >= maxPosition:
+		return spec.Errorf(spec.CodeTooLarge, "%d more jobs would take run %s past the limit of %d", weight, r.ID, spec.MaxRunJobs)
 	case edges > spec.MaxRunEdges:
 		return spec.Errorf(spec.CodeTooLarge, "run %s would have %d edges, and the limit is %d", r.ID, edges, spec.MaxRunEdges)
 	}
@@ -144,7 +146,7 @@ func (op *extend) check(s *State, r *run, jobs []*job) error {
 	if err := op.checkInputs(s, r, jobs); err != nil {
 		return err
 	}
-	return s.checkRoom(len(jobs))
+	return s.checkRoom(weight)
 }
 
 // checkInputs refuses an input from a job that is no ancestor. Validation could

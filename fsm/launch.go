@@ -3,6 +3,7 @@ package fsm
 import (
 	"encoding/json"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -153,11 +154,7 @@ func (s *State) missingInput(r *run, j *job) string {
 		if source == nil {
 			return fmt.Sprintf("it reads %s.%s, but the run has no job %s", in.Job, in.Key, in.Job)
 		}
-		writers := slices.Values([]*job{source})
-		if source.settings.Each != nil {
-			writers = s.itemsOf(r, source)
-		}
-		for writer := range writers {
+		for writer := range s.writers(r, source) {
 			// An item that did not complete has its state and a null in the list.
 			if _, ok := lookup(writer.detail().Outputs, in.Key); !ok && (!writer.isItem() || writer.Phase == completed) {
 				return fmt.Sprintf("it reads %s.%s, but job %s (%s) has no output %s",
@@ -166,4 +163,25 @@ func (s *State) missingInput(r *run, j *job) string {
 		}
 	}
 	return ""
+}
+
+// inputBytes returns the size of the outputs that a job would be handed, without
+// building their files.
+func (s *State) inputBytes(r *run, j *job) int {
+	size := 0
+	for _, in := range j.settings.Inputs {
+		for writer := range s.writers(r, s.jobByID(r, in.Job)) {
+			value, _ := lookup(writer.detail().Outputs, in.Key)
+			size += len(writer.detail().Item) + len(value)
+		}
+	}
+	return size
+}
+
+// writers yields the jobs that write a job's outputs: its items, or else itself.
+func (s *State) writers(r *run, j *job) iter.Seq[*job] {
+	if j.settings.Each != nil {
+		return s.itemsOf(r, j)
+	}
+	return slices.Values([]*job{j})
 }

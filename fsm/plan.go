@@ -94,14 +94,19 @@ func (d *settings) sources() []input {
 	return append([]input{*d.Each.From}, d.Inputs...)
 }
 
+// weight is the number of jobs that one with these settings is known to come to.
+func (d *settings) weight() int {
+	if d.Each == nil {
+		return 1
+	}
+	return 1 + max(d.Each.Range, len(d.Each.Items))
+}
+
 // weight is the number of jobs that a run of the plan is known to come to.
 func (p *plan) weight() int {
 	n := 0
 	for i := range p.Jobs {
-		n++
-		if e := p.Settings[p.Jobs[i].Settings].Each; e != nil {
-			n += max(e.Range, len(e.Items))
-		}
+		n += p.Settings[p.Jobs[i].Settings].weight()
 	}
 	return n
 }

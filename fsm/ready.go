@@ -50,6 +50,10 @@ func (s *State) unblock(key JobKey) {
 			s.end(r, j, failed, reason)
 			return
 		}
+		if s.inputBytes(r, j) > spec.MaxRequestBytes {
+			s.end(r, j, failed, fmt.Sprintf("its inputs pass the limit of %d MiB", spec.MaxRequestBytes>>20))
+			return
+		}
 		if j.settings.Each != nil {
 			s.fanOut(r, j)
 			return
