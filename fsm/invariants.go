@@ -54,7 +54,7 @@ func (s *State) compareIndexes(fresh *State) error {
 		{"correlation ids", sameSet(s.correlations, fresh.correlations)},
 		{"job ids", sameSet(s.jobIDs, fresh.jobIDs) && s.jobIDs.Len() == s.jobs.Len()},
 		{"queued jobs", sameSet(s.queue, fresh.queue) && sameSet(s.heads, fresh.heads)},
-		{"running attempts", sameMap(s.running, fresh.running)},
+		{"running attempts", sameMap(s.running, fresh.running) && sameSet(s.placements, fresh.placements)},
 		{"timers", sameSet(s.timers, fresh.timers)},
 		{"holds", sameMap(s.holders, fresh.holders) && sameSet(s.waiters, fresh.waiters)},
 		{"ended runs", sameSet(s.ended, fresh.ended) && s.endedJobs == fresh.endedJobs && s.failedJobs == fresh.failedJobs},

@@ -254,6 +254,7 @@ func (s *State) indexJob(r *run, j *job, c change) {
 		} else {
 			s.running.Delete(j.Fence)
 		}
+		update(s.placements, placement{worker: j.lastAttempt().Worker, fence: j.Fence}, c)
 		if j.settings.Key != "" {
 			count(s.holders, jobHold(r.Tenant, j.settings.Key), c)
 		}

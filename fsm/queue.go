@@ -74,9 +74,7 @@ func (s *State) head(class string) (ticket, bool) {
 
 // Candidate is the first queued job of its class.
 type Candidate struct {
-	Job JobKey
-	// Class is the same for jobs that fit the same workers.
-	Class  string
+	Job    JobKey
 	Tenant string
 	Tags   []string
 	// Service, unless zero, is shared by the replicas of one service. A replica
@@ -105,7 +103,7 @@ func (s *State) NextCandidate(last Candidate) (next Candidate, found bool) {
 			return true
 		}
 		next, found = Candidate{
-			Job: t.job, Class: t.class, Tenant: r.Tenant, Tags: j.settings.Tags, Port: j.settings.Port,
+			Job: t.job, Tenant: r.Tenant, Tags: j.settings.Tags, Port: j.settings.Port,
 			Affinity: j.settings.Affinity, QueuedAt: time.Unix(0, j.Since), ticket: t,
 		}, true
 		if r.Service != nil {

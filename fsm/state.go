@@ -78,6 +78,7 @@ type indexes struct {
 	queue        *btree.BTreeG[ticket]
 	heads        *btree.BTreeG[ticket]
 	running      *btree.Map[uint64, JobKey]
+	placements   *btree.BTreeG[placement]
 	timers       *btree.BTreeG[timer]
 	// holders counts the jobs or runs that hold each key, and waiters lists the
 	// runs that wait for it.
@@ -136,6 +137,7 @@ func newIndexes() indexes {
 		queue:        newSet(ticket.lessByClass),
 		heads:        newSet(ticket.less),
 		running:      btree.NewMap[uint64, JobKey](degree),
+		placements:   newSet(placement.less),
 		timers:       newSet(timer.less),
 		holders:      btree.NewMap[string, int](degree),
 		waiters:      newSet(member.less),
@@ -178,6 +180,7 @@ func (s *State) Clone() *State {
 			queue:        s.queue.Copy(),
 			heads:        s.heads.Copy(),
 			running:      s.running.Copy(),
+			placements:   s.placements.Copy(),
 			timers:       s.timers.Copy(),
 			holders:      s.holders.Copy(),
 			waiters:      s.waiters.Copy(),

@@ -46,6 +46,34 @@ func (s *State) Worker(name string) *Worker {
 // WorkerNames lists the admitted workers, in order.
 func (s *State) WorkerNames() []string { return s.workers.Keys() }
 
+// placement finds a running attempt by its worker.
+type placement struct {
+	worker string
+	fence  uint64
+}
+
+func (a placement) less(b placement) bool {
+	if a.worker != b.worker {
+		return a.worker < b.worker
+	}
+	return a.fence < b.fence
+}
+
+// AttemptsOn returns those of a worker that have not ended, oldest first.
+func (s *State) AttemptsOn(worker string) []Running {
+	var attempts []Running
+	s.placements.Ascend(placement{worker: worker}, func(p placement) bool {
+		if p.worker != worker {
+			return false
+		}
+		key, _ := s.running.Get(p.fence)
+		r := s.run(key.run())
+		attempts = append(attempts, describe(r, s.job(r, key.position())))
+		return true
+	})
+	return attempts
+}
+
 // AddWorker admits a worker whose name is free.
 type AddWorker struct {
 	Worker Worker `msgpack:"worker"`
@@ -72,10 +100,8 @@ func (c *RemoveWorker) apply(s *State) {
 	if _, ok := s.workers.Delete(c.Name); !ok {
 		return
 	}
-	for _, a := range s.Attempts() {
-		if a.Worker == c.Name {
-			(&Finish{Fence: a.Fence, Outcome: spec.OutcomeLost, Exit: &Exit{Code: -1}}).apply(s)
-		}
+	for _, a := range s.AttemptsOn(c.Name) {
+		(&Finish{Fence: a.Fence, Outcome: spec.OutcomeLost, Exit: &Exit{Code: -1}}).apply(s)
 	}
 }
 

@@ -71,10 +71,7 @@ func (s *step) reconcile(m *member, fences []uint64) {
 			down.Kill = append(down.Kill, fence)
 		}
 	}
-	for _, a := range s.state.Attempts() {
-		if a.Worker != m.Name {
-			continue
-		}
+	for _, a := range s.state.AttemptsOn(m.Name) {
 		if a.Killing {
 			down.Kill = append(down.Kill, a.Fence)
 		} else if _, arrived := slices.BinarySearch(held, a.Fence); !arrived {

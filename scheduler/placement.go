@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/titan/titan/fsm"
 )
@@ -18,13 +19,18 @@ func (s *step) place() {
 			free = append(free, m)
 		}
 	}
+	// unfit remembers the demands that no free worker meets, so that many
+	// classes with the same one cost one look at the fleet.
+	unfit := map[demand]bool{}
 	// Replicas come first in the queue, so none is left when the slots run out.
 	for ; ok && (c.Service != 0 || len(free) > 0); c, ok = s.state.NextCandidate(c) {
 		var m *member
 		if c.Service != 0 {
 			m = s.choose(c, s.hosts(c))
-		} else {
-			m = s.choose(c, free)
+		} else if d := demandOf(c); !unfit[d] {
+			if m = s.choose(c, free); m == nil {
+				unfit[d] = true
+			}
 		}
 		if m == nil {
 			continue
@@ -36,6 +42,11 @@ func (s *step) place() {
 		}
 	}
 }
+
+// demand is what decides which workers fit a job.
+type demand struct{ tenant, tags string }
+
+func demandOf(c fsm.Candidate) demand { return demand{c.Tenant, strings.Join(c.Tags, "\x00")} }
 
 func (m *member) available() bool { return m.session != 0 && !m.Draining }
 

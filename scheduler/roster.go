@@ -85,10 +85,7 @@ func (s *step) hangUp(m *member) {
 // remove takes a worker's attempts away and forgets it. One that left says
 // thereby that those never started.
 func (s *step) remove(m *member, left bool) {
-	for _, a := range s.state.Attempts() {
-		if a.Worker != m.Name {
-			continue
-		}
+	for _, a := range s.state.AttemptsOn(m.Name) {
 		end := &fsm.Finish{Fence: a.Fence, Outcome: spec.OutcomeLost, Exit: &fsm.Exit{Code: -1, Tail: string(m.tails[a.Fence])}}
 		if left {
 			end.Outcome, end.Unstarted = spec.OutcomeDrained, true
