@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -140,4 +141,38 @@ jobs:
 	p.wantNoted("hold ", "planner", "planner")
 	late := p.WriteFile("late.yaml", `jobs: [{id: late, command: note late}]`)
 	p.wantRefusal(1, []string{"job", "submit", late, "--into", "grow"}, "ended")
+}
+
+func TestPipelineLogsOfAFanOutAreFollowedFromBeforeItsStart(t *testing.T) {
+	t.Parallel()
+	p := startPipeline(t, testcluster.Options{Servers: 1, Workers: 1})
+	p.submit("fan", `
+jobs:
+  - {id: first, command: hold first}
+  - {id: map, depends_on: first, each: [x, y], command: 'echo "<$TITAN_ITEM>"; hold map'}
+  - {id: last, depends_on: map, command: hold last}
+`)
+	p.awaitNote("hold first")
+	follow := p.Command("job", "logs", "fan/map", "--follow")
+	pipe, err := follow.StdoutPipe()
+	if err == nil {
+		err = follow.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.release("first")
+	// Both lines come while their jobs are held, so they are followed and not read afterwards.
+	var lines []string
+	for scanner := bufio.NewScanner(pipe); len(lines) < 2 && scanner.Scan(); {
+		lines = append(lines, scanner.Text())
+	}
+	slices.Sort(lines)
+	if want := []string{"map@0 | <x>", "map@1 | <y>"}; !slices.Equal(lines, want) {
+		t.Errorf("followed %q, want %q", lines, want)
+	}
+	p.release("map")
+	if err := follow.Wait(); err != nil {
+		t.Errorf("the command did not end well with its job, while the run goes on: %v", err)
+	}
 }

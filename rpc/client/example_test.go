@@ -129,3 +129,54 @@ func ExampleCollect() {
 	}
 	// Output: dev ready
 }
+
+func ExampleClient_Upcoming() {
+	ctx := context.Background()
+	c, err := client.New(client.Options{Servers: []string{os.Getenv("TITAN_SERVER")}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	_, err = c.ApplySchedule(ctx, spec.ScheduleRequest{
+		Schedule: spec.Schedule{
+			Name: "new-year", Cron: "0 0 1 1 *", Timezone: "Asia/Tokyo",
+			Action: spec.Action{Start: &spec.StartAction{Workflow: "greet"}},
+		},
+		Workflow: &spec.Workflow{Name: "greet", Jobs: []spec.Job{{ID: "main", Command: spec.Command{Shell: "date"}}}},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	times, err := c.Upcoming(ctx, "new-year", 2)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(times[0].UTC().Format("January 2, 15:04 MST"), "and", times[1].Year()-times[0].Year(), "year later")
+	// Output: December 31, 15:00 UTC and 1 year later
+}
+
+// Watch says only that something may have changed, so its caller reads again.
+func ExampleClient_Watch() {
+	ctx, done := context.WithCancel(context.Background())
+	defer done()
+	c, err := client.New(client.Options{Servers: []string{os.Getenv("TITAN_SERVER")}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	err = c.Watch(ctx, func() {
+		value, err := c.Value(ctx, "signal")
+		switch {
+		case client.Code(err) == spec.CodeNotFound:
+			// This stands for a write by another process.
+			if _, err := c.PutValue(ctx, "signal", spec.ValueWrite{Value: "go"}); err != nil {
+				log.Fatal(err)
+			}
+		case err == nil:
+			fmt.Println(value.Value)
+			done()
+		}
+	})
+	fmt.Println(err)
+	// Output:
+	// go
+	// context canceled
+}
