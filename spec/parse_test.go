@@ -137,7 +137,7 @@ jobs:
     depends_on:
       - extract
       - extrct
-    when: successs
+    when: succeess
   - {id: a, command: x, depends_on: c}
   - {id: b, command: x, depends_on: a}
   - {id: c, command: x, depends_on: b, needs: a}
