@@ -169,6 +169,21 @@ func TestNewNodeDoesNotBridgeTwoClusters(t *testing.T) {
 	})
 }
 
+func TestBlankServerThatRemembersADeadClusterIsNoRefusal(t *testing.T) {
+	t.Parallel()
+	old := start(t, Config{Meta: server("old", "one")})
+	blank := start(t, Config{Meta: server("blank", ""), Join: []string{joinAddress("127.0.0.1", old)}})
+	awaitNames(t, "blank old", blank)
+	crash(old)
+	recovered := start(t, Config{Meta: server("recovered", "two"), Join: []string{joinAddress("127.0.0.1", blank)}})
+	await(t, recovered, "the blank server", func() bool {
+		if err := recovered.Refusal(); err != nil {
+			t.Fatal(err)
+		}
+		return names(recovered) == "blank recovered"
+	})
+}
+
 func TestRestartedServerReplacesItsFormerSelf(t *testing.T) {
 	t.Parallel()
 	a := start(t, Config{Meta: server("a", "one")})

@@ -2,6 +2,7 @@ package gossip
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -113,6 +114,8 @@ func (r *roster) NotifyAlive(node *memberlist.Node) error {
 func (r *roster) NotifyMerge(nodes []*memberlist.Node) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	var refusal error
+	blank := false
 	for _, node := range nodes {
 		if _, known := r.others[node.Name]; known || node.State != memberlist.StateAlive {
 			continue
@@ -121,14 +124,17 @@ func (r *roster) NotifyMerge(nodes []*memberlist.Node) error {
 		if err != nil {
 			return err
 		}
-		if member.Role != RoleServer {
-			continue
-		}
-		if err := r.admit(member); err != nil {
-			return err
+		if member.Role == RoleServer {
+			refusal = cmp.Or(refusal, r.admit(member))
+			blank = blank || member.ClusterID == "" && member.Instance != r.self.Instance
 		}
 	}
-	return nil
+	// A server of no cluster lists a dead one as alive for some seconds, as after
+	// a recovery. What it says is reason to try again, and not to give up.
+	if refusal != nil && blank {
+		return errors.New("it lists a server of another cluster")
+	}
+	return refusal
 }
 
 func (r *roster) admit(member Member) error {
