@@ -21,6 +21,9 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m,
 		// Raft never answers a future that it had queued when it was shut down.
 		goleak.IgnoreTopFunction("github.com/hashicorp/raft.(*deferError).Error"),
+		// TestAServerStuckInATransferStops provokes the fault that blocks these two for good.
+		goleak.IgnoreTopFunction("github.com/hashicorp/raft.(*Raft).leadershipTransfer"),
+		goleak.IgnoreTopFunction("github.com/hashicorp/raft.(*Raft).leaderLoop.func2"),
 		// memberlist sees a probe out, for a second or more, after it is shut down.
 		goleak.IgnoreAnyFunction("github.com/hashicorp/memberlist.(*Memberlist).probeNode"))
 }
