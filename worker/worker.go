@@ -37,7 +37,9 @@ type worker struct {
 	servers string
 	stops   map[uint64]context.CancelFunc
 	fetches map[wire.BundleRequest]chan wire.BundleChunk
-	closed  bool
+	// starting holds the jobs that have a slot, and wait only for a CPU to fork on.
+	starting map[uint64]bool
+	closed   bool
 	// finish ends Run, with a cause of errDrained or a refusal.
 	finish context.CancelCauseFunc
 }
@@ -57,11 +59,12 @@ func Run(ctx context.Context, config Config) (err error) {
 		Tenant: config.Tenant, Slots: config.Slots, Release: config.Release,
 	}
 	w := &worker{
-		config:  config,
-		alarm:   time.NewTimer(0),
-		awakeAt: time.Now(),
-		stops:   map[uint64]context.CancelFunc{},
-		fetches: map[wire.BundleRequest]chan wire.BundleChunk{},
+		config:   config,
+		alarm:    time.NewTimer(0),
+		awakeAt:  time.Now(),
+		stops:    map[uint64]context.CancelFunc{},
+		starting: map[uint64]bool{},
+		fetches:  map[wire.BundleRequest]chan wire.BundleChunk{},
 	}
 	defer w.alarm.Stop()
 	var workspaces []uint64
@@ -160,13 +163,19 @@ func (w *worker) apply(event func(now time.Time)) {
 		w.alarmAt = at
 		w.alarm.Reset(at.Sub(now))
 	}
-	if w.link != nil && w.session.Pending() {
+	if w.link != nil && w.session.Pending() && !w.gathering() {
 		w.link.wake()
 	}
 	if w.session.Done() {
 		w.finish(errDrained)
 	}
 }
+
+// gathering reports whether results should wait for more. While many jobs have yet
+// to be forked, the worker is short of CPU and not of work, and a commit for each
+// result would take CPU from them. The wait ends with the forks or, should one
+// hang, with the next heartbeat.
+func (w *worker) gathering() bool { return 2*len(w.starting) > w.session.Unsent() }
 
 func (w *worker) tick(chores bool) {
 	chores = chores && w.runner != nil
@@ -206,12 +215,17 @@ func (w *worker) Start(assignment *wire.Assignment, slot int) {
 	if len(assignment.Bundles) > 0 {
 		attempt.Fetch = func(ctx context.Context, hash string) ([]byte, error) { return w.fetch(ctx, fence, hash) }
 	}
+	if w.runner != nil && attempt.Ready == nil && attempt.Fetch == nil {
+		w.starting[fence] = true
+		attempt.Started = func() { w.apply(func(time.Time) { delete(w.starting, fence) }) }
+	}
 	w.tasks.Go(func() {
 		defer stop()
 		result := w.config.Executor(ctx, attempt)
 		result.Fence = fence
 		w.apply(func(now time.Time) {
 			delete(w.stops, fence)
+			delete(w.starting, fence)
 			w.session.Ended(result, now)
 		})
 	})

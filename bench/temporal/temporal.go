@@ -38,6 +38,7 @@ var settings = []string{
 	"frontend.rps=1000000", "frontend.namespaceRPS=1000000", "history.rps=1000000", "matching.rps=1000000",
 	"frontend.persistenceMaxQPS=1000000", "history.persistenceMaxQPS=1000000", "matching.persistenceMaxQPS=1000000",
 	"matching.numTaskqueueReadPartitions=1", "matching.numTaskqueueWritePartitions=1",
+	"history.transferProcessorMaxPollRPS=1000000",
 	"frontend.enableServerVersionCheck=false",
 }
 
@@ -58,8 +59,9 @@ func Start(ctx context.Context, cli, program string, slots int) (*Driver, error)
 	}
 	d := new(Driver)
 	if err = d.startServer(ctx, path); err == nil {
+		// A poller reserves a slot, and an eager activity needs a free one.
 		d.worker = worker.New(d.client, queue, worker.Options{
-			MaxConcurrentActivityExecutionSize: slots, MaxConcurrentActivityTaskPollers: slots, MaxConcurrentWorkflowTaskPollers: 8,
+			MaxConcurrentActivityExecutionSize: slots, MaxConcurrentActivityTaskPollers: slots / 2, MaxConcurrentWorkflowTaskPollers: 8,
 		})
 		d.worker.RegisterWorkflow(group)
 		d.worker.RegisterActivityWithOptions(func() error { return exec.Command(program).Run() }, activity.RegisterOptions{Name: activityName})

@@ -42,6 +42,8 @@ type Command struct {
 	Output io.Writer
 	// Grace is the time from TERM to KILL.
 	Grace time.Duration
+	// Started, if set, is called once the program runs.
+	Started func()
 }
 
 // Exit says how a command ended.
@@ -70,6 +72,9 @@ func (s *Supervisor) Run(ctx context.Context, c Command) (Exit, error) {
 		return Exit{}, err
 	}
 	s.record(c.Slot, t.pid)
+	if c.Started != nil {
+		c.Started()
+	}
 	copied := make(chan struct{})
 	go func() {
 		defer close(copied)

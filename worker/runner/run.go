@@ -21,6 +21,8 @@ type Attempt struct {
 	Cluster string
 	// Servers holds the URLs of the API, separated by commas.
 	Servers string
+	// Started, if set, is told that the attempt's program runs.
+	Started func()
 	// Ready reports that a service has passed its first probe.
 	Ready func()
 	// Fetch gets shipped files from the leader.
@@ -119,7 +121,7 @@ func (r *Runner) run(ctx context.Context, a *Attempt, log io.Writer) wire.Result
 }
 
 func (r *Runner) prepare(ctx context.Context, a *Attempt) (process.Command, error) {
-	c := process.Command{Argv: a.Argv, User: r.account.credential(), ID: a.Fence, Slot: a.Slot, Grace: r.config.KillGrace}
+	c := process.Command{Argv: a.Argv, User: r.account.credential(), ID: a.Fence, Slot: a.Slot, Grace: r.config.KillGrace, Started: a.Started}
 	if len(a.Argv) == 0 {
 		return c, errors.New("the job has no command")
 	}

@@ -192,6 +192,9 @@ func (s *Session) Pending() bool {
 		s.drain.begun && (!s.drain.toldDraining || !s.drain.toldLeaving && len(s.attempts) == 0))
 }
 
+// Unsent returns how many results wait for Flush.
+func (s *Session) Unsent() int { return len(s.unsent) }
+
 func resultBytes(r *wire.Result) int {
 	size := 128 + len(r.Error) + len(r.Tail)
 	for _, output := range r.Outputs {
