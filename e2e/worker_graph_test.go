@@ -48,6 +48,23 @@ func TestWorkerSinkOf700ParentsRunsOnce(t *testing.T) {
 	}
 }
 
+func TestWorkerReturnsTheLongJobsThatFollowAFloodOfBriefOnes(t *testing.T) {
+	f := startFleet(t, testcluster.Options{Workers: 1, Slots: 2})
+	var source strings.Builder
+	for i := range 200 {
+		fmt.Fprintf(&source, "  - {id: brief%d, command: ['true']}\n", i)
+	}
+	f.submit("r", "jobs:\n"+source.String()+`  - {id: long, each: [a, b, c, d, e, f], command: 'note long $TITAN_ATTEMPT; hold long'}`)
+	f.awaitNoted("long", 2)
+	f.AddWorker("--slots", "4")
+	f.awaitNoted("long", 6)
+	f.release("long")
+	f.awaitRun("r", spec.RunCompleted)
+	if got := fmt.Sprint(f.noted("long")); got != "[1 1 1 1 1 1]" {
+		t.Errorf("the long jobs ran as the attempts %s", got)
+	}
+}
+
 func TestWorkerKeepsItsProcessThroughALeadersDeathAndTheChildRunsOnce(t *testing.T) {
 	f := startFleet(t, testcluster.Options{Servers: 3, Workers: 1})
 	f.submit("r", `jobs:

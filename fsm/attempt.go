@@ -86,7 +86,8 @@ func (c *Assign) apply(s *State) {
 		a.Number = s.placeReplica(r, j, w, a)
 	}
 	j.addAttempt(a)
-	s.move(r, j, running, func() { j.Fence = a.Fence })
+	arrival := j.Arrival
+	s.move(r, j, running, func() { j.Fence, j.Arrival = a.Fence, arrival })
 }
 
 // Finish records how an attempt ended. It changes nothing unless that attempt
@@ -96,8 +97,10 @@ type Finish struct {
 	Outcome spec.Outcome `msgpack:"outcome"`
 	Exit    *Exit        `msgpack:"exit,omitempty"`
 	// Unstarted says that the command never ran, so that nothing is spent.
-	Unstarted bool     `msgpack:"unstarted,omitempty"`
-	Outputs   []string `msgpack:"outputs,omitempty"`
+	Unstarted bool `msgpack:"unstarted,omitempty"`
+	// Returned also erases the attempt, and gives the job its old place in the queue.
+	Returned bool     `msgpack:"returned,omitempty"`
+	Outputs  []string `msgpack:"outputs,omitempty"`
 	// Backoff is the wait before the next attempt, if a failure leads to one.
 	Backoff time.Duration `msgpack:"backoff,omitempty"`
 }
@@ -122,6 +125,9 @@ func (c *Finish) apply(s *State) {
 	switch {
 	case j.Killing:
 		s.end(r, j, cancelled, j.detail().Reason)
+	case c.Returned:
+		arrival := j.Arrival
+		s.move(r, j, queued, func() { j.Attempts, j.Arrival = j.Attempts[:len(j.Attempts)-1], arrival })
 	case c.Outcome == spec.OutcomeCompleted:
 		s.succeed(r, j)
 	case c.failure():

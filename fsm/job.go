@@ -66,8 +66,8 @@ type job struct {
 	Killing bool `msgpack:"killing,omitempty"`
 	// Since is when the job entered its phase.
 	Since int64 `msgpack:"since,omitempty"`
-	// Arrival orders a queued job, Until ends a delay or a wait for approval, and
-	// Fence names the running attempt.
+	// Arrival orders a queued job, and keeps the place of a running one. Until ends
+	// a delay or a wait for approval, and Fence names the running attempt.
 	Arrival  uint64    `msgpack:"arrival,omitempty"`
 	Until    int64     `msgpack:"until,omitempty"`
 	Fence    uint64    `msgpack:"fence,omitempty"`

@@ -77,7 +77,7 @@ func (g *generator) command(t *testing.T, d *Draft, s *State) {
 		}
 	case n < 50:
 		d.Do(&Finish{
-			Fence: fence, Backoff: time.Duration(g.IntN(2)) * time.Second, Unstarted: g.IntN(20) == 0,
+			Fence: fence, Backoff: time.Duration(g.IntN(2)) * time.Second, Unstarted: g.IntN(20) == 0, Returned: g.IntN(20) == 0,
 			Outcome: oneOf[spec.Outcome](g, "completed", "completed", "completed", "completed", "failed", "timeout", "drained", "cancelled"),
 			Outputs: oneOf(g, []string{"list=[1,2]"}, []string{"list=[1,2]"}, []string{"list=[]"}, []string{"list=x"}, nil),
 		})

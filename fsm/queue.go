@@ -83,6 +83,8 @@ type Candidate struct {
 	Port    int
 	// Affinity asks for the worker that ParentWorker names.
 	Affinity bool
+	// Fragile says that one lost worker would fail it.
+	Fragile  bool
 	QueuedAt time.Time
 
 	ticket ticket
@@ -105,6 +107,7 @@ func (s *State) NextCandidate(last Candidate) (next Candidate, found bool) {
 		next, found = Candidate{
 			Job: t.job, Tenant: r.Tenant, Tags: j.settings.Tags, Port: j.settings.Port,
 			Affinity: j.settings.Affinity, QueuedAt: time.Unix(0, j.Since), ticket: t,
+			Fragile: j.settings.AtMostOnce || j.settings.MaxLosses == j.detail().Losses+1,
 		}, true
 		if r.Service != nil {
 			next.Service = r.Number

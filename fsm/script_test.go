@@ -161,6 +161,8 @@ func (s *script) finish(args []string) error {
 		c.Exit = &Exit{Code: 3, Tail: "last words"}
 	case "unstarted":
 		c.Outcome, c.Unstarted = spec.OutcomeDrained, true
+	case "returned":
+		c.Outcome, c.Unstarted, c.Returned = spec.OutcomeDrained, true, true
 	}
 	s.Check(s.do(c))
 	return nil

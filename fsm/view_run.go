@@ -126,7 +126,7 @@ func (s *State) Workers() []spec.WorkerStatus {
 	for _, w := range s.workers.Values() {
 		status := spec.WorkerStatus{
 			Name: w.Name, State: spec.WorkerReady, Address: w.Address, Tags: append([]string{}, w.Tags...), Exclusive: w.Exclusive,
-			Tenant: w.Tenant, Slots: w.Slots, Running: busy[w.Name], Version: w.Release, JoinedAt: instant(w.JoinedAt),
+			Tenant: w.Tenant, Slots: w.Slots, Running: min(busy[w.Name], w.Slots), Version: w.Release, JoinedAt: instant(w.JoinedAt),
 		}
 		if w.Draining {
 			status.State = spec.WorkerDraining

@@ -35,7 +35,7 @@ func (e Connected) handle(s *step) {
 		m = s.roster.add(s.state.Worker(id.Name), s.now.Steady)
 	}
 	s.hangUp(m)
-	m.session, m.heard = e.Session, s.now.Steady
+	m.session, m.heard, m.standby = e.Session, s.now.Steady, 0
 	s.roster.bySession[e.Session] = m
 	if e.Hello.Draining {
 		s.markDraining(m)

@@ -118,3 +118,30 @@ func TestRunsArePrunedByAgeAndCount(t *testing.T) {
 	r.advance(time.Minute, w)
 	r.equal("after two", kept(), "[open]")
 }
+
+func TestJobsStandByOnlyWhereAskedAndOnceAllSlotsAreTaken(t *testing.T) {
+	r := newRig(t, Config{})
+	eager, plain := r.join("eager", 1), r.join("plain", 2)
+	r.step(Received{Session: eager.session, Up: wire.Up{Standby: 100}})
+	r.submit("r", `jobs: [{id: j, command: x, each: [a, b, c, d, e, f, g, h]}]`)
+	r.equal("eager and plain", [][]string{eager.jobs(), plain.jobs()}, "[[j@1 j@3 j@4 j@5] [j@0 j@2]]")
+	r.equal("shown as running on eager", r.state.Workers()[0].Running, "1")
+
+	returned := wire.Result{Fence: r.fence(eager, "j@4"), Outcome: spec.OutcomeDrained, Unstarted: true, Returned: true}
+	r.step(Received{Session: eager.session, Up: wire.Up{Results: []wire.Result{returned}}})
+	r.equal("the returned job", []any{r.job("r", "j@4").State, len(r.job("r", "j@4").Attempts)}, "[queued 0]")
+	r.report(plain, "j@0", spec.OutcomeCompleted)
+	r.equal("the next on plain", []any{plain.assigned[2].Job, plain.assigned[2].Attempt}, "[j@4 1]")
+}
+
+func TestAJobThatOneLossWouldFailWaitsForASlotAndKeepsItsTurn(t *testing.T) {
+	for _, fragile := range []string{"on_lost: fail", "max_losses: 1"} {
+		r := newRig(t, Config{})
+		w := r.join("w", 1, "tag")
+		r.step(Received{Session: w.session, Up: wire.Up{Standby: 3}})
+		r.submit("r", `jobs: [{id: a, command: x}, {id: once, command: x, `+fragile+`}, {id: b, command: x, requirement: tag}]`)
+		r.equal("while a has the slot", w.jobs(), "[a]")
+		r.step(Received{Session: w.session, Up: wire.Up{Standby: 3, Results: []wire.Result{{Fence: 1, Outcome: spec.OutcomeCompleted}}}})
+		r.equal("afterwards", w.jobs(), "[a once b]")
+	}
+}

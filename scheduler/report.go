@@ -26,6 +26,7 @@ func (e Received) handle(s *step) {
 	}
 	m.heard = s.now.Steady
 	up := &e.Up
+	m.standby = max(0, min(up.Standby, wire.StandbyPerSlot*m.Slots))
 	for _, tail := range up.Tails {
 		if _, ok := s.attemptOn(m, tail.Fence); ok {
 			m.tails[tail.Fence] = lastBytes(tail.Data)
@@ -96,6 +97,7 @@ func bounded(result *wire.Result) *fsm.Finish {
 	default:
 		end.Outcome, exit.Error = spec.OutcomeFailed, clip(fmt.Sprintf("the worker reported the unknown outcome %q", result.Outcome))
 	}
+	end.Returned = result.Returned && result.Unstarted && result.Outcome == spec.OutcomeDrained
 	if exit != (fsm.Exit{}) {
 		end.Exit = new(exit)
 	}
@@ -112,7 +114,9 @@ func (s *step) finish(m *member, a fsm.Running, end *fsm.Finish) {
 	}
 	s.draft.Do(end)
 	m.release(a)
-	s.out.observed.outcomes = append(s.out.observed.outcomes, end.Outcome)
+	if !end.Returned {
+		s.out.observed.outcomes = append(s.out.observed.outcomes, end.Outcome)
+	}
 }
 
 // backoff doubles with each failure, and adds up to a quarter so that jobs which

@@ -18,6 +18,8 @@ type member struct {
 	// busy counts its attempts that take a slot, and replicas lists the others.
 	busy     int
 	replicas []fsm.Running
+	// standby is how many attempts it has asked for beyond its slots.
+	standby int
 	// tails holds the last output of its attempts, by fence.
 	tails map[uint64][]byte
 }

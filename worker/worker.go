@@ -81,7 +81,10 @@ func Run(ctx context.Context, config Config) (err error) {
 		identity.Folder, identity.Boot = data.ID, data.Boot
 		w.config.Executor, workspaces = w.runner.Run, w.runner.Workspaces.List()
 	}
-	w.session = session.New(session.Config{Identity: identity, DrainTimeout: config.DrainTimeout, Workspaces: workspaces}, w, time.Now())
+	w.session = session.New(session.Config{
+		Identity: identity, DrainTimeout: config.DrainTimeout, Workspaces: workspaces,
+		Standby: session.Standby{After: 32, Brief: 50 * time.Millisecond, Patience: 250 * time.Millisecond},
+	}, w, time.Now())
 	return w.run(ctx)
 }
 
@@ -172,10 +175,10 @@ func (w *worker) apply(event func(now time.Time)) {
 }
 
 // gathering reports whether results should wait for more. While many jobs have yet
-// to be forked, the worker is short of CPU and not of work, and a commit for each
-// result would take CPU from them. The wait ends with the forks or, should one
-// hang, with the next heartbeat.
-func (w *worker) gathering() bool { return 2*len(w.starting) > w.session.Unsent() }
+// to start, the worker is not short of work, and a commit for each result would
+// take CPU from them. The wait ends with those starts or, should one hang, with
+// the next heartbeat.
+func (w *worker) gathering() bool { return 2*len(w.starting)+w.session.Waiting() > w.session.Unsent() }
 
 func (w *worker) tick(chores bool) {
 	chores = chores && w.runner != nil

@@ -21,9 +21,10 @@ const (
 	WorkerTimeout = 5 * time.Second
 	// SnapshotEntries is small so that a few seconds' absence needs a snapshot.
 	SnapshotEntries = 128
+	// WorkerSlots is how many jobs each worker runs at once.
+	WorkerSlots = 12
 
 	workerCount = 3
-	workerSlots = 12
 )
 
 // Config describes a lab.
@@ -142,7 +143,7 @@ func (l *Lab) arguments(n *Node) []string {
 		"--join", strings.Join(join, ","), "--credentials", l.credentials(n.role + ".pem"), "--log-level", "debug",
 	}
 	if n.role == "worker" {
-		return append(args, "--slots", strconv.Itoa(workerSlots), "--drain-timeout", "1s")
+		return append(args, "--slots", strconv.Itoa(WorkerSlots), "--drain-timeout", "1s")
 	}
 	return append(args, "--bootstrap-expect", strconv.Itoa(l.config.Servers), "--election-timeout", l.config.ElectionTimeout.String(),
 		"--worker-timeout", WorkerTimeout.String(), "--snapshot-entries", strconv.Itoa(SnapshotEntries))

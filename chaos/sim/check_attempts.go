@@ -12,7 +12,18 @@ import (
 // ended it.
 const unseen spec.Outcome = "unseen"
 
+// returned is the outcome of an attempt that was erased before it started.
+const returned spec.Outcome = "returned"
+
 func (w *world) observeAttempts(l *leader, r *run, j *job, attempts []spec.Attempt) {
+	if n := len(j.attempts); n > 0 {
+		last := j.attempts[n-1]
+		shown := slices.ContainsFunc(attempts, func(a spec.Attempt) bool { return a.Fence == last.fence })
+		if !shown && last.outcome == "" && w.record.executions[last.fence] == nil {
+			last.outcome, j.attempts = returned, j.attempts[:n-1]
+			w.seen["attempts returned"]++
+		}
+	}
 	for i := range attempts {
 		shown := &attempts[i]
 		a := w.record.attempts[shown.Fence]

@@ -57,7 +57,11 @@ func (m *machine) boot() {
 		Address: m.name, Tags: m.tags, Slots: m.slots,
 	}
 	p := &process{machine: m}
-	p.session = session.New(session.Config{Identity: identity, DrainTimeout: w.spread(time.Second)}, p, w.time())
+	p.session = session.New(session.Config{
+		Identity: identity, DrainTimeout: w.spread(time.Second),
+		// Runs are small here, so a worker asks for more far sooner than a real one.
+		Standby: session.Standby{After: w.random.IntN(3), Brief: w.upTo(600 * ms), Patience: 20*ms + w.upTo(300*ms)},
+	}, p, w.time())
 	m.process, w.record.processes[identity.Instance] = p, p
 	w.note("%s boots", m.name)
 	p.connect()

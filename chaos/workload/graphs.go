@@ -47,6 +47,25 @@ func (w *Workload) graphs(ctx, pace context.Context, r *rand.Rand) {
 	}
 }
 
+// floods submits, now and then, so many instant jobs that workers ask for more
+// than their slots. Slow jobs follow, which leave the last ones to be returned.
+func (w *Workload) floods(ctx, pace context.Context, r *rand.Rand) {
+	slots := lab.WorkerSlots * len(w.Lab.Workers)
+	for lab.Sleep(pace, time.Duration(5+r.IntN(20))*time.Second) {
+		graph := make([]step, 8*slots)
+		for i := range graph {
+			graph[i].ID, graph[i].AtMostOnce = fmt.Sprint("f", i), r.IntN(100) == 0
+			if i/slots == 6 {
+				graph[i].first = 0.6
+			}
+		}
+		run := w.unique("flood")
+		w.plan(run, graph...)
+		w.insist(ctx, w.submit(run, w.workflow("flood", graph)))
+		w.awaitEnd(ctx, run)
+	}
+}
+
 // Bait starts a run with two slow jobs for each worker, and gives them a moment
 // to start. If a worker is then lost, its jobs end unheard, and their slower
 // replacements are still running when it comes back with the results.

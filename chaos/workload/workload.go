@@ -62,6 +62,7 @@ func (w *Workload) Start(ctx, pace context.Context) {
 	runs, values := &rotation{prefix: "contended"}, &rotation{prefix: "key"}
 	for stream, client := range []func(*rand.Rand){
 		func(r *rand.Rand) { w.graphs(ctx, pace, r) },
+		func(r *rand.Rand) { w.floods(ctx, pace, r) },
 		func(r *rand.Rand) { w.schedules(ctx, pace, r) },
 		func(r *rand.Rand) { w.services(ctx, pace, r) },
 		func(r *rand.Rand) { w.contendForRuns(ctx, pace, r, runs) },

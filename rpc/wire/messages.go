@@ -20,6 +20,8 @@ const (
 	MaxTailBytes = 4 << 10
 	// MaxChunkBytes bounds one chunk of a log or of shipped files.
 	MaxChunkBytes = 256 << 10
+	// StandbyPerSlot bounds the attempts that wait on a worker for each of its slots.
+	StandbyPerSlot = 3
 )
 
 // Hello opens a session. The worker has discarded its old session by then.
@@ -95,8 +97,10 @@ type Up struct {
 	// Tails are the last output of running attempts, for when they are lost.
 	Tails []Tail `msgpack:"tails,omitempty"`
 	// Idle asks which of these workspaces may be removed.
-	Idle     []uint64 `msgpack:"idle,omitempty"`
-	Draining bool     `msgpack:"draining,omitempty"`
+	Idle []uint64 `msgpack:"idle,omitempty"`
+	// Standby is how many attempts it would take beyond its slots.
+	Standby  int  `msgpack:"standby,omitempty"`
+	Draining bool `msgpack:"draining,omitempty"`
 	// Leaving says that all it started is acknowledged and that it will start
 	// nothing more, so whatever is still assigned to it never ran.
 	Leaving bool            `msgpack:"leaving,omitempty"`
@@ -154,6 +158,8 @@ type Result struct {
 	Error    string `msgpack:"error,omitempty"`
 	// Unstarted marks a drained or cancelled attempt whose command never ran.
 	Unstarted bool `msgpack:"unstarted,omitempty"`
+	// Returned marks an Unstarted one that waited in vain for a slot.
+	Returned bool `msgpack:"returned,omitempty"`
 	// Outputs are KEY=VALUE pairs in order of key, with each key once.
 	Outputs []string `msgpack:"outputs,omitempty"`
 	// Tail is the last output of an attempt that did not complete.

@@ -22,7 +22,8 @@ type attempt struct {
 	phase      phase
 	slot       int
 	ready      bool
-	deadline   time.Time
+	// since is when it was queued, or started.
+	since, deadline time.Time
 	// stopped is why the host was told to stop it.
 	stopped spec.Outcome
 	result  wire.Result
@@ -32,7 +33,7 @@ func (s *Session) accept(assignment *wire.Assignment, now time.Time) {
 	if s.attempts[assignment.Fence] != nil {
 		return
 	}
-	a := &attempt{assignment: assignment}
+	a := &attempt{assignment: assignment, since: now}
 	s.attempts[assignment.Fence] = a
 	s.workspaces.enter(assignment.Workspace)
 	switch {
@@ -64,6 +65,7 @@ func (s *Session) kill(fence uint64, now time.Time) {
 
 // advance starts what can start, and moves a drain on.
 func (s *Session) advance(now time.Time) {
+	defer s.review(now)
 	if s.drain.begun {
 		s.advanceDrain(now)
 		return
@@ -100,7 +102,7 @@ func (s *Session) startService(a *attempt, now time.Time) {
 }
 
 func (s *Session) start(a *attempt, slot int, now time.Time) {
-	a.phase, a.slot = running, slot
+	a.phase, a.slot, a.since = running, slot, now
 	s.running++
 	if timeout := a.assignment.Timeout; timeout > 0 {
 		a.deadline = now.Add(timeout)
@@ -153,6 +155,7 @@ func (s *Session) Ended(result wire.Result, now time.Time) {
 		result.Error = timeoutMessage(a.assignment, result.Error)
 	}
 	s.running--
+	s.noteLength(now.Sub(a.since), now)
 	s.slots.release(a.slot)
 	delete(s.ports, a.assignment.Port)
 	s.end(a, result, now)

@@ -28,6 +28,7 @@ type Config struct {
 	DrainTimeout time.Duration
 	// Workspaces are those that an earlier process left on disk.
 	Workspaces []uint64
+	Standby    Standby
 }
 
 // Session is the state of one worker process across all its connections. It is
@@ -53,6 +54,7 @@ type Session struct {
 	deadline   time.Time
 	workspaces workspaces
 	drain      drain
+	streak     streak
 
 	// What the present connection has yet to carry.
 	unsent []uint64
@@ -176,7 +178,7 @@ func (s *Session) Flush() (up wire.Up, news bool) {
 	}
 	s.unsent = slices.Delete(s.unsent, 0, taken)
 	up.Idle, s.workspaces.asking = s.workspaces.asking, nil
-	up.Draining = s.drain.begun
+	up.Standby, up.Draining = s.wanted(), s.drain.begun
 	up.Leaving = s.drain.begun && len(s.attempts) == 0
 
 	news = len(up.Results)+len(up.Ready)+len(up.Idle) > 0 ||
@@ -205,7 +207,7 @@ func resultBytes(r *wire.Result) int {
 
 // Wake returns when Tick is next due, or the zero time if it is not.
 func (s *Session) Wake() time.Time {
-	return earlier(earlier(s.deadline, s.workspaces.sweepAt), s.drain.wake())
+	return earlier(earlier(s.deadline, s.workspaces.sweepAt), earlier(s.drain.wake(), s.streak.reviewAt))
 }
 
 // Tick does what has become due.

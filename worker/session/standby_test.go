@@ -1,0 +1,64 @@
+package session
+
+import (
+	"testing"
+	"time"
+
+	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/spec"
+)
+
+// onAStreak returns a worker with one slot that has run ten brief jobs.
+func onAStreak(t *testing.T) *rig {
+	r := newRig(t, 1)
+	r.config.Standby = Standby{After: 4, Brief: 10 * time.Millisecond, Patience: time.Second}
+	for i, want := range []int{0, 0, 0, 0, 1, 2, 3, 3, 3, 3} {
+		r.runFor(uint64(100+i), time.Millisecond)
+		r.asksFor(want)
+	}
+	return r
+}
+
+func (r *rig) runFor(fence uint64, d time.Duration) {
+	r.assign(job(fence))
+	r.pass(d)
+	r.end(fence, spec.OutcomeCompleted)
+	r.effects = nil
+}
+
+func (r *rig) asksFor(want int) {
+	r.t.Helper()
+	if up, _ := r.Flush(); up.Standby != want {
+		r.t.Fatalf("it asks for %d attempts to stand by, want %d", up.Standby, want)
+	}
+}
+
+func TestASlowJobOrAPauseEndsAStreak(t *testing.T) {
+	r := onAStreak(t)
+	r.runFor(1, 10*time.Millisecond)
+	r.asksFor(0)
+
+	r = onAStreak(t)
+	r.pass(999 * time.Millisecond)
+	r.asksFor(3)
+	r.pass(time.Millisecond)
+	r.asksFor(0)
+}
+
+func TestAttemptsThatWaitBehindALongJobAreReturned(t *testing.T) {
+	r := onAStreak(t)
+	r.pass(300 * time.Millisecond)
+	r.assign(job(1), job(2), job(3), job(4))
+	r.down(wire.Down{Kill: []uint64{2}})
+	r.pass(999 * time.Millisecond)
+	r.expect("start 1 in 0, 2 cancelled unstarted")
+	r.pass(time.Millisecond)
+	up, _ := r.Flush()
+	if len(up.Results) != 2 || !up.Results[0].Returned || !up.Results[1].Returned || up.Standby != 0 {
+		t.Fatalf("it sends %+v", up)
+	}
+	// A leader that has not heard of the return may send one again.
+	r.assign(job(3))
+	r.end(1, spec.OutcomeCompleted)
+	r.expect("1 completed")
+}
