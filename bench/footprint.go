@@ -89,7 +89,8 @@ func (r *runner) million(ctx context.Context) error {
 			}
 			var rates samples
 			for range r.rounds {
-				rate, err := noOpRate(ctx, c, r.size(30_000), fewWorkers, fewWorkersSlots)
+				// A shorter round would fall either on a garbage collection or between two.
+				rate, err := noOpRate(ctx, c, r.size(100_000), fewWorkers, fewWorkersSlots)
 				if err != nil {
 					return err
 				}

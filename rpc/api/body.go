@@ -82,7 +82,7 @@ func decode[T any](c *call) (T, error) {
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), c.body)
 	if err == nil {
-		err = json.Unmarshal(text, &value, json.RejectUnknownMembers(true), json.WithUnmarshalers(countJobs()))
+		err = json.Unmarshal(text, &value, json.RejectUnknownMembers(true), json.WithUnmarshalers(json.JoinUnmarshalers(countJobs(), sizeJobs(text))))
 	}
 	return value, explainJSON(err)
 }
@@ -95,6 +95,15 @@ func countJobs() *json.Unmarshalers {
 		if jobs++; jobs > spec.MaxRunJobs+1 { // one more is on_failure
 			return errTooManyJobs
 		}
+		return json.SkipFunc
+	})
+}
+
+// sizeJobs makes room for as many jobs as the text seems to have. Growing the list
+// would allocate it five times over, and set the server's peak of memory.
+func sizeJobs(text []byte) *json.Unmarshalers {
+	return json.UnmarshalFromFunc(func(_ *jsontext.Decoder, jobs *[]spec.Job) error {
+		*jobs = make([]spec.Job, 0, min(bytes.Count(text, []byte(`"id"`)), spec.MaxRunJobs))
 		return json.SkipFunc
 	})
 }
