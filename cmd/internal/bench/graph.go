@@ -45,6 +45,7 @@ func readGraph(path string, source io.Reader, scale float64) (*graph, error) {
 	rows := csv.NewReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
 	rows.Comma, rows.Comment, rows.FieldsPerRecord = '\t', '#', -1
 	g := new(graph)
+	var columns []int
 	for first := true; ; {
 		row, err := rows.Read()
 		if errors.Is(err, io.EOF) {
@@ -56,8 +57,15 @@ func readGraph(path string, source io.Reader, scale float64) (*graph, error) {
 			continue
 		}
 		line, _ := rows.FieldPos(0)
+		if first {
+			columns = namedColumns(row)
+		}
+		if columns != nil {
+			row = append(row, make([]string, slices.Max(columns))...) // a line may stop at its last value
+			row = []string{row[columns[0]], row[columns[1]], row[columns[2]]}
+		}
 		if len(row) < 2 || strings.TrimSpace(strings.Join(row[min(3, len(row)):], "")) != "" {
-			return nil, usage("%s:%d: a line has an id, seconds and comma-separated parents, with tabs between the three", path, line)
+			return nil, usage("%s:%d: a line has an id, seconds and comma-separated parents, with tabs between the three, and ends in LF or CRLF", path, line)
 		}
 		isHeader := first && !strings.ContainsAny(row[1], "0123456789")
 		if first = false; isHeader {
@@ -73,6 +81,19 @@ func readGraph(path string, source io.Reader, scale float64) (*graph, error) {
 		return nil, err
 	}
 	return g, nil
+}
+
+// namedColumns returns where a header has the id, the seconds and the parents, or
+// nil unless it names all three.
+func namedColumns(header []string) (columns []int) {
+	for _, name := range []string{"id", "seconds", "parents"} {
+		i := slices.IndexFunc(header, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), name) })
+		if i < 0 {
+			return nil
+		}
+		columns = append(columns, i)
+	}
+	return columns
 }
 
 func (g *graph) add(id string, seconds float64, parents string) {

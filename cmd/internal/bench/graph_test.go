@@ -20,6 +20,16 @@ func TestTheScheduleWithoutOverhead(t *testing.T) {
 	}
 }
 
+func TestAHeaderNamesTheColumns(t *testing.T) {
+	g, err := readGraph("g.tsv", strings.NewReader("Seconds\tnote\tID\tparents\n2\tfirst\ta\n3\t\tb\ta\n"), 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := g.ideal(2); got != 5*time.Second {
+		t.Errorf("got %s, want 5s", got)
+	}
+}
+
 func TestAFaultyGraphIsRefused(t *testing.T) {
 	for file, want := range map[string]string{
 		"":                 "at least one job",
