@@ -3,6 +3,7 @@ package fsm
 import (
 	"encoding/json"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/titan/titan/spec"
@@ -71,6 +72,26 @@ func (s *State) scheduleStatus(sch *schedule) spec.ScheduleStatus {
 		status.Next = expression.Next(time.Unix(max(sch.Cursor, sch.ResumedAt), 0)).UTC()
 	}
 	return status
+}
+
+// LastFirings returns, for each of a tenant's schedules that has a history, when it
+// last fired, in Unix seconds. That is zero if all that is kept was skipped.
+func (s *State) LastFirings(tenant string) map[string]int64 {
+	times, prefix := map[string]int64{}, scoped(tenant, "")
+	s.schedules.Ascend(prefix, func(key string, sch *schedule) bool {
+		name, own := strings.CutPrefix(key, prefix)
+		if own && sch.Firings > 0 {
+			times[name] = 0
+			s.firings.Descend(&firing{Schedule: key, Number: sch.Firings}, func(f *firing) bool {
+				if f.Schedule == key && f.State != spec.FiringSkipped {
+					times[name] = instant(f.FiredAt).Unix()
+				}
+				return f.Schedule == key && f.State == spec.FiringSkipped
+			})
+		}
+		return own
+	})
+	return times
 }
 
 // Firings lists the history of a schedule, newest first.

@@ -142,6 +142,17 @@ func TestAPauseIsRecordedAsSkipped(t *testing.T) {
 	r.equal("the triggered run", strings.HasPrefix(triggered.Run, "s@1893456005."), "true")
 }
 
+func TestASkippedOccurrenceIsNotTheLastFiring(t *testing.T) {
+	r := newRig(t, Config{})
+	r.schedule(spec.Schedule{Name: "always", Cron: "* * * * * *", Overlap: spec.OverlapAllow})
+	r.schedule(spec.Schedule{Name: "blocked", Cron: "* * * * * *", Overlap: spec.OverlapSkip})
+	r.schedule(spec.Schedule{Name: "later", Cron: "@daily"})
+	r.advance(3 * time.Second)
+	start := testEpoch.Unix()
+	r.equal("last firings", r.state.LastFirings(spec.DefaultTenant), fmt.Sprintf("map[always:%d blocked:%d]", start+3, start+1))
+	r.equal("those of another tenant", r.state.LastFirings("a"), "map[]")
+}
+
 func TestOverlap(t *testing.T) {
 	for overlap, want := range map[spec.Overlap]string{
 		spec.OverlapAllow: "[3 4 [1 2 3 4]]",

@@ -41,11 +41,10 @@ func (s stateCollector) Collect(out chan<- prometheus.Metric) {
 		for name, count := range summary.Counts {
 			jobs[name] += int64(count)
 		}
-		forEach(tenant, state.Schedules, func(schedule spec.ScheduleStatus) {
-			if schedule.Last != nil {
-				gauge(lastFiringDesc, lastFired(state, tenant, schedule), tenant, schedule.Name)
-			}
-		})
+		// Skipped occurrences do not count, so that a schedule which only skips raises an alert.
+		for name, at := range state.LastFirings(tenant) {
+			gauge(lastFiringDesc, at, tenant, name)
+		}
 		forEach(tenant, state.Workflows, func(workflow spec.WorkflowStatus) {
 			// Zero for one that never completed, so that an alert on its age fires.
 			gauge(lastCompletedDesc, max(workflow.LastCompletedAt.Unix(), 0), tenant, workflow.Name)
@@ -69,21 +68,6 @@ func (s stateCollector) Collect(out chan<- prometheus.Metric) {
 	if creds := s.api.config.Credentials; creds != nil {
 		gauge(expiryDesc, creds.Expiry().Unix())
 	}
-}
-
-// lastFired passes over skipped occurrences, so that a schedule which only skips
-// raises an alert. It is zero if the recent history holds nothing else.
-func lastFired(state *fsm.State, tenant string, schedule spec.ScheduleStatus) int64 {
-	if schedule.Last.State != spec.FiringSkipped {
-		return schedule.Last.FiredAt.Unix()
-	}
-	history, _ := state.Firings(tenant, schedule.Name, fsm.Paging{Limit: 1000}) // the schedule exists
-	for _, firing := range history.Items {
-		if firing.State != spec.FiringSkipped {
-			return firing.FiredAt.Unix()
-		}
-	}
-	return 0
 }
 
 // forEach visits every item of a paged view.
