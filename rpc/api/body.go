@@ -100,7 +100,7 @@ func countJobs() *json.Unmarshalers {
 }
 
 // sizeJobs makes room for as many jobs as the text seems to have. Growing the list
-// would allocate it five times over, and set the server's peak of memory.
+// would allocate it five times over.
 func sizeJobs(text []byte) *json.Unmarshalers {
 	return json.UnmarshalFromFunc(func(_ *jsontext.Decoder, jobs *[]spec.Job) error {
 		*jobs = make([]spec.Job, 0, min(bytes.Count(text, []byte(`"id"`)), spec.MaxRunJobs))
