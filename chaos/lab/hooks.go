@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -57,17 +56,18 @@ func (l *Lab) Now() time.Time {
 	return time.Now().Add(l.epoch)
 }
 
-// Truncate kills a server and cuts the largest file in its data folder down to
-// a share of its length.
-func (n *Node) Truncate(share float64) {
+// Truncate kills a server and cuts one of the files that hold its log and its
+// snapshot down to a share of its length. Pick chooses one of so many.
+func (n *Node) Truncate(pick func(int) int, share float64) {
 	n.Kill()
-	var largest string
-	var size int64
-	n.lab.fail(filepath.Walk(n.DataDir(), func(path string, info fs.FileInfo, err error) error {
-		if err == nil && info.Mode().IsRegular() && info.Size() > size {
-			largest, size = path, info.Size()
-		}
-		return err
-	}))
-	n.lab.fail(os.Truncate(largest, int64(share*float64(size))))
+	data := filepath.Join(n.DataDir(), "raft")
+	files, err := filepath.Glob(filepath.Join(data, "snapshots", "*", "state.bin"))
+	n.lab.fail(err)
+	files = append(files, filepath.Join(data, "log.db"), filepath.Join(data, "log.journal"))
+	path := files[pick(len(files))]
+	info, err := os.Stat(path)
+	if err == nil {
+		err = os.Truncate(path, int64(share*float64(info.Size())))
+	}
+	n.lab.fail(err)
 }

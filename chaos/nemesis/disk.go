@@ -48,7 +48,7 @@ func truncate(r *round) {
 	nodes := r.expendable()
 	r.record.Stoppable = lab.Names(nodes)
 	for _, n := range nodes {
-		n.Truncate(r.rand.Float64() * r.rand.Float64())
+		n.Truncate(r.rand.IntN, r.rand.Float64()*r.rand.Float64())
 		n.Start()
 	}
 	r.holdThroughElection()

@@ -3,7 +3,6 @@ package store
 import (
 	"crypto/rand"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,11 +21,12 @@ import (
 const Format = 1
 
 const (
-	lockName   = "lock"
-	dataName   = "raft"
-	stagedName = "raft.new"
-	formatName = "format"
-	logName    = "log.db"
+	lockName    = "lock"
+	dataName    = "raft"
+	stagedName  = "raft.new"
+	formatName  = "format"
+	logName     = "log.db"
+	journalName = "log.journal"
 
 	// cachedEntries covers what replication reads back at once. It is small
 	// because an entry can be 512 KiB.
@@ -174,7 +174,7 @@ func readFormat(data string) (int, error) {
 func (f *Folder) Close() error {
 	var err error
 	if f.log != nil {
-		err = f.log.bolt.Close()
+		err = f.log.close()
 	}
 	return errors.Join(err, f.lock.Close())
 }
@@ -191,29 +191,10 @@ func (f *Folder) UpdateIdentity(change func(*Identity)) error {
 	if identity == f.Identity() {
 		return nil
 	}
-	if err := f.log.setJSON(identityKey, identity); err != nil {
+	if err := f.log.db.setJSON(identityKey, identity); err != nil {
 		return fmt.Errorf("save the server's identity: %w", err)
 	}
 	f.identity.Store(&identity)
-	return nil
-}
-
-func (l *checkedLog) setJSON(key []byte, v any) error {
-	data, err := json.Marshal(v)
-	if err != nil {
-		return err
-	}
-	return l.Set(key, data)
-}
-
-func (l *checkedLog) getJSON(key []byte, v any) error {
-	data, err := l.Get(key)
-	if err == nil {
-		err = json.Unmarshal(data, v)
-	}
-	if err != nil {
-		return fmt.Errorf("read %s: %w", key, err)
-	}
 	return nil
 }
 
@@ -224,7 +205,7 @@ func (f *Folder) Members() raft.Configuration { return f.members }
 func (f *Folder) Logs() raft.LogStore { return f.cache }
 
 // Stable returns the store of the term and the vote, for Raft.
-func (f *Folder) Stable() raft.StableStore { return f.log }
+func (f *Folder) Stable() raft.StableStore { return f.log.db }
 
 // Snapshots returns the store of snapshots, for Raft.
 func (f *Folder) Snapshots() raft.SnapshotStore { return f.snapshots }

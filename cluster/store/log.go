@@ -3,26 +3,21 @@ package store
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
-	"hash/crc32"
 	"math"
 	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
-	"go.etcd.io/bbolt"
 )
 
-var (
-	castagnoli = crc32.MakeTable(crc32.Castagnoli)
-	// epoch lets a monotonic instant be kept in an atomic integer.
-	epoch = time.Now()
-)
+// epoch lets a monotonic instant be kept in an atomic integer.
+var epoch = time.Now()
 
-// checkedLog adds checksums and a watch on the disk to the bolt store.
+// checkedLog adds checksums and a watch on the disk to the entries.
 type checkedLog struct {
-	bolt  *raftboltdb.BoltStore
+	*entryLog
 	hooks Hooks
 
 	// appendingSince and failedAt are offsets from epoch, and zero when unset.
@@ -31,29 +26,17 @@ type checkedLog struct {
 	cutBack atomic.Bool
 }
 
-func openLog(path string, readOnly bool, hooks Hooks) (*checkedLog, error) {
-	bolt, err := raftboltdb.New(raftboltdb.Options{
-		Path: path,
-		BoltOptions: &bbolt.Options{
-			ReadOnly: readOnly,
-			// Without a timeout, a second process on the file waits for ever.
-			Timeout: time.Second,
-			// Compaction leaves a long list of free pages, which would be
-			// written out with every append and searched linearly.
-			NoFreelistSync: true,
-			FreelistType:   bbolt.FreelistMapType,
-			NoStatistics:   true,
-		},
-		MsgpackUseNewTimeFormat: true,
-	})
+// openLog opens the files of a server's data, and changes neither.
+func openLog(data string, readOnly bool, hooks Hooks) (*checkedLog, error) {
+	db, err := openDatabase(data, readOnly)
 	if err != nil {
 		return nil, err
 	}
-	return &checkedLog{bolt: bolt, hooks: hooks}, nil
-}
-
-func checksum(head, body []byte) []byte {
-	return binary.BigEndian.AppendUint32(nil, crc32.Update(crc32.Checksum(head, castagnoli), castagnoli, body))
+	entries, err := openEntries(data, db)
+	if err != nil {
+		return nil, errors.Join(err, db.bolt.Close())
+	}
+	return &checkedLog{entryLog: entries, hooks: hooks}, nil
 }
 
 func entryChecksum(entry *raft.Log) []byte {
@@ -64,11 +47,8 @@ func entryChecksum(entry *raft.Log) []byte {
 	return checksum(head[:], entry.Data)
 }
 
-func (l *checkedLog) FirstIndex() (uint64, error) { return l.bolt.FirstIndex() }
-func (l *checkedLog) LastIndex() (uint64, error)  { return l.bolt.LastIndex() }
-
 func (l *checkedLog) GetLog(index uint64, entry *raft.Log) error {
-	if err := l.bolt.GetLog(index, entry); err != nil {
+	if err := l.get(index, entry); err != nil {
 		return err
 	}
 	if entry.Index != index || !bytes.Equal(entry.Extensions, entryChecksum(entry)) {
@@ -116,41 +96,14 @@ func (l *checkedLog) append(entries []*raft.Log) error {
 		copied.Extensions = entryChecksum(entry)
 		sealed[i] = &copied
 	}
-	return l.bolt.StoreLogs(sealed)
+	return l.add(sealed)
 }
 
 // DeleteRange removes a conflicting end of the log. Raft calls it for nothing
 // else, because Folder does the compaction.
 func (l *checkedLog) DeleteRange(from, to uint64) error {
 	l.cutBack.Store(true)
-	return l.bolt.DeleteRange(from, to)
-}
-
-func (l *checkedLog) Set(key, value []byte) error {
-	return l.bolt.Set(key, append(checksum(key, value), value...))
-}
-
-func (l *checkedLog) Get(key []byte) ([]byte, error) {
-	stored, err := l.bolt.Get(key)
-	if err != nil {
-		return nil, err // unwrapped, since Raft compares its text
-	}
-	if len(stored) < crc32.Size || !bytes.Equal(stored[:crc32.Size], checksum(key, stored[crc32.Size:])) {
-		return nil, fmt.Errorf("%s fails its checksum", key)
-	}
-	return stored[crc32.Size:], nil
-}
-
-func (l *checkedLog) SetUint64(key []byte, value uint64) error {
-	return l.Set(key, binary.BigEndian.AppendUint64(nil, value))
-}
-
-func (l *checkedLog) GetUint64(key []byte) (uint64, error) {
-	value, err := l.Get(key)
-	if err != nil {
-		return 0, err
-	}
-	return binary.BigEndian.Uint64(value), nil
+	return l.remove(from, to)
 }
 
 func (l *checkedLog) fatal(err error) {

@@ -86,15 +86,16 @@ func stage(dir string, identity Identity, seed *Seed) (err error) {
 			return fmt.Errorf("write the snapshot: %w", err)
 		}
 	}
-	log, err := openLog(filepath.Join(staged, logName), false, Hooks{})
+	db, err := openDatabase(staged, false)
 	if err != nil {
 		return err
 	}
 	err = errors.Join(
-		log.setJSON(identityKey, identity), log.setJSON(markKey, markOf(snapshot)),
+		db.setJSON(identityKey, identity), db.setJSON(markKey, markOf(snapshot)),
 		// An empty vote is written too, so that a missing one is known to be damage.
-		log.SetUint64(termKey, snapshot.Term), log.SetUint64(voteKeys[0], 0), log.Set(voteKeys[1], nil),
-		log.bolt.Close(), syncPath(staged))
+		db.SetUint64(termKey, snapshot.Term), db.SetUint64(voteKeys[0], 0), db.Set(voteKeys[1], nil),
+		db.SetUint64(generationKey, 1), createJournal(filepath.Join(staged, journalName)),
+		db.bolt.Close(), syncPath(staged))
 	if err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ func (f *Folder) verifySnapshot(data string, log *checkedLog) (*raft.SnapshotMet
 		return nil, err
 	}
 	var want mark
-	if err := log.getJSON(markKey, &want); err != nil {
+	if err := log.db.getJSON(markKey, &want); err != nil {
 		return nil, err
 	}
 	switch {
@@ -86,7 +86,7 @@ func (f *Folder) alignLog() error {
 	}
 	if s := f.Snapshot(); err == nil && s.Index > 0 && !f.Holds(s.Index, s.Term) {
 		if err = f.trim(^uint64(0)); err == nil {
-			err = f.log.bolt.StoreLog(sealedAnchor(s))
+			err = f.log.add([]*raft.Log{sealedAnchor(s)})
 		}
 	}
 	if err != nil {
@@ -128,7 +128,7 @@ func (f *Folder) Compact(index uint64) error {
 		return err
 	}
 	if known := f.Snapshot(); known == nil || known.ID != snapshot.ID {
-		if err := f.log.setJSON(markKey, markOf(snapshot)); err != nil {
+		if err := f.log.db.setJSON(markKey, markOf(snapshot)); err != nil {
 			return err
 		}
 		f.snapshot.Store(snapshot)
@@ -155,7 +155,7 @@ func (f *Folder) trim(before uint64) error {
 		if err != nil || first == 0 || first >= before {
 			return err
 		}
-		if err := f.log.bolt.DeleteRange(first, min(first+compactStep, before)-1); err != nil {
+		if err := f.log.remove(first, min(first+compactStep, before)-1); err != nil {
 			return err
 		}
 	}

@@ -142,6 +142,7 @@ func TestADamagedFolderIsRefused(t *testing.T) {
 		"an entry":              {logName, replace("entry 45;", "entry 54;")},
 		"the identity":          {logName, replace(`"cluster"}`, `"clustex"}`)},
 		"the key of the vote":   {logName, replace("LastVoteCand", "LastVoteCanf")},
+		"journal missing":       {journalName, nil},
 		"format missing":        {formatName, nil},
 		"format garbled":        {formatName, cut(0)},
 		"snapshot missing":      {"snapshots/*", nil},

@@ -23,14 +23,13 @@ func (f *Folder) load(data string, hooks Hooks) (err error) {
 			err = fmt.Errorf("%s has a bad page: %v", logName, cause)
 		}
 	}()
-	path := filepath.Join(data, logName)
-	if err := verifyBoltFile(path); err != nil {
+	if err := verifyBoltFile(filepath.Join(data, logName)); err != nil {
 		return err
 	}
 	if err := f.verify(data); err != nil {
 		return err
 	}
-	if f.log, err = openLog(path, false, hooks); err != nil {
+	if f.log, err = openLog(data, false, hooks); err != nil {
 		return err
 	}
 	f.cache, err = raft.NewLogCache(cachedEntries, f.log)
@@ -38,14 +37,14 @@ func (f *Folder) load(data string, hooks Hooks) (err error) {
 }
 
 func (f *Folder) verify(data string) error {
-	log, err := openLog(filepath.Join(data, logName), true, Hooks{})
+	log, err := openLog(data, true, Hooks{})
 	if err != nil {
 		return err
 	}
-	defer log.bolt.Close()
+	defer log.close()
 
 	var identity Identity
-	if err := log.getJSON(identityKey, &identity); err != nil {
+	if err := log.db.getJSON(identityKey, &identity); err != nil {
 		return err
 	}
 	f.identity.Store(&identity)
@@ -76,11 +75,11 @@ func (f *Folder) verify(data string) error {
 			f.members = raft.DecodeConfiguration(entry.Data)
 		}
 	}
-	return verifyVote(log, max(entry.Term, snapshot.Term))
+	return verifyVote(log.db, max(entry.Term, snapshot.Term))
 }
 
-func verifyVote(log *checkedLog, lastTerm uint64) error {
-	term, err := log.GetUint64(termKey)
+func verifyVote(db *database, lastTerm uint64) error {
+	term, err := db.GetUint64(termKey)
 	if err != nil {
 		return fmt.Errorf("read the term: %w", err)
 	}
@@ -88,7 +87,7 @@ func verifyVote(log *checkedLog, lastTerm uint64) error {
 		return fmt.Errorf("the term is %d but the log reaches term %d", term, lastTerm)
 	}
 	for _, key := range voteKeys {
-		if _, err := log.Get(key); err != nil {
+		if _, err := db.Get(key); err != nil {
 			return fmt.Errorf("read the vote: %w", err)
 		}
 	}
