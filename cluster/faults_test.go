@@ -317,6 +317,22 @@ func TestFollowersWriteBesideTheLeaderAndCommitWaitsForIt(t *testing.T) {
 	l.converge("a", "b")
 }
 
+func TestFollowersApplyWhileEntriesKeepComing(t *testing.T) {
+	l := newLab(t, 3)
+	// Raft itself tells of a commit only after a lull, which this makes a long one.
+	l.tune = func(c *Config) { c.ElectionTimeout = time.Second }
+	l.start()
+	h := l.leader()
+	l.put("first")
+	for _, follower := range l.others(h) {
+		for deadline := time.Now().Add(time.Minute); !has(follower.Stale(), "first"); l.put("more") {
+			if time.Now().After(deadline) {
+				t.Fatal("a follower has not applied the first entry of a stream")
+			}
+		}
+	}
+}
+
 func TestALeaderThatCannotWriteAChangeOfServersStops(t *testing.T) {
 	l := startLab(t, 3)
 	h := l.leader()

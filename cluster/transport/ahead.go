@@ -2,9 +2,14 @@ package transport
 
 import (
 	"slices"
+	"time"
 
 	"github.com/hashicorp/raft"
 )
+
+// commitEvery is how often a stream of entries tells a follower what is committed.
+// It then applies many at once, and not one in the middle of every commit.
+const commitEvery = 20 * time.Millisecond
 
 // advance is a message that was sent before Raft asked for it.
 type advance struct {
@@ -38,16 +43,40 @@ func (t *Transport) SendAhead(entries []*raft.Log, commit uint64) {
 		if p.term != first.Term || p.matchTerm != first.Term || p.Match != first.Index-1 || p.failing || !t.config.Replicating(p.term, peer) {
 			continue
 		}
+		if time.Since(p.commitNoted) > commitEvery {
+			p.commit, p.commitNoted = commit, time.Now()
+		}
 		a := &advance{done: make(chan struct{}), request: raft.AppendEntriesRequest{
 			RPCHeader: p.header, Term: p.term, PrevLogEntry: p.Match, PrevLogTerm: p.matchTerm,
-			Entries: slices.Clone(entries), LeaderCommitIndex: commit,
+			Entries: slices.Clone(entries), LeaderCommitIndex: p.commit,
 		}}
 		p.ahead = a
-		go func(address raft.ServerAddress) {
+		address := p.address
+		t.carry(func() {
 			defer close(a.done)
 			a.err = t.send(peer, address, &a.request, &a.response)
-		}(p.address)
+		})
 	}
+}
+
+// carry runs send on a goroutine that is kept for the next, since a new one would
+// grow its stack several times to encode a message.
+func (t *Transport) carry(send func()) {
+	select {
+	case t.carriers <- send:
+		return
+	default:
+	}
+	go func() {
+		for {
+			send()
+			select {
+			case send = <-t.carriers:
+			case <-t.closed:
+				return
+			}
+		}
+	}()
 }
 
 // answeredAhead fills in the response if the follower took the request's entries

@@ -37,6 +37,9 @@ type Progress struct {
 	address   raft.ServerAddress
 	header    raft.RPCHeader
 	ahead     *advance
+	// commit is the commit index that SendAhead gives, as it was at commitNoted.
+	commit      uint64
+	commitNoted time.Time
 }
 
 // Progress returns what has been learnt of a follower in the given term.

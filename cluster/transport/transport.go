@@ -49,6 +49,7 @@ type Transport struct {
 
 	inbox     chan raft.RPC
 	campaign  chan struct{}
+	carriers  chan func()
 	closed    chan struct{}
 	closeOnce sync.Once
 	pumping   sync.WaitGroup
@@ -82,6 +83,7 @@ func New(config Config) *Transport {
 		started:  time.Now(),
 		inbox:    make(chan raft.RPC),
 		campaign: make(chan struct{}, 1),
+		carriers: make(chan func()),
 		closed:   make(chan struct{}),
 		peers:    map[raft.ServerID]*Progress{},
 	}
