@@ -91,8 +91,8 @@ func (c *Config) forRaft(id string) *raft.Config {
 	config.HeartbeatTimeout = c.ElectionTimeout
 	config.ElectionTimeout = c.ElectionTimeout
 	config.LeaderLeaseTimeout = c.ElectionTimeout
-	// Idle followers learn of the last commit this late. Only stale reads see it.
-	config.CommitTimeout = min(c.ElectionTimeout/2, 250*time.Millisecond)
+	// Heartbeats carry the commit index, so this only paces replication that has failed.
+	config.CommitTimeout = time.Second
 	// Lets an entry and a read's barrier share one write to the disk.
 	config.BatchApplyCh = true
 	config.ShutdownOnRemove = false

@@ -317,20 +317,20 @@ func TestFollowersWriteBesideTheLeaderAndCommitWaitsForIt(t *testing.T) {
 	l.converge("a", "b")
 }
 
-func TestFollowersApplyWhileEntriesKeepComing(t *testing.T) {
+func TestAHeartbeatTellsAFollowerWhatIsCommitted(t *testing.T) {
 	l := newLab(t, 3)
-	// Raft itself tells of a commit only after a lull, which this makes a long one.
-	l.tune = func(c *Config) { c.ElectionTimeout = time.Second }
+	l.tune = func(c *Config) { c.ElectionTimeout = 2 * time.Second }
 	l.start()
+	l.settle(3)
 	h := l.leader()
-	l.put("first")
-	for _, follower := range l.others(h) {
-		for deadline := time.Now().Add(time.Minute); !has(follower.Stale(), "first"); l.put("more") {
-			if time.Now().After(deadline) {
-				t.Fatal("a follower has not applied the first entry of a stream")
-			}
-		}
-	}
+	follower := l.others(h)[0]
+	id := raft.ServerID(follower.self.ID)
+	until(t, "it is level", func() bool { return h.transport.Progress(id, h.raft.CurrentTerm()).Match == h.raft.LastIndex() })
+	// It is sent only the entry, ahead of its commit, and heartbeats.
+	must(t, h.transport.WithReplicationHeld(t.Context(), id, func() {
+		must(t, put(t.Context(), h.Node, "a", "x"))
+		until(t, "it has applied the entry", func() bool { return has(follower.Stale(), "a") })
+	}))
 }
 
 func TestALeaderThatCannotWriteAChangeOfServersStops(t *testing.T) {

@@ -189,10 +189,25 @@ func (n *Node) replicating(term uint64, peer raft.ServerID) bool {
 	return isMember && n.leads(term)
 }
 
+func (n *Node) commitIndex() uint64 {
+	<-n.started
+	return n.raft.CommitIndex()
+}
+
+// promptHeartbeats uses VerifyLeader for its side effects: Raft asks for the next
+// heartbeats at once, and steps down if one is refused. The calls queue for Raft's
+// main loop, so none is made while that waits for the disk or the state machine.
+func (n *Node) promptHeartbeats() {
+	<-n.started
+	if n.folder.Stalled() == 0 && n.raft.AppliedIndex() >= n.raft.CommitIndex() {
+		n.raft.VerifyLeader()
+	}
+}
+
 func (n *Node) beforeAppend(entries []*raft.Log) error {
 	<-n.started
 	if n.leads(entries[0].Term) {
-		n.transport.SendAhead(entries, n.raft.CommitIndex())
+		n.transport.SendAhead(entries)
 	}
 	if n.config.BeforeAppend == nil {
 		return nil

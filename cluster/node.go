@@ -159,6 +159,8 @@ func (n *Node) startRaft() (err error) {
 		Folder:          n.folder,
 		ElectionTimeout: n.config.ElectionTimeout,
 		Replicating:     n.replicating,
+		CommitIndex:     n.commitIndex,
+		Prompt:          n.promptHeartbeats,
 		Silenced:        n.incapable,
 		Abstaining:      n.abstaining,
 		Snapshotting:    &n.snapshotting,

@@ -2,14 +2,9 @@ package transport
 
 import (
 	"slices"
-	"time"
 
 	"github.com/hashicorp/raft"
 )
-
-// commitEvery is how often a stream of entries tells a follower what is committed.
-// It then applies many at once, and not one in the middle of every commit.
-const commitEvery = 20 * time.Millisecond
 
 // advance is a message that was sent before Raft asked for it.
 type advance struct {
@@ -27,7 +22,10 @@ type advance struct {
 // disks in turn. Raft still counts a follower only when it asks for the entries
 // itself, after that sync, and is given the answer that came meanwhile. If the
 // sync fails the leader steps down, so no other entry gets the same index and term.
-func (t *Transport) SendAhead(entries []*raft.Log, commit uint64) {
+//
+// The message leaves the commit index to the heartbeats. A follower then applies
+// many entries at once, and not one in the middle of every commit.
+func (t *Transport) SendAhead(entries []*raft.Log) {
 	size := 0
 	for _, entry := range entries {
 		size += len(entry.Data)
@@ -43,12 +41,8 @@ func (t *Transport) SendAhead(entries []*raft.Log, commit uint64) {
 		if p.term != first.Term || p.matchTerm != first.Term || p.Match != first.Index-1 || p.failing || !t.config.Replicating(p.term, peer) {
 			continue
 		}
-		if time.Since(p.commitNoted) > commitEvery {
-			p.commit, p.commitNoted = commit, time.Now()
-		}
 		a := &advance{done: make(chan struct{}), request: raft.AppendEntriesRequest{
-			RPCHeader: p.header, Term: p.term, PrevLogEntry: p.Match, PrevLogTerm: p.matchTerm,
-			Entries: slices.Clone(entries), LeaderCommitIndex: p.commit,
+			RPCHeader: p.header, Term: p.term, PrevLogEntry: p.Match, PrevLogTerm: p.matchTerm, Entries: slices.Clone(entries),
 		}}
 		p.ahead = a
 		address := p.address

@@ -1,7 +1,7 @@
 // Package transport carries Raft's messages. It wraps hashicorp/raft's network
 // transport, and is where that library's known faults are worked around:
 //
-//   - Heartbeats take the ordinary path through Raft's main loop.
+//   - Heartbeats take the ordinary path through Raft's main loop, and carry the commit index.
 //   - A snapshot replaces a log that conflicts with it.
 //   - A follower commits only what the leader's message has matched.
 //   - A follower that comes back is sent entries at once, not after a backoff.

@@ -29,17 +29,12 @@ type Progress struct {
 	// asked is when the last message that it answered was sent.
 	asked   time.Time
 	failing bool
-	// told is the commit index that its present process is known to have heard.
-	told uint64
 
 	// For SendAhead: the term of Match, how Raft last addressed it, and what is on its way.
 	matchTerm uint64
 	address   raft.ServerAddress
 	header    raft.RPCHeader
 	ahead     *advance
-	// commit is the commit index that SendAhead gives, as it was at commitNoted.
-	commit      uint64
-	commitNoted time.Time
 }
 
 // Progress returns what has been learnt of a follower in the given term.
@@ -52,18 +47,13 @@ func (t *Transport) Progress(peer raft.ServerID, term uint64) Progress {
 	return Progress{}
 }
 
-func isHeartbeat(request *raft.AppendEntriesRequest) bool {
-	return request.PrevLogEntry == 0 && len(request.Entries) == 0 && request.LeaderCommitIndex == 0
-}
-
 // AppendEntries sends entries or a heartbeat.
 func (t *Transport) AppendEntries(peer raft.ServerID, address raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
 	if isHeartbeat(request) {
-		t.awaitBeat(peer, request.Term)
-		return t.send(peer, address, request, response)
+		return t.heartbeat(peer, address, *request, response)
 	}
 	t.yield(peer, request.Term)
-	if t.answeredAhead(peer, request, response) || t.saysNothingNew(peer, request, response) {
+	if t.answeredAhead(peer, request, response) {
 		return nil
 	}
 	part := *request
@@ -130,14 +120,11 @@ func (t *Transport) send(peer raft.ServerID, address raft.ServerAddress, request
 
 func (p *Progress) record(asked time.Time, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse, err error) {
 	if p.failing = err != nil; p.failing {
-		p.Current, p.told = time.Time{}, 0
+		p.Current = time.Time{}
 		return
 	}
 	p.asked = asked
-	if !response.Success {
-		// Raft notices a newer term only in the answer to a real append.
-		p.told = 0
-	} else if !isHeartbeat(request) {
+	if response.Success && !isHeartbeat(request) {
 		index, term := request.PrevLogEntry, request.PrevLogTerm
 		if count := len(request.Entries); count > 0 {
 			index, term = request.Entries[count-1].Index, request.Entries[count-1].Term
@@ -145,7 +132,6 @@ func (p *Progress) record(asked time.Time, request *raft.AppendEntriesRequest, r
 		if index >= p.Match {
 			p.Match, p.matchTerm = index, term
 		}
-		p.told = max(p.told, min(index, request.LeaderCommitIndex))
 		if p.Match >= request.LeaderCommitIndex {
 			p.Current = time.Now()
 		}

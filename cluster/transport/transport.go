@@ -27,6 +27,10 @@ type Config struct {
 	// Replicating reports whether this server still leads in the term, with the
 	// peer as a member.
 	Replicating func(term uint64, peer raft.ServerID) bool
+	// CommitIndex is Raft's.
+	CommitIndex func() uint64
+	// Prompt has Raft ask for its next heartbeats without a timer.
+	Prompt func()
 	// Silenced stops all messages to others while it is true, and Abstaining
 	// only those that would make this server the leader.
 	Silenced, Abstaining func() bool
@@ -56,6 +60,8 @@ type Transport struct {
 
 	leaderCommit atomic.Uint64
 	held         atomic.Pointer[hold]
+	// prompted is the number of the last beat in which Prompt was called.
+	prompted atomic.Int64
 
 	mu    sync.Mutex
 	peers map[raft.ServerID]*Progress

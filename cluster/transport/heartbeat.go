@@ -1,0 +1,41 @@
+package transport
+
+import (
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+// Waking up is nearly all that an idle server does. Raft alone would send each
+// follower some 35 messages a second at the default election timeout, each after
+// a timer of its own. Here all followers share one beat.
+
+func isHeartbeat(request *raft.AppendEntriesRequest) bool {
+	return request.PrevLogEntry == 0 && len(request.Entries) == 0 && request.LeaderCommitIndex == 0
+}
+
+// heartbeat also tells the follower what is committed, which Raft's own does not.
+// The follower applies that much only if its log matches the leader's up to there.
+func (t *Transport) heartbeat(peer raft.ServerID, address raft.ServerAddress, request raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
+	t.awaitBeat(t.Progress(peer, request.Term).asked)
+	// The term is checked last, as a later one's commit index may cover other entries.
+	if p, commit := t.Progress(peer, request.Term), t.config.CommitIndex(); p.Match > 0 && t.config.Replicating(request.Term, peer) {
+		request.PrevLogEntry, request.PrevLogTerm, request.LeaderCommitIndex = p.Match, p.matchTerm, commit
+	}
+	if err := t.send(peer, address, &request, response); err != nil {
+		return err
+	}
+	// After Prompt, Raft steps down for a refusal, even in a later term than that
+	// of the heartbeat. Only a newer term than the present one is reason to.
+	response.Success = response.Term <= request.Term || !t.config.Replicating(request.Term, peer)
+	return nil
+}
+
+// awaitBeat waits for the first beat after the last message, and prompts Raft once in each.
+func (t *Transport) awaitBeat(asked time.Time) {
+	beat := t.config.ElectionTimeout / 3
+	t.pause(time.Until(asked.Add(beat - asked.Sub(t.started)%beat)))
+	if number := int64(time.Since(t.started) / beat); t.prompted.Swap(number) != number {
+		t.config.Prompt()
+	}
+}
