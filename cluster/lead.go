@@ -37,6 +37,8 @@ type leadership struct {
 	refusedSince time.Time
 	// added wakes the promotion of non-voters.
 	added chan struct{}
+	// watchdog fires when a write to the log has hung, and again when it has ended.
+	watchdog *time.Timer
 }
 
 func (l *leadership) view() leaderView {
@@ -111,8 +113,7 @@ func (n *Node) leads(term uint64) bool {
 func (n *Node) watchLeadership() {
 	events := make(chan raft.Observation, 1)
 	n.raft.RegisterObserver(raft.NewObserver(events, false, nil))
-	watchdog := time.NewTicker(n.config.patience() / 4)
-	defer watchdog.Stop()
+	failed := n.failure.Done()
 
 	var held *tenure
 	var confirmed chan struct{}
@@ -151,7 +152,9 @@ func (n *Node) watchLeadership() {
 		case <-confirmed:
 			confirmed = nil
 		case <-events:
-		case <-watchdog.C:
+		case <-n.leadership.watchdog.C:
+		case <-failed:
+			failed = nil
 		}
 	}
 }
@@ -175,7 +178,7 @@ func (n *Node) beginTenure(term uint64) (*tenure, chan struct{}, context.CancelF
 // incapable reports whether this server must fall silent. Raft's heartbeats do
 // not touch the disk, so a leader whose disk hangs would hold its place for ever.
 func (n *Node) incapable() bool {
-	return n.folder.Stalled() > n.config.patience() || n.failure.Err() != nil
+	return n.folder.Stalled() >= n.config.patience() || n.failure.Err() != nil
 }
 
 // abstaining reports whether this server should leave elections to the others.
@@ -206,6 +209,7 @@ func (n *Node) promptHeartbeats() {
 
 func (n *Node) beforeAppend(entries []*raft.Log) error {
 	<-n.started
+	n.leadership.watchdog.Reset(n.config.patience())
 	if n.leads(entries[0].Term) {
 		n.transport.SendAhead(entries)
 	}
@@ -219,6 +223,9 @@ func (n *Node) beforeAppend(entries []*raft.Log) error {
 func (n *Node) afterAppend() func([]*raft.Log, float64, error) {
 	var failing bool // Raft appends from one goroutine
 	return func(entries []*raft.Log, seconds float64, err error) {
+		if n.leadership.watchdog.Stop(); seconds >= n.config.patience().Seconds() {
+			n.leadership.watchdog.Reset(0)
+		}
 		if err != nil && entries[0].Type == raft.LogConfiguration && n.leads(entries[0].Term) {
 			// Raft goes by the new members even though its log lacks the entry.
 			n.fail(fmt.Errorf("cannot write a change of servers to the log (%w): check the disk under %s, then start this server again", err, n.config.DataDir))

@@ -80,6 +80,7 @@ func (n *Node) open() (err error) {
 	n.logger = n.config.Logger
 	n.metrics = newMetrics()
 	n.leadership.changed, n.leadership.added = make(chan struct{}), make(chan struct{}, 1)
+	n.leadership.watchdog = time.NewTimer(0)
 	n.founding.rivals, n.founding.veterans = map[member]time.Time{}, map[string]bool{}
 	n.machine = newMachine(n.fail)
 	n.folder, err = store.Open(n.config.DataDir, store.Hooks{
@@ -154,7 +155,7 @@ func (n *Node) startRaft() (err error) {
 		n.queues[kind] = port.NewQueue(n.ctx, n.config.Listener.Addr())
 	}
 	config := n.config.forRaft(n.self.ID)
-	n.transport = transport.New(transport.Config{
+	n.transport, err = transport.New(transport.Config{
 		Stream:          raftStream{Queue: n.queues[raftByte], node: n},
 		Folder:          n.folder,
 		ElectionTimeout: n.config.ElectionTimeout,
@@ -168,6 +169,9 @@ func (n *Node) startRaft() (err error) {
 		Logger:          n.logger,
 		RaftLogger:      config.Logger,
 	})
+	if err != nil {
+		return err
+	}
 	n.raft, err = raft.NewRaft(config, n.machine, n.folder.Logs(), n.folder.Stable(), n.folder.Snapshots(), n.transport)
 	if err != nil {
 		if cause := n.Err(); cause != nil {

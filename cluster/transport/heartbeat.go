@@ -31,11 +31,14 @@ func (t *Transport) heartbeat(peer raft.ServerID, address raft.ServerAddress, re
 	return nil
 }
 
-// awaitBeat waits for the first beat after the last message, and prompts Raft once in each.
+// awaitBeat waits for the first beat after the last message.
 func (t *Transport) awaitBeat(asked time.Time) {
 	beat := t.config.ElectionTimeout / 3
-	t.pause(time.Until(asked.Add(beat - asked.Sub(t.started)%beat)))
-	if number := int64(time.Since(t.started) / beat); t.prompted.Swap(number) != number {
-		t.config.Prompt()
+	if wait := time.Until(asked.Add(beat - asked.Sub(t.started)%beat)); wait > 0 {
+		_, _, _ = t.beats.Do("", func() (any, error) {
+			t.alarm.sleep(wait)
+			t.config.Prompt()
+			return struct{}{}, nil
+		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/titan/titan/cluster/store"
 )
@@ -50,6 +51,9 @@ type Transport struct {
 	*raft.NetworkTransport
 	config  Config
 	started time.Time
+	// beats lets all heartbeats wait on the one alarm.
+	beats singleflight.Group
+	alarm alarm
 
 	inbox     chan raft.RPC
 	campaign  chan struct{}
@@ -60,8 +64,6 @@ type Transport struct {
 
 	leaderCommit atomic.Uint64
 	held         atomic.Pointer[hold]
-	// prompted is the number of the last beat in which Prompt was called.
-	prompted atomic.Int64
 
 	mu    sync.Mutex
 	peers map[raft.ServerID]*Progress
@@ -73,7 +75,11 @@ var (
 )
 
 // New starts a transport on the stream, which it then owns.
-func New(config Config) *Transport {
+func New(config Config) (*Transport, error) {
+	alarm, err := newAlarm()
+	if err != nil {
+		return nil, err
+	}
 	t := &Transport{
 		NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 			Stream:  config.Stream,
@@ -87,6 +93,7 @@ func New(config Config) *Transport {
 		}),
 		config:   config,
 		started:  time.Now(),
+		alarm:    alarm,
 		inbox:    make(chan raft.RPC),
 		campaign: make(chan struct{}, 1),
 		carriers: make(chan func()),
@@ -94,7 +101,7 @@ func New(config Config) *Transport {
 		peers:    map[raft.ServerID]*Progress{},
 	}
 	t.pumping.Go(t.pump)
-	return t
+	return t, nil
 }
 
 // SetHeartbeatHandler does nothing. The handler would run beside Raft's main
@@ -118,7 +125,10 @@ func (t *Transport) LeaderCommit() uint64 { return t.leaderCommit.Load() }
 
 // Close stops the transport. It may be called again.
 func (t *Transport) Close() error {
-	t.closeOnce.Do(func() { close(t.closed) })
+	t.closeOnce.Do(func() {
+		close(t.closed)
+		t.alarm.close()
+	})
 	err := t.NetworkTransport.Close()
 	t.pumping.Wait()
 	return err
