@@ -138,6 +138,7 @@ titan worker --data-dir /var/lib/titan-worker --bind 10.0.0.7 --credentials work
 			}
 			o.Logger = log.logger(s)
 			slog.SetDefault(o.Logger) // a renewal of the credentials is logged there
+			daemon.TuneForWorker()
 			return daemon.Worker(cmd.Context(), o)
 		},
 	}
