@@ -83,7 +83,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	}
 	w.session = session.New(session.Config{
 		Identity: identity, DrainTimeout: config.DrainTimeout, Workspaces: workspaces,
-		Standby: session.Standby{After: min(8*config.Slots, 32), Brief: 50 * time.Millisecond, Patience: 250 * time.Millisecond},
+		Standby: session.Standby{After: min(8*config.Slots, 32), Brief: 50 * time.Millisecond, Patience: config.StandbyPatience},
 	}, w, time.Now())
 	return w.run(ctx)
 }
