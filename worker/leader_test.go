@@ -39,7 +39,7 @@ func configFor(dir string, addresses ...string) worker.Config {
 		Name: "w1", DataDir: dir, Slots: 4, KillGrace: 200 * time.Millisecond,
 		// The tests queue attempts beyond the slots, and these must stay however slow the machine is.
 		StandbyPatience: time.Hour,
-		Servers: func() ([]string, []string) { return addresses, []string{"http://a", "http://b"} },
+		Servers:         func() ([]string, []string) { return addresses, []string{"http://a", "http://b"} },
 		Dial: func(ctx context.Context, address string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", address)
 		},

@@ -1,38 +1,66 @@
 package worker_test
 
 import (
+	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/titan/titan/internal/freeport"
 	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
 )
 
-func listen(t *testing.T, address string) *net.TCPListener {
-	listener, err := net.Listen("tcp", address)
+// vacantPort returns a port that no other test will take.
+func vacantPort(l *leader) int {
+	block, err := freeport.Reserve()
+	if err != nil {
+		l.t.Fatal(err)
+	}
+	l.t.Cleanup(block.Release)
+	awaitVacant(l, block.Port)
+	return block.Port
+}
+
+// awaitVacant is needed because a closed socket goes on listening in the child of
+// any fork that another test has under way.
+func awaitVacant(l *leader, port int) {
+	l.await("the port to be free", func() bool {
+		conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", port))
+		if err == nil {
+			_ = conn.Close()
+		}
+		return errors.Is(err, syscall.ECONNREFUSED)
+	})
+}
+
+func listen(t *testing.T, port int) net.Listener {
+	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = listener.Close() })
-	return listener.(*net.TCPListener)
+	return listener
 }
 
 func TestAServiceIsReadyOnceHealthyAndEndsWhenProbesFail(t *testing.T) {
 	t.Parallel()
 	l, _ := startPair(t)
 	pids := newPidFile(t)
-	listener := listen(t, "127.0.0.1:0")
 	a := shell(`echo $$ >"$PIDS"; exec sleep 600`, pids.env())
-	a.Port, a.Health = listener.Addr().(*net.TCPAddr).Port, "/health"
+	a.Port, a.Health = vacantPort(l), "/health"
+	listener := listen(t, a.Port)
 	if result := l.run(a); result.Outcome != spec.OutcomeFailed || !strings.Contains(result.Error, "is in use by another process") {
 		t.Fatalf("on a port in use: %+v", result)
 	}
 	_ = listener.Close()
+	awaitVacant(l, a.Port)
 
 	// The test answers the probes in the place of the command: twice unready, once
 	// healthy, then failing.
@@ -44,7 +72,7 @@ func TestAServiceIsReadyOnceHealthyAndEndsWhenProbesFail(t *testing.T) {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 	})}
-	listener = listen(t, listener.Addr().String())
+	listener = listen(t, a.Port)
 	go func() { _ = server.Serve(listener) }()
 	defer server.Close()
 	l.awaitUp("readiness", func(up wire.Up) bool { return slices.Contains(up.Ready, fence) })
@@ -60,10 +88,8 @@ func TestAServiceIsReadyOnceHealthyAndEndsWhenProbesFail(t *testing.T) {
 func TestAServiceThatNeverListens(t *testing.T) {
 	t.Parallel()
 	l, _ := startPair(t)
-	listener := listen(t, "127.0.0.1:0")
-	_ = listener.Close()
 	a := shell(`test "$TITAN_PORT" -gt 0`)
-	a.Port = listener.Addr().(*net.TCPAddr).Port
+	a.Port = vacantPort(l)
 	if result := l.run(a); result.Outcome != spec.OutcomeFailed || !strings.Contains(result.Error, "the service exited") {
 		t.Errorf("one that exits: %+v", result)
 	}
