@@ -83,6 +83,10 @@ func (c *Config) complete() error {
 // working. It is longer than an election, which a busy machine can cause.
 func (c *Config) patience() time.Duration { return max(2*time.Second, 4*c.ElectionTimeout) }
 
+// beatsOften reports whether heartbeats alone tell followers of a commit within
+// half a second, which is how long the API waits to hear of a new token.
+func (c *Config) beatsOften() bool { return c.ElectionTimeout <= 500*time.Millisecond }
+
 func (c *Config) forRaft(id string) *raft.Config {
 	config := raft.DefaultConfig()
 	config.LocalID = raft.ServerID(id)
@@ -91,8 +95,10 @@ func (c *Config) forRaft(id string) *raft.Config {
 	config.HeartbeatTimeout = c.ElectionTimeout
 	config.ElectionTimeout = c.ElectionTimeout
 	config.LeaderLeaseTimeout = c.ElectionTimeout
-	// Heartbeats carry the commit index, so this only paces replication that has failed.
-	config.CommitTimeout = time.Second
+	config.CommitTimeout = 250 * time.Millisecond
+	if c.beatsOften() {
+		config.CommitTimeout = time.Second // it then only paces replication that has failed
+	}
 	// Lets an entry and a read's barrier share one write to the disk.
 	config.BatchApplyCh = true
 	config.ShutdownOnRemove = false

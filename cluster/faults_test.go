@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"strconv"
 	"strings"
@@ -291,6 +292,19 @@ func TestALeaderWithAHungDiskIsReplaced(t *testing.T) {
 	l.converge("a")
 }
 
+func TestALoneServerLeadsAgainOnceItsDiskDoes(t *testing.T) {
+	l := startLab(t, 1)
+	h := l.leader()
+	release := h.stall()
+	h.raft.Barrier(0)
+	until(t, "it is inside the write", func() bool { return h.folder.Stalled() > 0 })
+	// This write follows the hung one at once.
+	h.raft.Barrier(0)
+	until(t, "it gives up", func() bool { _, self, _ := h.Leader(); return !self })
+	release()
+	l.put("a")
+}
+
 func TestFollowersWriteBesideTheLeaderAndCommitWaitsForIt(t *testing.T) {
 	l := newLab(t, 3)
 	// The watchdog must not end the stall.
@@ -331,6 +345,16 @@ func TestAHeartbeatTellsAFollowerWhatIsCommitted(t *testing.T) {
 		must(t, put(t.Context(), h.Node, "a", "x"))
 		until(t, "it has applied the entry", func() bool { return has(follower.Stale(), "a") })
 	}))
+}
+
+func TestSlowHeartbeatsDoNotKeepCommitsFromFollowers(t *testing.T) {
+	for _, timeout := range []time.Duration{minElectionTimeout, DefaultElectionTimeout, time.Second, maxElectionTimeout} {
+		c := Config{ElectionTimeout: timeout, Logger: slog.New(slog.DiscardHandler)}
+		// Raft waits up to twice its timeout. A heartbeat can just miss one beat.
+		if lag := min(2*c.forRaft("one").CommitTimeout, 2*timeout/3); lag > 500*time.Millisecond {
+			t.Errorf("with an election timeout of %s, a follower hears of a commit after %s", timeout, lag)
+		}
+	}
 }
 
 func TestALeaderThatCannotWriteAChangeOfServersStops(t *testing.T) {

@@ -37,7 +37,7 @@ type leadership struct {
 	refusedSince time.Time
 	// added wakes the promotion of non-voters.
 	added chan struct{}
-	// watchdog fires when a write to the log has hung, and again when it has ended.
+	// watchdog fires when a write to the log has hung.
 	watchdog *time.Timer
 }
 
@@ -146,9 +146,14 @@ func (n *Node) watchLeadership() {
 			n.publish(member{}, nil)
 		}
 
+		var recheck <-chan time.Time
+		if incapable {
+			recheck = time.After(n.config.ElectionTimeout)
+		}
 		select {
 		case <-n.ctx.Done():
 			return
+		case <-recheck:
 		case <-confirmed:
 			confirmed = nil
 		case <-events:
@@ -211,7 +216,13 @@ func (n *Node) beforeAppend(entries []*raft.Log) error {
 	<-n.started
 	n.leadership.watchdog.Reset(n.config.patience())
 	if n.leads(entries[0].Term) {
-		n.transport.SendAhead(entries)
+		// Left to the heartbeats, the commit index lets a follower apply many entries
+		// at once, and not one in the middle of every commit.
+		var commit uint64
+		if !n.config.beatsOften() {
+			commit = n.raft.CommitIndex()
+		}
+		n.transport.SendAhead(entries, commit)
 	}
 	if n.config.BeforeAppend == nil {
 		return nil
@@ -223,9 +234,7 @@ func (n *Node) beforeAppend(entries []*raft.Log) error {
 func (n *Node) afterAppend() func([]*raft.Log, float64, error) {
 	var failing bool // Raft appends from one goroutine
 	return func(entries []*raft.Log, seconds float64, err error) {
-		if n.leadership.watchdog.Stop(); seconds >= n.config.patience().Seconds() {
-			n.leadership.watchdog.Reset(0)
-		}
+		n.leadership.watchdog.Stop()
 		if err != nil && entries[0].Type == raft.LogConfiguration && n.leads(entries[0].Term) {
 			// Raft goes by the new members even though its log lacks the entry.
 			n.fail(fmt.Errorf("cannot write a change of servers to the log (%w): check the disk under %s, then start this server again", err, n.config.DataDir))

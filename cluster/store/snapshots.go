@@ -85,7 +85,11 @@ func (f *Folder) alignLog() error {
 		err = f.Compact(0)
 	}
 	if s := f.Snapshot(); err == nil && s.Index > 0 && !f.Holds(s.Index, s.Term) {
-		if err = f.trim(^uint64(0)); err == nil {
+		// The rest goes at once, since a log that starts past the snapshot is damage.
+		if err = f.trim(s.Index); err == nil {
+			err = f.log.remove(s.Index, ^uint64(0))
+		}
+		if err == nil {
 			err = f.log.add([]*raft.Log{sealedAnchor(s)})
 		}
 	}

@@ -5,5 +5,5 @@ import "os"
 // syncData flushes the drive's cache too, which nothing cheaper does on macOS.
 func syncData(file *os.File) error { return file.Sync() }
 
-// uncache has nothing to gain on macOS.
+// uncache does nothing, as macOS has no such advice.
 func uncache(*os.File) {}

@@ -22,10 +22,7 @@ type advance struct {
 // disks in turn. Raft still counts a follower only when it asks for the entries
 // itself, after that sync, and is given the answer that came meanwhile. If the
 // sync fails the leader steps down, so no other entry gets the same index and term.
-//
-// The message leaves the commit index to the heartbeats. A follower then applies
-// many entries at once, and not one in the middle of every commit.
-func (t *Transport) SendAhead(entries []*raft.Log) {
+func (t *Transport) SendAhead(entries []*raft.Log, commit uint64) {
 	size := 0
 	for _, entry := range entries {
 		size += len(entry.Data)
@@ -42,7 +39,8 @@ func (t *Transport) SendAhead(entries []*raft.Log) {
 			continue
 		}
 		a := &advance{done: make(chan struct{}), request: raft.AppendEntriesRequest{
-			RPCHeader: p.header, Term: p.term, PrevLogEntry: p.Match, PrevLogTerm: p.matchTerm, Entries: slices.Clone(entries),
+			RPCHeader: p.header, Term: p.term, PrevLogEntry: p.Match, PrevLogTerm: p.matchTerm,
+			Entries: slices.Clone(entries), LeaderCommitIndex: commit,
 		}}
 		p.ahead = a
 		address := p.address

@@ -25,9 +25,8 @@ func (t *Transport) heartbeat(peer raft.ServerID, address raft.ServerAddress, re
 	if err := t.send(peer, address, &request, response); err != nil {
 		return err
 	}
-	// After Prompt, Raft steps down for a refusal, even in a later term than that
-	// of the heartbeat. Only a newer term than the present one is reason to.
-	response.Success = response.Term <= request.Term || !t.config.Replicating(request.Term, peer)
+	// After Prompt, Raft steps down for a refusal. Only a newer term is reason to.
+	response.Success = response.Term <= request.Term
 	return nil
 }
 

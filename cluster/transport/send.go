@@ -14,6 +14,7 @@ const maxBatchBytes = 2 << 20
 
 var (
 	errSilenced   = errors.New("this server cannot write its log")
+	errOutdated   = errors.New("this server no longer leads in that term")
 	errAbstaining = errors.New("this server is not standing for election")
 )
 
@@ -115,7 +116,19 @@ func (t *Transport) send(peer raft.ServerID, address raft.ServerAddress, request
 	default:
 		t.config.Logger.Info("reached a server again", "server", string(address))
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return t.checkOutdated(peer, request.Term, response.Term)
+}
+
+// checkOutdated withholds a refusal from a leadership that has ended. Raft would
+// fail that term's prompts with it, and step down even if it leads again by now.
+func (t *Transport) checkOutdated(peer raft.ServerID, asked, answered uint64) error {
+	if answered > asked && !t.config.Replicating(asked, peer) {
+		return errOutdated
+	}
+	return nil
 }
 
 func (p *Progress) record(asked time.Time, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse, err error) {
@@ -146,7 +159,15 @@ func (t *Transport) InstallSnapshot(peer raft.ServerID, address raft.ServerAddre
 		return err
 	}
 	t.config.Logger.Info("sending a snapshot", "server", string(address), "index", request.LastLogIndex, "bytes", request.Size)
-	return t.NetworkTransport.InstallSnapshot(peer, address, request, response, data)
+	if err := t.NetworkTransport.InstallSnapshot(peer, address, request, response, data); err != nil {
+		return err
+	}
+	t.mu.Lock()
+	if p := t.peers[peer]; response.Success && p.term == request.Term && p.Match < request.LastLogIndex {
+		p.Match, p.matchTerm = request.LastLogIndex, request.LastLogTerm
+	}
+	t.mu.Unlock()
+	return t.checkOutdated(peer, request.Term, response.Term)
 }
 
 // RequestPreVote asks whether the peer would vote for this server.

@@ -10,6 +10,18 @@ import (
 	"github.com/titan/titan/cluster/store"
 )
 
+func TestARefusalIsWithheldOnlyFromALeadershipThatHasEnded(t *testing.T) {
+	transport := &Transport{config: Config{Replicating: func(term uint64, _ raft.ServerID) bool { return term == 7 }}}
+	for _, c := range []struct {
+		asked, answered uint64
+		withheld        bool
+	}{{7, 7, false}, {7, 8, false}, {5, 5, false}, {5, 7, true}} {
+		if err := transport.checkOutdated("one", c.asked, c.answered); (err != nil) != c.withheld {
+			t.Errorf("asked in term %d and answered in %d: %v", c.asked, c.answered, err)
+		}
+	}
+}
+
 func TestAmend(t *testing.T) {
 	dir := t.TempDir()
 	// A seeded folder has a snapshot of entry 2, from term 1.
