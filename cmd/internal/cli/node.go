@@ -81,6 +81,7 @@ titan server --name s1 --data-dir /var/lib/titan --bind 10.0.0.1 --credentials s
 			}
 			o.Logger = log.logger(s)
 			slog.SetDefault(o.Logger) // a renewal of the credentials is logged there
+			daemon.TuneForServer()
 			return daemon.Server(cmd.Context(), o)
 		},
 	}

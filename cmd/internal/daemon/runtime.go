@@ -4,6 +4,8 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
+	"time"
 )
 
 // TuneForWorker sets up Go's runtime for a process that is only a worker. What the
@@ -17,4 +19,35 @@ func TuneForWorker() {
 		// A worker keeps a few megabytes, so the default would collect every few hundred jobs.
 		debug.SetGCPercent(400)
 	}
+}
+
+// TuneForServer fits the collector to the heap after each collection, for as long
+// as the process lives, unless the environment sets GOGC.
+func TuneForServer() {
+	if os.Getenv("GOGC") == "" {
+		paceAfterCollection(time.Now())
+	}
+}
+
+func paceAfterCollection(started time.Time) {
+	last := time.Now()
+	runtime.AddCleanup(new(*int), func(struct{}) {
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
+		// Starting up makes garbage too, which an idle server would then keep.
+		busy := time.Since(last) < 2*time.Second && time.Since(started) > time.Second
+		debug.SetGCPercent(gcPercent(live[0].Value.Uint64(), busy))
+		paceAfterCollection(started)
+	}, struct{}{})
+}
+
+// gcPercent says how far the heap may grow before the next collection. Go's 100
+// collects a small heap many times a second, and doubles a large one's memory.
+func gcPercent(live uint64, busy bool) int {
+	const floor, plenty = 32 << 20, 192 << 20
+	room := max(min(live, plenty), live*2/5)
+	if busy {
+		room = max(room, min(4*live, floor))
+	}
+	return int(100 * room / max(live, 1)) //nolint:gosec // at most 400
 }
