@@ -41,7 +41,7 @@ var checkers = []struct {
 	{"gates", "a gate holds until one decision wins", gates},
 	{"fan-out", "an each job has one job for each item", fanOut},
 	{"services", "a service ends up with its replicas, and stop is final", services},
-	{"linear-runs", "submit, cancel, retry and read are linearizable", linearRuns},
+	{"linear-runs", "submit, cancel, retry, read and wait are linearizable", linearRuns},
 	{"linear-store", "the store is linearizable", linearStore},
 	{"replicas", "servers at one index have one state", replicas},
 	{"ends", "after healing, everything ends as its graph says", ends},

@@ -98,6 +98,9 @@ var spoiled = []struct {
 	{"linear-runs", "no order explains", func(s *script) {
 		s.call(history.Call{Kind: history.Read, Key: "idle", Contended: true, Outcome: history.Failed, Code: spec.CodeNotFound})
 	}},
+	{"linear-runs", "no order explains", func(s *script) {
+		s.call(history.Call{Kind: history.Wait, Key: "idle", Contended: true, Answer: history.Answer{Value: "left", State: spec.RunRunning}})
+	}},
 	{"linear-runs", "no order explains", func(s *script) { s.first(history.Cancel, "idle").Outcome = history.Failed }},
 
 	{"linear-store", "no order explains", func(s *script) {

@@ -174,6 +174,8 @@ func (s *script) contended() {
 	s.call(history.Call{Kind: history.Submit, Key: "idle", Value: "left", Contended: true, Answer: history.Answer{Created: true}})
 	s.call(history.Call{Kind: history.Cancel, Key: "idle", Contended: true, Outcome: history.Unknown})
 	s.call(history.Call{Kind: history.Read, Key: "idle", Contended: true, Answer: history.Answer{Value: "left", State: spec.RunCancelled}})
+	s.call(history.Call{Kind: history.Wait, Key: "idle", Contended: true, Outcome: history.Unknown})
+	s.call(history.Call{Kind: history.Wait, Key: "idle", Contended: true, Answer: history.Answer{Value: "left", State: spec.RunCancelled}})
 	s.end("idle", spec.RunCancelled, spec.JobStatus{ID: "idle", State: spec.JobCancelled})
 	s.run("idle").Workflow = "left"
 

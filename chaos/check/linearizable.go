@@ -22,7 +22,7 @@ func linearizable[State comparable](e *evidence, v *Verdict, include func(histor
 	for key, calls := range e.calls {
 		calls = slices.DeleteFunc(slices.Clone(calls), func(c history.Call) bool {
 			unsent := c.Outcome == history.Failed && c.Code == ""
-			unread := c.Outcome == history.Unknown && (c.Kind == history.Read || c.Kind == history.Get)
+			unread := c.Outcome == history.Unknown && (c.Kind == history.Read || c.Kind == history.Wait || c.Kind == history.Get)
 			return !include(c) || unsent || unread
 		})
 		var operations []porcupine.Operation

@@ -112,6 +112,19 @@ func read(run string, status *spec.RunStatus) op {
 	}
 }
 
+// waitingRead is a read that blocks until the run passes the revision in after,
+// or without one until it ends.
+func waitingRead(run string, wait time.Duration, after string, status *spec.RunStatus) op {
+	o := read(run, status)
+	o.call.Kind = history.Wait
+	o.request.Path += fmt.Sprintf("?jobs=0&wait=%dms", wait.Milliseconds())
+	if after != "" {
+		o.request.Path += "&after=" + after
+	}
+	o.request.Timeout = wait + 2*time.Second
+	return o
+}
+
 // sight reads a run and keeps what it saw as evidence.
 func (w *Workload) sight(ctx context.Context, run string) (spec.RunStatus, bool) {
 	var status spec.RunStatus
@@ -128,10 +141,7 @@ func (w *Workload) sight(ctx context.Context, run string) (spec.RunStatus, bool)
 func (w *Workload) awaitEnd(ctx context.Context, run string) (spec.RunStatus, bool) {
 	for {
 		var status spec.RunStatus
-		o := read(run, &status)
-		o.call.Kind = history.Wait
-		o.request.Path, o.request.Timeout = fmt.Sprintf("/v1/runs/%s?jobs=0&wait=2s", run), 4*time.Second
-		if w.insist(ctx, o).Outcome != history.OK {
+		if w.insist(ctx, waitingRead(run, 2*time.Second, "", &status)).Outcome != history.OK {
 			return status, false
 		}
 		if status.State.Ended() {

@@ -15,12 +15,12 @@ import (
 )
 
 const (
-	contendPause = 450 * time.Millisecond
+	contendedPrefix = "contended"
+	contendPause    = 450 * time.Millisecond
 	// Checking a key takes time exponential in its writes of unknown outcome.
 	// Moving on to a new key keeps that small enough to need no time limit.
 	keyBudget   = 48
 	unknownCost = 8
-	ambushTries = 4
 )
 
 // rotation names the key that a group of clients is fighting over.
@@ -56,11 +56,18 @@ func idle(name string) *spec.Workflow {
 	return &spec.Workflow{Name: name, Jobs: []spec.Job{job}}
 }
 
-// contendForRuns submits, cancels, retries and reads the same run as other
-// clients. It never sends a request again, so unknown outcomes stay unknown.
+func contended(o op) op {
+	o.call.Contended = true
+	return o
+}
+
+// contendForRuns submits, cancels, retries, reads and waits for the same run as
+// other clients. It never sends a request again, so unknown outcomes stay unknown.
 func (w *Workload) contendForRuns(ctx, pace context.Context, r *rand.Rand, keys *rotation) {
+	var revision uint64
 	for pause(pace, r, contendPause) {
 		run := keys.key()
+		var status spec.RunStatus
 		var o op
 		switch draw := r.IntN(10); {
 		case draw < 2:
@@ -69,11 +76,15 @@ func (w *Workload) contendForRuns(ctx, pace context.Context, r *rand.Rand, keys 
 			o = w.change(history.Cancel, run, "")
 		case draw < 6:
 			o = w.change(history.Retry, run, "")
+		case draw < 7:
+			o = waitingRead(run, contendPause, "", &status)
+		case draw < 8:
+			o = waitingRead(run, contendPause, strconv.FormatUint(revision, 10), &status)
 		default:
-			o = read(run, &spec.RunStatus{})
+			o = read(run, &status)
 		}
-		o.call.Contended = true
-		keys.spend(w.try(ctx, o))
+		keys.spend(w.try(ctx, contended(o)))
+		revision = max(revision, status.Revision)
 	}
 }
 
@@ -137,32 +148,5 @@ func (w *Workload) Burst(ctx context.Context, writes int) {
 		if lab.Await(ctx, func() error { return w.Lab.Ask(ctx, request) }) != nil {
 			return
 		}
-	}
-}
-
-// Ambush opens connections to a leader that is about to be deposed. The function
-// that it returns overwrites a key through another server, and then sends reads
-// of it down those connections. A frozen leader finds them as it wakes.
-func (w *Workload) Ambush(ctx context.Context, server *lab.Node) (spring func()) {
-	key := w.unique("ambush")
-	clients := []*lab.Client{w.Lab.NewClient(), w.Lab.NewClient(), w.Lab.NewClient(), w.Lab.NewClient()}
-	w.send(ctx, clients[0], server, w.put(key, nil))
-	for _, client := range clients[1:] {
-		w.send(ctx, client, server, get(key))
-	}
-	return func() {
-		others := lab.Without(w.Lab.Members(), server)
-		for try := range ambushTries {
-			if w.send(ctx, w.client, others[try%len(others)], w.put(key, nil)).Outcome == history.OK {
-				break
-			}
-		}
-		for _, client := range clients {
-			w.clients.Go(func() {
-				w.send(ctx, client, server, get(key))
-				client.Close()
-			})
-		}
-		lab.Sleep(ctx, 50*time.Millisecond) // for the reads to reach its sockets
 	}
 }

@@ -19,10 +19,8 @@ func (w *Workload) SettleRuns(ctx context.Context) error {
 			return err
 		}
 		for _, run := range running {
-			if strings.HasPrefix(run.ID, "contended-") {
-				o := w.change(history.Cancel, run.ID, "")
-				o.call.Contended = true
-				w.try(ctx, o)
+			if strings.HasPrefix(run.ID, contendedPrefix) {
+				w.try(ctx, contended(w.change(history.Cancel, run.ID, "")))
 			}
 		}
 		return fmt.Errorf("%d are running, such as %s", len(running), running[0].ID)

@@ -59,7 +59,7 @@ func New(c Config) (*Workload, error) {
 // Start sets the clients going. They begin nothing new once pace has ended, and
 // see what they have begun through for as long as ctx lasts.
 func (w *Workload) Start(ctx, pace context.Context) {
-	runs, values := &rotation{prefix: "contended"}, &rotation{prefix: "key"}
+	runs, values := &rotation{prefix: contendedPrefix}, &rotation{prefix: "key"}
 	for stream, client := range []func(*rand.Rand){
 		func(r *rand.Rand) { w.graphs(ctx, pace, r) },
 		func(r *rand.Rand) { w.floods(ctx, pace, r) },
