@@ -88,7 +88,7 @@ func (c *campaign) prepare(ctx context.Context) error {
 	var err error
 	if c.network != "loopback" {
 		if c.isolation, err = lab.Isolation(); err != nil {
-			const need = "network namespaces need Linux with util-linux, iproute2 and nftables, and root or user namespaces"
+			const need = "network namespaces need Linux with util-linux, iproute2, nftables and /dev/net/tun, and root or user namespaces"
 			if c.network == "namespaces" {
 				return fmt.Errorf("%s: %w", need, err)
 			}

@@ -19,6 +19,7 @@ func Isolation() ([]string, error) {
 	// as process 1 because something must reap orphans.
 	words = append(words, "sh", "-c", `PATH="$PATH:/usr/sbin:/sbin"; "$@"; exit $?`, "init")
 	const trial = `ip link add name left type veth peer name right &&
+		ip tuntap add mode tun name relay && ip rule add iif left lookup 1 &&
 		nft 'add table ip t; add chain ip t c; add rule ip t c numgen random mod 2 0 drop' &&
 		echo 1 > /proc/sys/net/ipv4/ip_forward && nsenter --version`
 	if out, err := exec.Command(words[0], append(words[1:], "sh", "-c", trial)...).CombinedOutput(); err != nil {

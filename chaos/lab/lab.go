@@ -51,6 +51,7 @@ type Lab struct {
 	token   string
 	tls     *tls.Config
 	admin   *Client
+	relay   relay
 
 	mu      sync.Mutex
 	members []*Node
@@ -177,6 +178,7 @@ func (l *Lab) Close() {
 	for _, n := range l.Nodes() {
 		n.Kill()
 	}
+	l.relay.close()
 	for _, block := range l.blocks {
 		block.Release()
 	}

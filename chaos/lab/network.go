@@ -40,7 +40,7 @@ func (n *Node) connect(subnet int) error {
 	if err := tool("", "unshare", "--net="+n.namespace, "true"); err != nil {
 		return err
 	}
-	link := "to-" + n.Name
+	link := n.routerDevice()
 	if err := tool("", "ip", "link", "add", "name", link, "type", "veth", "peer", "name", "eth0", "netns", n.namespace); err != nil {
 		return err
 	}
@@ -51,6 +51,9 @@ func (n *Node) connect(subnet int) error {
 	inner := fmt.Sprintf("link set lo up\naddress add %s/24 dev eth0\nlink set eth0 up\nroute add default via %s\n", n.IP, router)
 	return tool(inner, "nsenter", "--net="+n.namespace, "ip", "-batch", "-")
 }
+
+// routerDevice names the router's end of the node's cable.
+func (n *Node) routerDevice() string { return "to-" + n.Name }
 
 // Drop discards packets, of every protocol, that go from some nodes to others.
 type Drop struct {
@@ -73,7 +76,9 @@ func (l *Lab) Filter(layer string, drops ...Drop) {
 		if len(d.From) == 0 || len(d.To) == 0 {
 			continue
 		}
-		fmt.Fprintf(&rules, "ip saddr { %s } ip daddr { %s } ", addresses(d.From), addresses(d.To))
+		// A delayed packet is forwarded twice. Judging it only as it sets out lets
+		// it arrive after its link was cut.
+		fmt.Fprintf(&rules, "iifname != %q ip saddr { %s } ip daddr { %s } ", relayDevice, addresses(d.From), addresses(d.To))
 		if d.Percent > 0 {
 			fmt.Fprintf(&rules, "numgen random mod 100 < %d ", d.Percent)
 		}

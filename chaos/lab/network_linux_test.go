@@ -14,14 +14,9 @@ import (
 
 // A fault that dropped nothing would leave every chaos run passing.
 func TestFiltersDropWhatTheySay(t *testing.T) {
-	if os.Getenv("CHAOS_TEST_DIR") == "" {
-		runIsolated(t)
+	l := threeHosts(t)
+	if l == nil {
 		return
-	}
-	l := &Lab{config: Config{Dir: os.Getenv("CHAOS_TEST_DIR"), Isolated: true, Abort: func(err error) { t.Fatal(err) }}}
-	l.servers = []*Node{{Name: "a", lab: l}, {Name: "b", lab: l}, {Name: "c", lab: l}}
-	if err := l.address(); err != nil {
-		t.Fatal(err)
 	}
 	if prepareRouter() == nil {
 		t.Error("a namespace that is in use was taken for a new one")
@@ -44,6 +39,80 @@ func TestFiltersDropWhatTheySay(t *testing.T) {
 	expect("with half lost", a, b, 15, 85)
 	l.Filter("two")
 	expect("healed", a, b, 100, 100)
+}
+
+func TestDelaysHoldBackAndReorder(t *testing.T) {
+	l := threeHosts(t)
+	if l == nil {
+		return
+	}
+	a, b, c := listenIn(t, l.servers[0]), listenIn(t, l.servers[1]), listenIn(t, l.servers[2])
+	from, to := l.servers[:1], l.servers[1:2]
+
+	l.Slow("one", Delay{From: from, To: to, Least: time.Hour})
+	if got := delivered(t, a, b, c); got != 0 {
+		t.Errorf("%d packets arrived an hour early", got)
+	}
+	if got := delivered(t, b, a, c); got != 100 {
+		t.Errorf("against a one-way delay, %d of 100 packets arrived at once", got)
+	}
+
+	const each = 50 * time.Millisecond
+	l.Slow("one", Delay{From: from, To: to, Least: each})
+	l.Slow("two", Delay{From: from, To: to, Least: each, Jitter: each})
+	began := time.Now()
+	if order := arrivals(t, a, b, 100); !slices.IsSorted(order) {
+		t.Errorf("jitter alone changed the order to %v", order)
+	}
+	if took := time.Since(began); took < 2*each {
+		t.Errorf("two layers of %s added up to %s", each, took)
+	}
+
+	l.Slow("one")
+	l.Slow("two", Delay{From: from, To: to, Jitter: 10 * each, Reorder: true})
+	if order := arrivals(t, a, b, 100); slices.IsSorted(order) {
+		t.Error("no packet overtook another")
+	}
+
+	l.Slow("two")
+	if got := delivered(t, a, b, c); got != 100 {
+		t.Errorf("after healing, %d of 100 packets arrived at once", got)
+	}
+}
+
+// arrivals sends numbered packets, and returns the numbers as they arrive.
+func arrivals(t *testing.T, from, to net.PacketConn, count int) []byte {
+	order := make([]byte, count)
+	for i := range order {
+		if _, err := from.WriteTo([]byte{byte(i)}, to.LocalAddr()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	_ = to.SetReadDeadline(time.Now().Add(time.Minute))
+	for i := range order {
+		if _, _, err := to.ReadFrom(order[i : i+1]); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return order
+}
+
+// threeHosts returns a lab with only a network. Outside the namespaces it runs
+// the test again inside them, and returns nil.
+func threeHosts(t *testing.T) *Lab {
+	if os.Getenv("CHAOS_TEST_DIR") == "" {
+		runIsolated(t)
+		return nil
+	}
+	l := &Lab{config: Config{Dir: os.Getenv("CHAOS_TEST_DIR"), Isolated: true, Abort: func(err error) {
+		t.Error(err)
+	}}}
+	l.servers = []*Node{{Name: "a", lab: l}, {Name: "b", lab: l}, {Name: "c", lab: l}}
+	if err := l.address(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(l.relay.close)
+	return l
 }
 
 func runIsolated(t *testing.T) {

@@ -22,7 +22,8 @@ type Clients interface {
 	// Burst makes about so many writes, quickly.
 	Burst(ctx context.Context, writes int)
 	// Ambush connects to a leader that is about to be deposed. The function that
-	// it returns writes through its successor and then sends it reads.
+	// it returns writes through its successor and then sends it reads, both
+	// ordinary and waiting ones.
 	Ambush(ctx context.Context, server *lab.Node) (spring func())
 	// Bait sets slow jobs running on every worker.
 	Bait(ctx context.Context)
@@ -70,6 +71,9 @@ var faults = []fault{
 	{name: "bridge", deck: servers, inject: bridge, network: true},
 	{name: "one-way", deck: servers, inject: oneWay, network: true},
 	{name: "packet-loss", deck: servers, inject: packetLoss, network: true},
+	{name: "one-way-loss", deck: servers, inject: oneWayLoss, network: true},
+	{name: "slow-links", deck: servers, inject: slowLinks, network: true},
+	{name: "slow-leader-links", deck: servers, inject: slowLeaderLinks, network: true},
 	{name: "full-disk", deck: servers, inject: fullDisk},
 	{name: "stalled-disk", deck: servers, inject: stalledDisk},
 	{name: "truncate", deck: servers, inject: truncate},
@@ -81,9 +85,11 @@ var faults = []fault{
 	{name: "replace-server", deck: servers, inject: replaceServer},
 
 	{name: "kill-worker", deck: workers, inject: killWorker},
+	{name: "wipe-worker", deck: workers, inject: wipeWorker},
 	{name: "drain-worker", deck: workers, inject: drainWorker},
 	{name: "pause-worker", deck: workers, inject: pauseWorker},
 	{name: "isolate-worker", deck: workers, inject: isolateWorker, network: true},
+	{name: "slow-worker-links", deck: workers, inject: slowWorkerLinks, network: true},
 	{name: "exile-worker", deck: workers, inject: exileWorker, network: true, onRequest: true},
 
 	{name: "clock-offsets", deck: clocks, inject: clockOffsets},

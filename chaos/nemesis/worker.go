@@ -46,6 +46,13 @@ func killWorker(r *round) {
 	n.Start()
 }
 
+// wipeWorker leaves a worker without its workspaces and its copies of shipped files.
+func wipeWorker(r *round) {
+	n := r.worker()
+	n.Wipe()
+	n.Start()
+}
+
 func drainWorker(r *round) { r.terminate(r.worker()) }
 
 func pauseWorker(r *round) {
