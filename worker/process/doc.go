@@ -6,6 +6,8 @@
 // of all processes is read only when there is something to kill. On macOS a
 // descendant that has left the group is found only while its parent lives.
 //
+// No command has a controlling terminal.
+//
 // One helper process waits on a pipe, and kills whatever is left when this
 // process dies without warning.
 //

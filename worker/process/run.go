@@ -114,7 +114,7 @@ func (s *Supervisor) start(c Command) (*tree, error) {
 		Dir:   c.Dir,
 		Env:   append(c.Env, markVariable+"="+t.mark),
 		Files: []uintptr{s.nothing.Fd(), uintptr(pipe[1]), uintptr(pipe[1])},
-		Sys:   &syscall.SysProcAttr{Setpgid: true, Credential: c.User},
+		Sys:   &syscall.SysProcAttr{Setpgid: !s.newSessions, Setsid: s.newSessions, Credential: c.User},
 	}
 	askForPidfd(attributes.Sys, &t.pidfd)
 	if c.User != nil {

@@ -19,6 +19,8 @@ type Supervisor struct {
 	logger  *slog.Logger
 	groups  *os.File
 	nothing *os.File // standard input
+	// newSessions gives each command a session, and thereby a group, of its own.
+	newSessions bool
 
 	closing, closed chan struct{}
 }
@@ -39,6 +41,8 @@ func NewSupervisor(name string, logger *slog.Logger) (*Supervisor, error) {
 		logger:  logger,
 		closing: make(chan struct{}),
 		closed:  make(chan struct{}),
+
+		newSessions: !leaveTerminal(),
 	}
 	var err error
 	if s.groups, err = newMemoryFile(); err != nil {

@@ -102,21 +102,46 @@ func readStat(pid int, buffer []byte) (entry, bool) {
 		return entry{}, false
 	}
 	// The fields follow the program's name, which may hold any character.
-	const state, parent, group, started = 0, 1, 2, 19
+	const state, parent, group, threads, started = 0, 1, 2, 17, 19
 	fields := strings.Fields(string(buffer[bytes.LastIndexByte(buffer[:n], ')')+1 : n]))
 	if len(fields) <= started {
 		return entry{}, false
 	}
-	e := entry{identity: identity{pid: pid}, zombie: fields[state] == "Z" || fields[state] == "X"}
+	// The state is the main thread's, which pthread_exit ends while the others work.
+	count, _ := strconv.Atoi(fields[threads])
+	e := entry{identity: identity{pid: pid}, zombie: (fields[state] == "Z" || fields[state] == "X") && count <= 1}
 	e.parent, _ = strconv.Atoi(fields[parent])
 	e.group, _ = strconv.Atoi(fields[group])
 	e.started, _ = strconv.ParseInt(fields[started], 10, 64)
 	return e, true
 }
 
+// otherThread returns the folder in /proc of a thread that is not the main one,
+// or nothing. Once that has exited, only theirs show the environment and the files.
+func otherThread(pid int) string {
+	main := strconv.Itoa(pid)
+	dir, err := os.Open("/proc/" + main + "/task")
+	if err != nil {
+		return ""
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(2)
+	for _, name := range names {
+		if name != main {
+			return dir.Name() + "/" + name
+		}
+	}
+	return ""
+}
+
 // markOf returns the mark that the process was started with, if it can be read.
 func markOf(pid int) string {
 	environment, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+	if len(environment) == 0 {
+		if thread := otherThread(pid); thread != "" {
+			environment, _ = os.ReadFile(thread + "/environ")
+		}
+	}
 	for pair := range bytes.SplitSeq(environment, []byte{0}) {
 		if mark, found := bytes.CutPrefix(pair, []byte(markVariable+"=")); found {
 			return string(mark)
@@ -132,10 +157,14 @@ func printsTo(pid int, pipe *os.File) bool {
 		return false
 	}
 	want := fmt.Sprintf("pipe:[%d]", info.Sys().(*syscall.Stat_t).Ino)
-	for _, fd := range []int{1, 2} {
-		if target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd)); target == want {
-			return true
-		}
+	prints := func(thread string) bool {
+		out, _ := os.Readlink(thread + "/fd/1")
+		errs, _ := os.Readlink(thread + "/fd/2")
+		return out == want || errs == want
 	}
-	return false
+	if prints("/proc/" + strconv.Itoa(pid)) {
+		return true
+	}
+	thread := otherThread(pid)
+	return thread != "" && prints(thread)
 }
