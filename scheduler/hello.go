@@ -37,6 +37,7 @@ func (e Connected) handle(s *step) {
 	s.hangUp(m)
 	m.session, m.heard, m.standby = e.Session, s.now.Steady, 0
 	s.roster.bySession[e.Session] = m
+	s.noteTrouble(m, e.Hello.Trouble)
 	if e.Hello.Draining {
 		s.markDraining(m)
 	}

@@ -2,6 +2,8 @@ package scheduler
 
 import (
 	"context"
+	"sync/atomic"
+	"time"
 
 	"github.com/titan/titan/rpc/wire"
 )
@@ -16,6 +18,9 @@ type Link struct {
 	worker   string
 	loop     *loop
 	outgoing chan *Outgoing
+
+	drainTimeout *time.Duration
+	trouble      atomic.Pointer[wire.Trouble]
 }
 
 // Attach hands a worker's Hello to the loop. It returns nil unless this server
@@ -26,6 +31,10 @@ func (s *Scheduler) Attach(ctx context.Context, hello wire.Hello) *Link {
 		return nil
 	}
 	link := &Link{id: SessionID(s.serial.Add(1)), worker: hello.Worker.Name, loop: l, outgoing: make(chan *Outgoing, linkBacklog)}
+	if timeout := hello.DrainTimeout; timeout != nil && *timeout >= 0 {
+		link.drainTimeout = timeout
+	}
+	link.trouble.Store(hello.Trouble)
 	if !l.post(ctx, letter{event: Connected{Session: link.id, Hello: hello}, link: link}) {
 		return nil
 	}
@@ -41,6 +50,7 @@ func (k *Link) Done() <-chan struct{} { return k.loop.done }
 
 // Receive passes on a message of the worker, and reports whether it could.
 func (k *Link) Receive(ctx context.Context, up wire.Up) bool {
+	k.trouble.Store(up.Trouble)
 	return k.loop.post(ctx, letter{event: Received{Session: k.id, Up: up}})
 }
 
@@ -52,12 +62,33 @@ func (k *Link) Close() {
 
 // Connected reports whether a worker has a session with this leader.
 func (s *Scheduler) Connected(worker string) bool {
+	_, connected := s.Condition(worker)
+	return connected
+}
+
+// Condition is what a worker says of itself that the state does not hold.
+type Condition struct {
+	// Trouble is zero for a healthy worker.
+	Trouble      wire.Trouble
+	DrainTimeout *time.Duration
+}
+
+// Condition returns that of a worker, if it has a session with this leader.
+func (s *Scheduler) Condition(worker string) (c Condition, connected bool) {
 	l, _ := s.current()
 	if l == nil {
-		return false
+		return c, false
 	}
-	_, ok := l.connected.Load(worker)
-	return ok
+	found, ok := l.connected.Load(worker)
+	if !ok {
+		return c, false
+	}
+	link := found.(*Link)
+	if trouble := link.trouble.Load(); trouble != nil {
+		c.Trouble = wire.Trouble{Cause: trouble.Cause, Reason: clip(trouble.Reason)}
+	}
+	c.DrainTimeout = link.drainTimeout
+	return c, true
 }
 
 // Admitted notes that the worker was sent a Welcome that admits it.

@@ -33,7 +33,7 @@ func (s *step) place() {
 	}
 }
 
-func (m *member) available() bool { return m.session != 0 && !m.Draining }
+func (m *member) available() bool { return m.session != 0 && !m.Draining && !m.unhealthy }
 
 func (m *member) hasRoom() bool { return m.busy < m.Slots+m.standby }
 

@@ -27,6 +27,7 @@ func (e Received) handle(s *step) {
 	m.heard = s.now.Steady
 	up := &e.Up
 	m.standby = max(0, min(up.Standby, wire.StandbyPerSlot*m.Slots))
+	s.noteTrouble(m, up.Trouble)
 	for _, tail := range up.Tails {
 		if _, ok := s.attemptOn(m, tail.Fence); ok {
 			m.tails[tail.Fence] = lastBytes(tail.Data)

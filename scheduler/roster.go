@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
 )
 
@@ -20,6 +21,8 @@ type member struct {
 	replicas []fsm.Running
 	// standby is how many attempts it has asked for beyond its slots.
 	standby int
+	// unhealthy is set while it says that it can start nothing.
+	unhealthy bool
 	// tails holds the last output of its attempts, by fence.
 	tails map[uint64][]byte
 }
@@ -73,6 +76,16 @@ func (r *roster) add(w *fsm.Worker, now time.Duration) *member {
 	r.members = slices.Insert(r.members, r.position(w.Name), m)
 	r.byName[w.Name] = m
 	return m
+}
+
+func (s *step) noteTrouble(m *member, trouble *wire.Trouble) {
+	switch {
+	case trouble != nil && !m.unhealthy:
+		s.config.Logger.Warn("worker unhealthy", "worker", m.Name, "reason", clip(trouble.Reason))
+	case trouble == nil && m.unhealthy:
+		s.config.Logger.Info("worker healthy again", "worker", m.Name)
+	}
+	m.unhealthy = trouble != nil
 }
 
 // hangUp ends a member's session, if it has one.

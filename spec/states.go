@@ -87,11 +87,13 @@ const (
 type WorkerState string
 
 // The states of a worker. An unreachable one has no session with the leader
-// and is not yet lost.
+// and is not yet lost. An unhealthy one cannot start jobs, as with a full disk,
+// and is ready again once it can.
 const (
 	WorkerReady       WorkerState = "ready"
 	WorkerDraining    WorkerState = "draining"
 	WorkerUnreachable WorkerState = "unreachable"
+	WorkerUnhealthy   WorkerState = "unhealthy"
 )
 
 // Role says what a token may do.

@@ -39,6 +39,11 @@ type WorkerStatus struct {
 	Running   int         `json:"running"`
 	Version   string      `json:"version"`
 	JoinedAt  time.Time   `json:"joined_at"`
+	// Reason says why it cannot start jobs, if it cannot.
+	Reason string `json:"reason,omitempty"`
+	// DrainTimeout is how long a drain lets its running jobs go on. It is nil
+	// unless the worker has told the leader.
+	DrainTimeout *Duration `json:"drain_timeout,omitempty"`
 }
 
 // Summary counts a tenant's jobs.

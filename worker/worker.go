@@ -74,7 +74,7 @@ func Run(ctx context.Context, config Config) (err error) {
 			return err
 		}
 		defer func() { err = errors.Join(err, data.Close()) }()
-		if w.runner, err = openRunner(config, data.Path); err != nil {
+		if w.runner, err = w.openRunner(data.Path); err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, w.runner.Close()) }()
@@ -88,10 +88,11 @@ func Run(ctx context.Context, config Config) (err error) {
 	return w.run(ctx)
 }
 
-func openRunner(c Config, dir string) (*runner.Runner, error) {
+func (w *worker) openRunner(dir string) (*runner.Runner, error) {
+	c := w.config
 	return runner.Open(runner.Config{
 		Dir: dir, Name: c.Name, Address: c.Address, User: c.User, CA: c.CA,
-		KillGrace: c.KillGrace, ProbeInterval: probeInterval, Logger: c.Logger,
+		KillGrace: c.KillGrace, ProbeInterval: probeInterval, Logger: c.Logger, Unhealthy: w.setTrouble,
 		Logs: logs.Limits{LogBytes: c.MaxLogBytes, TotalBytes: c.AllLogsBytes, Count: maxLogs, Age: c.KeepLogs},
 	})
 }
@@ -101,6 +102,11 @@ func (w *worker) run(ctx context.Context) error {
 	life, finish := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer finish(nil)
 	w.finish = finish
+	if w.runner != nil {
+		// Before the first Hello, so that a worker that starts unhealthy is given nothing.
+		w.setTrouble(w.runner.CheckHealth(true))
+		w.tasks.Go(func() { w.watchHealth(life) })
+	}
 	w.tasks.Go(func() { w.stayConnected(life) })
 
 	ticker := time.NewTicker(tickInterval)

@@ -46,6 +46,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Jobs are queued and no worker is ready.
+      - alert: TitanWorkersUnhealthy
+        expr: max by (job, cause) (titan_workers_unhealthy) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Workers cannot start jobs ({{ $labels.cause }}). See titan worker list."
       - alert: TitanAttemptsLost
         expr: sum by (job) (increase(titan_attempts_total{outcome="lost"}[15m])) > 0
         labels: {severity: warning}

@@ -17,6 +17,7 @@ tests:
       - {series: 'titan_certificate_expiry_timestamp_seconds{job="titan"}', values: 86400x30}
       - {series: 'titan_jobs{job="titan",state="queued"}', values: 3x30}
       - {series: 'titan_workers{job="titan",state="ready"}', values: 0x30}
+      - {series: 'titan_workers_unhealthy{job="titan",cause="disk_full"}', values: 1x30}
       - {series: 'titan_attempts_total{job="titan",outcome="lost"}', values: 0x25 1x4}
       - {series: 'titan_firings_total{job="titan",outcome="failed"}', values: 0x25 1x4}
       - {series: 'titan_dead_letters{job="titan"}', values: 4x25 5x4}
@@ -33,6 +34,7 @@ tests:
       - {series: 'titan_certificate_expiry_timestamp_seconds{job="titan-well"}', values: 9000000x30}
       - {series: 'titan_jobs{job="titan-well",state="queued"}', values: 3x30}
       - {series: 'titan_workers{job="titan-well",state="ready"}', values: 1x30}
+      - {series: 'titan_workers_unhealthy{job="titan-well",cause="disk_full"}', values: 1x25 0x4}
       - {series: 'titan_attempts_total{job="titan-well",outcome="lost"}', values: 7x30}
       - {series: 'titan_dead_letters{job="titan-well"}', values: 4x30}
       - {series: 'titan_schedule_last_firing_timestamp_seconds{job="titan-well",schedule="nightly"}', values: -80000x30}
@@ -48,6 +50,7 @@ tests:
           - {labels: '{alertname="TitanSlowCommits",job="titan"}', value: 1}
           - {labels: '{alertname="TitanCertificateExpiring",job="titan"}', value: 1}
           - {labels: '{alertname="TitanNoWorkers",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanWorkersUnhealthy",job="titan"}', value: 1}
           - {labels: '{alertname="TitanAttemptsLost",job="titan"}', value: 1}
           - {labels: '{alertname="TitanNewDeadLetters",job="titan"}', value: 1}
           - {labels: '{alertname="TitanFiringsFailed",job="titan"}', value: 1}

@@ -20,7 +20,8 @@ func (a *API) addClusterRoutes() {
 			return read(c, func(s *fsm.State) (spec.Summary, error) { return s.Summary(c.tenant), nil })
 		})
 	answer(a, route{pattern: "GET /v1/workers", id: "listWorkers", summary: "List workers", role: spec.RoleViewer}, listWorkers)
-	perform(a, route{pattern: "POST /v1/workers/{name}/drain", id: "drainWorker", summary: "Drain a worker, which then exits", role: spec.RoleAdmin},
+	perform(a, route{pattern: "POST /v1/workers/{name}/drain", id: "drainWorker",
+		summary: "Drain a worker, which kills the jobs that outlast its drain_timeout and exits", role: spec.RoleAdmin},
 		func(c *call, in *nameInput) error { return c.commit(&fsm.DrainWorker{Name: in.Name}) })
 	answer(a, route{pattern: "GET /v1/cluster", id: "getCluster", summary: "Describe the servers and workers",
 		role: spec.RoleViewer, place: onLeaderIfAny}, getCluster)
@@ -67,14 +68,21 @@ func (c *call) workers(state *fsm.State) []spec.WorkerStatus {
 	return slices.DeleteFunc(c.api.workers(state), func(w spec.WorkerStatus) bool { return w.Tenant != "" && !c.caller.sees(w.Tenant) })
 }
 
-// workers lists the workers by name. Only the leader knows which are unreachable.
+// workers lists the workers by name. Only the leader knows which are unreachable
+// or unhealthy.
 func (a *API) workers(state *fsm.State) []spec.WorkerStatus {
 	workers := append([]spec.WorkerStatus{}, state.Workers()...)
 	slices.SortFunc(workers, func(a, b spec.WorkerStatus) int { return cmp.Compare(a.Name, b.Name) })
 	if _, leading, _ := a.node.Leader(); leading {
 		for i := range workers {
-			if !a.config.Scheduler.Connected(workers[i].Name) {
-				workers[i].State = spec.WorkerUnreachable
+			w := &workers[i]
+			condition, connected := a.config.Scheduler.Condition(w.Name)
+			w.Reason, w.DrainTimeout = condition.Trouble.Reason, (*spec.Duration)(condition.DrainTimeout)
+			switch {
+			case !connected:
+				w.State = spec.WorkerUnreachable
+			case w.Reason != "" && w.State == spec.WorkerReady:
+				w.State = spec.WorkerUnhealthy
 			}
 		}
 	}

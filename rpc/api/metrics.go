@@ -7,12 +7,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
 )
 
 var (
 	jobsDesc          = prometheus.NewDesc("titan_jobs", "Jobs of the runs that are kept, by state.", []string{"state"}, nil)
-	workersDesc       = prometheus.NewDesc("titan_workers", "Workers by state. Only the leader counts any as unreachable.", []string{"state"}, nil)
+	workersDesc       = prometheus.NewDesc("titan_workers", "Workers by state. Only the leader counts any as unreachable or unhealthy.", []string{"state"}, nil)
+	unhealthyDesc     = prometheus.NewDesc("titan_workers_unhealthy", "Workers that cannot start jobs, by cause. Only the leader counts any.", []string{"cause"}, nil)
 	deadLettersDesc   = prometheus.NewDesc("titan_dead_letters", "Failed jobs that have not been retried.", nil, nil)
 	toleranceDesc     = prometheus.NewDesc("titan_cluster_tolerance", "How many more servers can fail without losing the majority.", nil, nil)
 	expiryDesc        = prometheus.NewDesc("titan_certificate_expiry_timestamp_seconds", "When this server's certificate expires.", nil, nil)
@@ -24,7 +26,7 @@ var (
 type stateCollector struct{ api *API }
 
 func (stateCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{jobsDesc, workersDesc, deadLettersDesc, toleranceDesc, expiryDesc, lastFiringDesc, lastCompletedDesc} {
+	for _, desc := range []*prometheus.Desc{jobsDesc, workersDesc, unhealthyDesc, deadLettersDesc, toleranceDesc, expiryDesc, lastFiringDesc, lastCompletedDesc} {
 		out <- desc
 	}
 }
@@ -55,9 +57,18 @@ func (s stateCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	gauge(deadLettersDesc, int64(dead))
 
-	workers := map[spec.WorkerState]int64{spec.WorkerReady: 0, spec.WorkerDraining: 0, spec.WorkerUnreachable: 0}
+	workers := map[spec.WorkerState]int64{spec.WorkerReady: 0, spec.WorkerDraining: 0, spec.WorkerUnreachable: 0, spec.WorkerUnhealthy: 0}
+	causes := map[string]int64{wire.CauseDiskFull: 0, wire.CauseDiskError: 0, wire.CauseSystemLimit: 0}
 	for _, worker := range s.api.workers(state) {
 		workers[worker.State]++
+		// A worker's own words would make the number of series unbounded.
+		condition, _ := s.api.config.Scheduler.Condition(worker.Name)
+		if _, known := causes[condition.Trouble.Cause]; known {
+			causes[condition.Trouble.Cause]++
+		}
+	}
+	for cause, count := range causes {
+		gauge(unhealthyDesc, count, cause)
 	}
 	for name, count := range workers {
 		gauge(workersDesc, count, string(name))

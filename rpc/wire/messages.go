@@ -34,7 +34,24 @@ type Hello struct {
 	// result for.
 	Attempts []uint64 `msgpack:"attempts,omitempty"`
 	Draining bool     `msgpack:"draining,omitempty"`
+	// DrainTimeout is how long a drain lets its jobs go on. Older workers do not say.
+	DrainTimeout *time.Duration `msgpack:"drain_timeout,omitempty"`
+	Trouble      *Trouble       `msgpack:"trouble,omitempty"`
 }
+
+// Trouble is why a worker can start no attempt just now.
+type Trouble struct {
+	// Cause is one of the constants below, and Reason is for people.
+	Cause  string `msgpack:"cause"`
+	Reason string `msgpack:"reason"`
+}
+
+// The causes of Trouble. They are the labels of a metric.
+const (
+	CauseDiskFull    = "disk_full"
+	CauseDiskError   = "disk_error"
+	CauseSystemLimit = "system_limit"
+)
 
 // Identity describes one process of a worker.
 type Identity struct {
@@ -101,6 +118,9 @@ type Up struct {
 	// Standby is how many attempts it would take beyond its slots.
 	Standby  int  `msgpack:"standby,omitempty"`
 	Draining bool `msgpack:"draining,omitempty"`
+	// Trouble is in every message for as long as it lasts. An older leader goes on
+	// assigning, and the worker goes on returning what it is assigned.
+	Trouble *Trouble `msgpack:"trouble,omitempty"`
 	// Leaving says that all it started is acknowledged and that it will start
 	// nothing more, so whatever is still assigned to it never ran.
 	Leaving bool            `msgpack:"leaving,omitempty"`
@@ -158,7 +178,8 @@ type Result struct {
 	Error    string `msgpack:"error,omitempty"`
 	// Unstarted marks a drained or cancelled attempt whose command never ran.
 	Unstarted bool `msgpack:"unstarted,omitempty"`
-	// Returned marks an Unstarted one that waited in vain for a slot.
+	// Returned marks an Unstarted one that waited in vain for a slot, or that the
+	// worker could not set up.
 	Returned bool `msgpack:"returned,omitempty"`
 	// Outputs are KEY=VALUE pairs in order of key, with each key once.
 	Outputs []string `msgpack:"outputs,omitempty"`

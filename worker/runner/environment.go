@@ -58,8 +58,8 @@ func (r *Runner) environmentOf(a *Attempt, dir string, inputs []string) []string
 	if a.Servers != "" {
 		more = append(more, "TITAN_SERVER="+a.Servers)
 	}
-	if r.caFile != "" {
-		more = append(more, "TITAN_CA="+r.caFile)
+	if len(r.config.CA) > 0 {
+		more = append(more, "TITAN_CA="+r.caFile(a.Slot))
 	}
 	more = append(append(append(more, a.Env...), a.Secrets...), inputs...)
 	more = append(more,

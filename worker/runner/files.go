@@ -4,26 +4,56 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
+	"io/fs"
 	"os"
-	"slices"
 	"strconv"
-	"strings"
 	"syscall"
+	"time"
 
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/worker/workspace"
 )
 
-// maxOutputFileBytes is more than the outputs may be, as a key can be set again.
-const maxOutputFileBytes = 16 * spec.MaxValueBytes
+// Each slot has a folder, so that no path of a job lies beside another's:
+//
+//	SLOT/ca.pem      TITAN_CA
+//	SLOT/N.json      input files
+//	SLOT/out/output  TITAN_OUTPUT, which does not exist until a job appends to it
+//
+// With --user only out belongs to the job, so the worker never writes where a job
+// could have put a link.
 
-// writeInputs returns the variables that name the files.
-func (r *Runner) writeInputs(a *Attempt) ([]string, error) {
+const (
+	// maxOutputFileBytes is more than the outputs may be, as a key can be set again.
+	maxOutputFileBytes = 16 * spec.MaxValueBytes
+
+	outputFolderMode = fs.ModeDir | 0o700
+	caMode           = 0o400
+)
+
+// pristine is given to a slot's files as their time of change, which any change
+// replaces. So a job that leaves them alone costs the next no write.
+var pristine = time.Unix(1_000_000_000, 0)
+
+func (r *Runner) slotFolder(slot int) string   { return r.files + "/" + strconv.Itoa(slot) }
+func (r *Runner) caFile(slot int) string       { return r.slotFolder(slot) + "/ca.pem" }
+func (r *Runner) outputFolder(slot int) string { return r.slotFolder(slot) + "/out" }
+func (r *Runner) outputFile(slot int) string   { return r.outputFolder(slot) + "/output" }
+
+// prepareFiles clears the slot's folder of what the last job did to it, writes
+// the input files, and returns the variables that name those.
+func (r *Runner) prepareFiles(a *Attempt) ([]string, error) {
+	if len(a.Files) == 0 && r.untouched(r.outputFolder(a.Slot), outputFolderMode) &&
+		(len(r.config.CA) == 0 || r.untouched(r.caFile(a.Slot), caMode)) {
+		return nil, nil
+	}
+	if err := r.resetSlot(a.Slot); err != nil {
+		return nil, fmt.Errorf("prepare the files of the attempt: %w", err)
+	}
 	var pairs []string
 	for i, file := range a.Files {
-		path := r.inputFile(a.Slot, i)
-		if err := errors.Join(os.RemoveAll(path), os.WriteFile(path, file.Data, 0o400)); err != nil {
+		path := fmt.Sprintf("%s/%d.json", r.slotFolder(a.Slot), i)
+		if err := os.WriteFile(path, file.Data, 0o400); err != nil {
 			return nil, fmt.Errorf("write the input %s: %w", file.Name, err)
 		}
 		if err := r.account.give(path); err != nil {
@@ -34,35 +64,77 @@ func (r *Runner) writeInputs(a *Attempt) ([]string, error) {
 	return pairs, nil
 }
 
+func (r *Runner) untouched(path string, mode fs.FileMode) bool {
+	info, err := os.Lstat(path)
+	// A folder inherits the setgid bit.
+	return err == nil && info.Mode()&^fs.ModeSetgid == mode && info.ModTime().Equal(pristine)
+}
+
+func (r *Runner) resetSlot(slot int) error {
+	dir, out := r.slotFolder(slot), r.outputFolder(slot)
+	if err := workspace.RemoveAll(dir); err != nil {
+		// What cannot be removed, such as a mount, must not take the slot with it.
+		if os.Rename(dir, fmt.Sprintf("%s.%d", dir, time.Now().UnixNano())) != nil {
+			return err
+		}
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	if r.account != nil {
+		if err := os.Chmod(dir, 0o711); err != nil { // whatever the umask
+			return err
+		}
+	}
+	if len(r.config.CA) > 0 {
+		if err := os.WriteFile(r.caFile(slot), r.config.CA, caMode); err != nil {
+			return err
+		}
+		if err := r.handOver(r.caFile(slot)); err != nil {
+			return err
+		}
+	}
+	if err := os.Mkdir(out, outputFolderMode.Perm()); err != nil {
+		return err
+	}
+	return r.handOver(out)
+}
+
+func (r *Runner) handOver(path string) error {
+	_ = os.Chtimes(path, time.Time{}, pristine) // without it, the slot is reset for every job
+	return r.account.give(path)
+}
+
 func (r *Runner) removeInputs(a *Attempt) {
-	for i := range a.Files {
-		_ = os.Remove(r.inputFile(a.Slot, i)) // it may never have been written
+	if len(a.Files) > 0 {
+		_ = workspace.RemoveAll(r.slotFolder(a.Slot)) // the next attempt tries again
 	}
 }
-
-func (r *Runner) inputFile(slot, i int) string {
-	return fmt.Sprintf("%s/%d-%d.json", r.inputs, slot, i)
-}
-
-// outputFile does not exist until a job appends to it.
-func (r *Runner) outputFile(slot int) string { return r.outputs + "/" + strconv.Itoa(slot) }
 
 // takeOutputs reads and removes what a job wrote to TITAN_OUTPUT.
 func (r *Runner) takeOutputs(slot int) (outputs []string, err error) {
 	path := r.outputFile(slot)
 	// A link would have the worker read a file for the job, and a pipe would hang it.
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, nil
 	}
-	defer func() { err = errors.Join(err, workspace.RemoveAll(path)) }()
+	if err == nil {
+		defer file.Close()
+	}
+	// Behind a link in the place of either folder, the file is someone else's.
+	for _, folder := range []string{r.slotFolder(slot), r.outputFolder(slot)} {
+		if info, err := os.Lstat(folder); err == nil && !info.IsDir() {
+			return nil, errNotOwnFile
+		}
+	}
+	defer func() { _ = workspace.RemoveAll(path) }() // the next attempt tries again
 	if errors.Is(err, syscall.ELOOP) {
 		return nil, errNotOwnFile
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read TITAN_OUTPUT: %w", err)
 	}
-	defer file.Close()
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() ||
 		r.account != nil && info.Sys().(*syscall.Stat_t).Uid != r.account.ids.Uid {
 		return nil, errNotOwnFile
@@ -77,39 +149,4 @@ func (r *Runner) takeOutputs(slot int) (outputs []string, err error) {
 	return parseOutputs(string(data))
 }
 
-var (
-	errNotOwnFile      = errors.New("TITAN_OUTPUT must be a plain file that the job wrote")
-	errOutputsTooLarge = fmt.Errorf("the outputs in TITAN_OUTPUT are over the limit of %d KiB", spec.MaxValueBytes>>10)
-)
-
-// parseOutputs quotes no line in its errors, since a line may hold a secret.
-func parseOutputs(text string) ([]string, error) {
-	values := map[string]string{}
-	number := 0
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
-		number++
-		if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) == "" {
-			continue
-		}
-		key, value, found := strings.Cut(line, "=")
-		switch key = strings.TrimSpace(key); {
-		case strings.Contains(line, "\x00"):
-			return nil, fmt.Errorf("line %d of TITAN_OUTPUT holds a NUL byte; write the file as UTF-8", number)
-		case !found || key == "":
-			return nil, fmt.Errorf("line %d of TITAN_OUTPUT is not key=value; a value must be on one line", number)
-		case strings.Contains(key, "."):
-			return nil, fmt.Errorf("the key on line %d of TITAN_OUTPUT has a dot, so that no input could name it", number)
-		}
-		values[key] = value
-	}
-	var outputs []string
-	size := 0
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		outputs = append(outputs, key+"="+values[key])
-		size += len(key) + 1 + len(values[key])
-	}
-	if size > spec.MaxValueBytes {
-		return nil, errOutputsTooLarge
-	}
-	return outputs, nil
-}
+var errNotOwnFile = errors.New("TITAN_OUTPUT must be a plain file that the job wrote")

@@ -9,16 +9,30 @@ import (
 
 func TestParseOutputs(t *testing.T) {
 	full := "k=" + strings.Repeat("x", spec.MaxValueBytes-2)
+	wrapped, digest := strings.Repeat("A", 76), strings.Repeat("0f", 32)
 	for text, want := range map[string]string{
-		"b=1\na=x=y\nb=2\nc=\n":   "a=x=y|b=2|c=",
-		"\ufeffa=1\r\n\r\nb= 2 ":  "a=1|b= 2 ",
-		"a-b=1\na=2\n":            "a=2|a-b=1",
-		full + "\n" + full + "\n": full,
-		full + "x\n":              "error: over the limit of 64 KiB",
-		"a=1\nsecond line\n":      "error: line 2 of TITAN_OUTPUT is not key=value",
-		"=1":                      "error: not key=value",
-		"a.b=1":                   "error: has a dot",
-		"\xff\xfea\x00=\x001\x00": "error: UTF-8",
+		"b=1\na=x=y\nb=2\nc=\n":                          "a=x=y|b=2|c=",
+		"\ufeffa=1\r\n\r\nb= 2 ":                         "a=1|b= 2 ",
+		"a-b=1\na=2\n":                                   "a=2|a-b=1",
+		full + "\n" + full + "\n":                        full,
+		full + "x\n":                                     "error: over the limit of 64 KiB",
+		"a=1\nsecond line\n":                             "error: line 2 of TITAN_OUTPUT is not key=value",
+		"a<<END\none\n\nb=2\n END\nEND\nc=x<<y\n":        "a=one\n\nb=2\n END|c=x<<y",
+		"a<<E=\r\none\r\nE=\r\nb<<E\nE":                  "a=one|b=",
+		"a<<END\none\nEND\n\nnonsense":                   "error: line 5 of",
+		"a=1\nb<<END\none\nEND2\n":                       "error: begins on line 2 of TITAN_OUTPUT does not end",
+		"a<<\n\n":                                        "error: does not end",
+		"<<END\nEND":                                     "error: not key=value",
+		"a.b<<END\nEND":                                  "error: has a dot",
+		"a<<END\n" + full + "x\nEND":                     "error: over the limit",
+		"blob=" + wrapped + "\nAAAAAAAAAA==\n":           "error: line 2 of TITAN_OUTPUT is not key=value; a value must be on one line",
+		"blob=" + wrapped + "\nAAA=\n":                   "error: line 2",
+		"url=data:;base64," + wrapped[:63] + "z\nAA==\n": "error: line 2",
+		"a=" + wrapped + "\nb=\nlog=\n":                  "a=" + wrapped + "|b=|log=",
+		"a=" + digest + "\nlog=\n":                       "a=" + digest + "|log=",
+		"=1":                                             "error: not key=value",
+		"a.b=1":                                          "error: has a dot",
+		"\xff\xfea\x00=\x001\x00":                        "error: UTF-8",
 	} {
 		outputs, err := parseOutputs(text)
 		if message, fails := strings.CutPrefix(want, "error: "); fails {

@@ -11,32 +11,77 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/worker/process"
 )
 
-// defaultPath is searched when a job has no PATH.
+// defaultPath is searched when a job has no PATH, and after the worker's own.
 const defaultPath = "/usr/local/bin:/usr/bin:/bin"
 
-// findProgram searches the job's PATH. exec.LookPath knows only the worker's.
-func findProgram(name, dir string, env []string) (string, error) {
-	if strings.Contains(name, "/") {
-		return name, nil
+// chooseProgram sets the path of a command. What Titan has picked to run a job
+// with is looked for where the worker says, and what the job names where the job says.
+func (r *Runner) chooseProgram(a *Attempt, c *process.Command) error {
+	name := a.Argv[0]
+	switch {
+	case strings.Contains(name, "/"):
+		c.Path = name
+	case pickedByTitan(a.Assignment):
+		if c.Path = search(name, "", pathOf(r.inherited.pairs)+":"+defaultPath); c.Path == "" {
+			return fmt.Errorf("command not found: %q is not in the PATH of worker %s; install it there, or name a program in command", name, r.config.Name)
+		}
+		if name == "python3" {
+			// Python looks for its own name in the job's PATH, and takes the libraries of what it finds.
+			c.Argv = slices.Concat([]string{c.Path}, a.Argv[1:])
+		}
+	default:
+		c.Path = search(name, c.Dir, pathOf(c.Env))
 	}
-	search := defaultPath
-	if i := slices.IndexFunc(env, func(pair string) bool { return strings.HasPrefix(pair, "PATH=") }); i >= 0 {
-		search = env[i][len("PATH="):]
+	switch {
+	case c.Path != "":
+		return nil
+	case strings.ContainsAny(name, " \t"):
+		return fmt.Errorf("command not found: %.200q; a list is executed directly, so give each argument an element of its own", name)
 	}
-	for folder := range strings.SplitSeq(search, ":") {
-		path := filepath.Join(within(dir, folder), name)
-		var stat syscall.Stat_t
-		if syscall.Stat(path, &stat) == nil && stat.Mode&syscall.S_IFMT == syscall.S_IFREG && stat.Mode&0o111 != 0 {
-			return path, nil
+	return fmt.Errorf("command not found: %.200q is not in the PATH of the job", name)
+}
+
+// pickedByTitan recognizes what a command string and a file become. The state
+// keeps only the resulting arguments, so a list of the very same form counts too.
+func pickedByTitan(a *wire.Assignment) bool {
+	shipped := func(i int, extension string) bool {
+		return len(a.Bundles) > 0 && a.Dir != "" && len(a.Argv) > i && strings.HasPrefix(a.Argv[i], "./") && strings.HasSuffix(a.Argv[i], extension)
+	}
+	switch a.Argv[0] {
+	case "sh":
+		return len(a.Argv) == 3 && a.Argv[1] == "-c"
+	case "bash":
+		return shipped(1, ".sh")
+	case "python3":
+		return shipped(2, ".py") && a.Argv[1] == "-u"
+	}
+	return false
+}
+
+func pathOf(env []string) string {
+	for _, pair := range env {
+		if path, found := strings.CutPrefix(pair, "PATH="); found {
+			return path
 		}
 	}
-	if strings.ContainsAny(name, " \t") {
-		return "", fmt.Errorf("command not found: %.200q; a list is executed directly, so give each argument an element of its own", name)
+	return defaultPath
+}
+
+// search returns the first program of that name in a PATH, or nothing. Relative
+// folders start at dir, and are passed over without one.
+func search(name, dir, folders string) string {
+	for folder := range strings.SplitSeq(folders, ":") {
+		path := filepath.Join(within(dir, folder), name)
+		var stat syscall.Stat_t
+		if filepath.IsAbs(path) && syscall.Stat(path, &stat) == nil && stat.Mode&syscall.S_IFMT == syscall.S_IFREG && stat.Mode&0o111 != 0 {
+			return path
+		}
 	}
-	return "", fmt.Errorf("command not found: %.200q is not in the PATH of the job", name)
+	return ""
 }
 
 func within(dir, path string) string {

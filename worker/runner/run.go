@@ -35,8 +35,14 @@ func (r *Runner) Run(ctx context.Context, a Attempt) wire.Result {
 	log := r.Logs.Begin(a.Fence, secretValues(a.Secrets))
 	result := r.run(ctx, &a, log)
 	tail, err := log.Close()
-	if err != nil && result.Outcome == spec.OutcomeCompleted {
-		result.Outcome, result.Error = spec.OutcomeFailed, err.Error()
+	if err != nil {
+		if result.Outcome == spec.OutcomeCompleted {
+			result.Outcome, result.Error = spec.OutcomeFailed, err.Error()
+		}
+		// This attempt has run and must fail, but the next need not.
+		if trouble := r.CheckHealth(true); trouble != nil {
+			r.config.Unhealthy(trouble)
+		}
 	}
 	if result.Outcome != spec.OutcomeCompleted {
 		result.Tail = tail
@@ -62,13 +68,19 @@ func (g guardedOutput) Write(data []byte) (int, error) {
 }
 
 func (r *Runner) run(ctx context.Context, a *Attempt, log io.Writer) wire.Result {
+	if trouble := r.CheckHealth(false); trouble != nil {
+		return r.handBack(trouble)
+	}
 	defer r.removeInputs(a)
 	command, err := r.prepare(ctx, a)
+	if damaged(err) && r.restoreFolders() == nil {
+		command, err = r.prepare(ctx, a)
+	}
 	if ctx.Err() != nil {
 		return wire.Result{Outcome: spec.OutcomeCancelled, ExitCode: -1, Unstarted: true}
 	}
 	if err != nil {
-		return notStarted(err)
+		return r.setupFailed(a, err)
 	}
 
 	ctx, abort := context.WithCancelCause(ctx)
@@ -89,6 +101,9 @@ func (r *Runner) run(ctx context.Context, a *Attempt, log io.Writer) wire.Result
 	exit, err := r.supervisor.Run(ctx, command)
 	abort(nil)
 	probing.Wait()
+	if outOfResources(err) {
+		return r.setupFailed(a, fmt.Errorf("start a process: %w", err))
+	}
 	if err != nil {
 		return notStarted(explainStart(&command, err))
 	}
@@ -132,13 +147,12 @@ func (r *Runner) prepare(ctx context.Context, a *Attempt) (process.Command, erro
 	if a.Dir != "" {
 		c.Dir = within(c.Dir, a.Dir)
 	}
-	inputs, err := r.writeInputs(a)
+	inputs, err := r.prepareFiles(a)
 	if err != nil {
 		return c, err
 	}
 	c.Env = r.environmentOf(a, c.Dir, inputs)
-	c.Path, err = findProgram(a.Argv[0], c.Dir, c.Env)
-	return c, err
+	return c, r.chooseProgram(a, &c)
 }
 
 func notStarted(err error) wire.Result {

@@ -8,9 +8,18 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/worker/logs"
 	"github.com/titan/titan/worker/process"
 	"github.com/titan/titan/worker/workspace"
+)
+
+// The folders in the data folder.
+const (
+	workspacesFolder = "workspaces"
+	filesFolder      = "attempt-files"
+	cacheFolder      = "shipped-files"
+	logsFolder       = "attempt-logs"
 )
 
 // Config describes the worker that a Runner works for.
@@ -30,6 +39,8 @@ type Config struct {
 	ProbeInterval time.Duration
 	Logs          logs.Limits
 	Logger        *slog.Logger
+	// Unhealthy is told of trouble that an attempt has met, before Run returns.
+	Unhealthy func(*wire.Trouble)
 }
 
 // Runner runs the attempts of one worker.
@@ -37,14 +48,16 @@ type Runner struct {
 	Logs       *logs.Store
 	Workspaces *workspace.Store
 
-	config     Config
-	account    *account // nil for the worker's own
+	config  Config
+	account *account // nil for the worker's own
+	// privileged says that jobs run as root, and may use a disk's reserved blocks.
+	privileged bool
 	supervisor *process.Supervisor
 	// inherited is what every job's environment starts from.
 	inherited environment
-	// inputs and outputs hold the files of running attempts, by slot.
-	inputs, outputs string
-	caFile          string
+	// files holds a folder for each slot, with the files of its attempt.
+	files   string
+	returns returns
 }
 
 // Open prepares the data folder and starts the helper process.
@@ -53,7 +66,7 @@ func Open(config Config) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Runner{config: config, account: account, inherited: inherit(os.Environ(), account)}
+	r := &Runner{config: config, account: account, privileged: account == nil && os.Geteuid() == 0, inherited: inherit(os.Environ(), account)}
 	// First, so that no process of an earlier worker is still writing here.
 	if r.supervisor, err = process.NewSupervisor(config.Dir, config.Logger); err != nil {
 		return nil, err
@@ -66,32 +79,48 @@ func Open(config Config) (*Runner, error) {
 
 func (r *Runner) openFolders() error {
 	dir := r.config.Dir
-	cache, err := workspace.OpenCache(filepath.Join(dir, "shipped-files"))
+	r.files = filepath.Join(dir, filesFolder)
+	if err := workspace.RemoveAll(r.files); err != nil {
+		return fmt.Errorf("prepare the data folder: %w", err)
+	}
+	cache, err := workspace.OpenCache(filepath.Join(dir, cacheFolder))
 	if err != nil {
 		return err
 	}
-	spaces := filepath.Join(dir, "workspaces")
+	spaces := filepath.Join(dir, workspacesFolder)
 	if r.Workspaces, err = workspace.Open(spaces, cache, r.account.owner(), r.config.Logger); err != nil {
 		return err
 	}
-	if r.Logs, err = logs.Open(filepath.Join(dir, "attempt-logs"), r.config.Logs); err != nil {
+	if r.Logs, err = logs.Open(filepath.Join(dir, logsFolder), r.config.Logs); err != nil {
 		return err
 	}
-	files := filepath.Join(dir, "attempt-files")
-	if err := r.resetFiles(files); err != nil {
-		return fmt.Errorf("prepare the data folder: %w", err)
-	}
-	return r.account.admit(dir, spaces, files, r.inputs)
+	return r.restoreFolders()
 }
 
-func (r *Runner) resetFiles(files string) error {
-	r.inputs, r.outputs = filepath.Join(files, "in"), filepath.Join(files, "out")
-	err := errors.Join(workspace.RemoveAll(files), os.MkdirAll(r.inputs, 0o711), os.Mkdir(r.outputs, 0o700), r.account.give(r.outputs))
-	if err != nil || len(r.config.CA) == 0 {
-		return err
+// restoreFolders makes the worker's folders again where a job has removed them
+// or closed them. Without --user, a job can do all that the worker can.
+func (r *Runner) restoreFolders() error {
+	dir := r.config.Dir
+	for _, folder := range []struct {
+		name string
+		mode os.FileMode
+	}{{".", 0o711}, {workspacesFolder, 0o711}, {filesFolder, 0o711}, {cacheFolder, 0o700}, {logsFolder, 0o700}} {
+		path := filepath.Join(dir, folder.name)
+		// Stat follows a link, by which an operator may have put a folder on another disk.
+		info, err := os.Stat(path)
+		switch {
+		case err != nil:
+			err = os.MkdirAll(path, folder.mode)
+		case !info.IsDir():
+			err = errors.Join(os.Remove(path), os.Mkdir(path, folder.mode))
+		case info.Mode()&0o700 != 0o700:
+			err = os.Chmod(path, info.Mode()|0o700)
+		}
+		if err != nil {
+			return fmt.Errorf("prepare the data folder: %w", err)
+		}
 	}
-	r.caFile = filepath.Join(files, "ca.pem")
-	return errors.Join(os.WriteFile(r.caFile, r.config.CA, 0o400), r.account.give(r.caFile))
+	return r.account.admit(dir, filepath.Join(dir, workspacesFolder), r.files)
 }
 
 // Close releases what Open took. Every Run must have returned.

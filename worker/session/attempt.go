@@ -70,7 +70,7 @@ func (s *Session) advance(now time.Time) {
 		s.advanceDrain(now)
 		return
 	}
-	if !s.briefed {
+	if !s.briefed || s.trouble != nil {
 		return
 	}
 	for len(s.queue) > 0 && s.slots.free() {
@@ -182,6 +182,10 @@ func (s *Session) end(a *attempt, result wire.Result, now time.Time) {
 
 func unstarted(outcome spec.Outcome) wire.Result {
 	return wire.Result{Outcome: outcome, ExitCode: -1, Unstarted: true}
+}
+
+func returned() wire.Result {
+	return wire.Result{Outcome: spec.OutcomeDrained, ExitCode: -1, Unstarted: true, Returned: true}
 }
 
 func failure(why string) wire.Result {

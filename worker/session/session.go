@@ -55,6 +55,8 @@ type Session struct {
 	workspaces workspaces
 	drain      drain
 	streak     streak
+	// trouble is why nothing starts, and toldTrouble what the leader last heard.
+	trouble, toldTrouble *wire.Trouble
 
 	// What the present connection has yet to carry.
 	unsent []uint64
@@ -91,6 +93,9 @@ func (s *Session) Hello() wire.Hello {
 		Worker:   s.config.Identity,
 		Attempts: s.fences(),
 		Draining: s.drain.begun,
+		Trouble:  s.trouble,
+
+		DrainTimeout: new(s.config.DrainTimeout),
 	}
 }
 
@@ -115,6 +120,7 @@ func (s *Session) Welcome(w wire.Welcome) error {
 	s.cluster, s.term, s.connected = w.Cluster, w.Term, true
 	s.unsent, s.ready = nil, nil
 	s.drain.toldDraining, s.drain.toldLeaving = false, false
+	s.toldTrouble = nil
 	for _, fence := range s.fences() {
 		switch a := s.attempts[fence]; {
 		case a.phase == ended:
@@ -180,17 +186,18 @@ func (s *Session) Flush() (up wire.Up, news bool) {
 	up.Idle, s.workspaces.asking = s.workspaces.asking, nil
 	up.Standby, up.Draining = s.wanted(), s.drain.begun
 	up.Leaving = s.drain.begun && len(s.attempts) == 0
+	up.Trouble = s.trouble
 
-	news = len(up.Results)+len(up.Ready)+len(up.Idle) > 0 ||
+	news = len(up.Results)+len(up.Ready)+len(up.Idle) > 0 || up.Trouble != s.toldTrouble ||
 		up.Draining && !s.drain.toldDraining || up.Leaving && !s.drain.toldLeaving
-	s.drain.toldDraining = up.Draining
+	s.toldTrouble, s.drain.toldDraining = up.Trouble, up.Draining
 	s.drain.toldLeaving = s.drain.toldLeaving || up.Leaving
 	return up, news
 }
 
 // Pending reports whether Flush may have news.
 func (s *Session) Pending() bool {
-	return s.connected && (len(s.unsent)+len(s.ready)+len(s.workspaces.asking) > 0 ||
+	return s.connected && (len(s.unsent)+len(s.ready)+len(s.workspaces.asking) > 0 || s.trouble != s.toldTrouble ||
 		s.drain.begun && (!s.drain.toldDraining || !s.drain.toldLeaving && len(s.attempts) == 0))
 }
 

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/titan/titan/rpc/wire"
-	"github.com/titan/titan/spec"
 )
 
 // Standby says when a worker asks for attempts beyond its slots. With jobs as
@@ -49,7 +48,7 @@ func (s *Session) review(now time.Time) {
 	s.queue = slices.DeleteFunc(s.queue, func(a *attempt) bool { return a.phase != queued })
 	if len(s.queue) > 0 && due(s.queue[0].since.Add(patience), now) {
 		for _, a := range s.queue {
-			s.end(a, wire.Result{Outcome: spec.OutcomeDrained, ExitCode: -1, Unstarted: true, Returned: true}, now)
+			s.end(a, returned(), now)
 		}
 		s.queue, s.streak.length = nil, 0
 	}

@@ -66,7 +66,10 @@ func (c *Cache) Get(ctx context.Context, hash string, fetch Fetch) ([]byte, erro
 		return nil, fmt.Errorf("what arrived does not have the hash %s", hash)
 	}
 	c.trim(maxCacheBytes - int64(len(data)))
-	return data, os.WriteFile(file, data, 0o600)
+	if os.WriteFile(file, data, 0o600) != nil {
+		_ = os.Remove(file) // it is only a cache, and the workspace needs the room more
+	}
+	return data, nil
 }
 
 // claim waits until no other caller is getting the bundle. Callers do not share

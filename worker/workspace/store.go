@@ -52,6 +52,8 @@ type space struct {
 	cluster  string
 	path     string
 	unpacked []string
+	// used says that an attempt may have run in it.
+	used bool
 }
 
 // Open returns the Store in dir, with the workspaces that earlier processes left.
@@ -70,7 +72,7 @@ func Open(dir string, cache *Cache, owner *Owner, logger *slog.Logger) (*Store, 
 			continue
 		}
 		if id, err := strconv.ParseUint(match[1], 10, 64); err == nil {
-			left := &space{turn: make(chan struct{}, 1), path: filepath.Join(dir, entry.Name())}
+			left := &space{turn: make(chan struct{}, 1), path: filepath.Join(dir, entry.Name()), used: true}
 			list, _ := os.ReadFile(left.path + unpackedSuffix) // without it, bundles are unpacked again
 			left.unpacked = strings.Fields(string(list))
 			s.spaces[id] = left
@@ -115,10 +117,14 @@ func (s *Store) Prepare(ctx context.Context, cluster string, id uint64, bundles 
 	for _, hash := range bundles {
 		if !slices.Contains(w.unpacked, hash) {
 			if err := s.unpack(ctx, w, hash, fetch); err != nil {
+				if !w.used {
+					s.erase(w) // or files that do not fit would keep the disk full
+				}
 				return "", fmt.Errorf("get the shipped files: %w", err)
 			}
 		}
 	}
+	w.used = true
 	return w.path, nil
 }
 
@@ -131,11 +137,21 @@ func (s *Store) create(w *space, cluster string, id uint64) error {
 		}
 		w.cluster, w.path = cluster, want
 	}
-	// It is looked for each time, because a job may have deleted it.
-	if _, err := os.Lstat(w.path); !errors.Is(err, fs.ErrNotExist) {
+	// It is looked at each time, because a job may have deleted, replaced or closed it.
+	switch info, err := os.Lstat(w.path); {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
 		return err
+	case !info.IsDir():
+		if err := os.Remove(w.path); err != nil {
+			return err
+		}
+	case info.Mode()&0o700 != 0o700:
+		return os.Chmod(w.path, info.Mode()|0o700)
+	default:
+		return nil
 	}
-	w.unpacked = nil
+	w.unpacked, w.used = nil, false
 	if err := os.Mkdir(w.path, 0o700); err != nil || s.owner == nil {
 		return err
 	}

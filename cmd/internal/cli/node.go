@@ -4,17 +4,12 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/titan/titan/cmd/internal/daemon"
-	"github.com/titan/titan/cmd/internal/display"
-	"github.com/titan/titan/rpc/client"
-	"github.com/titan/titan/spec"
 )
 
 const nodeVariables = `
@@ -114,13 +109,13 @@ func addressFlags(flags *pflag.FlagSet, bind, advertise *string) {
 }
 
 func (s *shell) worker() *cobra.Command {
-	o := daemon.WorkerOptions{DrainTimeout: 25 * time.Second, MaxLogBytes: 256 << 20, Release: s.release}
+	o := daemon.WorkerOptions{DrainTimeout: defaultDrainTimeout, MaxLogBytes: 256 << 20, Release: s.release}
 	var log logFlags
 	cmd := &cobra.Command{
 		Use:   "worker",
 		Short: "Run a worker, or list and drain workers",
 		Long: `Run a worker, which runs jobs as processes. SIGTERM drains it: it takes no new
-job, and gives those that are running --drain-timeout to end.` + nodeVariables,
+job, and kills those that are still running after --drain-timeout.` + nodeVariables,
 		Example: `
 titan worker --data-dir /var/lib/titan-worker --join 127.0.0.1
 titan worker --data-dir /var/lib/titan-worker --bind 10.0.0.7 --credentials worker.pem \
@@ -156,35 +151,13 @@ titan worker --data-dir /var/lib/titan-worker --bind 10.0.0.7 --credentials work
 	flags.StringVar(&o.User, "user", "", "run jobs as this `account`; the worker must be root")
 	flags.StringVar(&o.Credentials, "credentials", "", "the worker.pem `file` from 'titan cluster init'")
 	flags.BoolVar(&o.Insecure, "insecure", false, "listen beyond loopback without credentials")
-	durationVar(flags, &o.DrainTimeout, "drain-timeout", "how long running jobs get when the worker is drained")
+	durationVar(flags, &o.DrainTimeout, "drain-timeout", "how long a drain lets running jobs go on before it kills them")
 	durationVar(flags, &o.KillGrace, "kill-grace", "time between TERM and KILL when a job is stopped (default 5s)")
 	flags.Var((*size)(&o.MaxLogBytes), "max-log-bytes", "output kept for an attempt; the middle of more is dropped")
 	flags.Var((*size)(&o.AllLogsBytes), "all-logs-bytes", "output kept for all attempts; the oldest goes first (default 10GiB)")
 	durationVar(flags, &o.KeepLogs, "keep-logs", "how long an attempt's output is kept (default 30d)")
 	log.register(cmd, "info")
 
-	cmd.AddCommand(
-		listing[spec.WorkerStatus]{
-			use: "list", short: "List the workers with their load and tags", example: `
-titan worker list`,
-			fetch: whole((*client.Client).Workers), table: s.workerTable,
-			empty: "There are no workers. Start one with 'titan worker'.",
-		}.command(s),
-		s.verb("drain NAME", "Have a worker take no more jobs, finish those it has, and stop", `
-titan worker drain w1`, "draining worker", (*client.Client).DrainWorker),
-	)
+	cmd.AddCommand(s.workerList(), s.workerDrain())
 	return cmd
-}
-
-func (s *shell) workerTable(workers []spec.WorkerStatus) error {
-	return display.Table(s.stdout, "WORKER STATE RUNNING ADDRESS VERSION TAGS", workers, func(w spec.WorkerStatus) []string {
-		tags := strings.Join(w.Tags, ",")
-		if w.Exclusive {
-			tags += " (exclusive)"
-		}
-		if w.Tenant != "" {
-			tags += " (tenant " + w.Tenant + ")"
-		}
-		return []string{w.Name, string(w.State), strconv.Itoa(w.Running) + "/" + strconv.Itoa(w.Slots), w.Address, w.Version, tags}
-	})
 }

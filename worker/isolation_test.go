@@ -1,0 +1,104 @@
+package worker_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/spec"
+)
+
+func TestAJobsPathDoesNotPickItsInterpreter(t *testing.T) {
+	own, jobs := t.TempDir(), t.TempDir()
+	for path, word := range map[string]string{
+		own + "/python3": "worker", own + "/bash": "worker", jobs + "/python3": "job", jobs + "/bash": "job", jobs + "/sh": "job",
+	} {
+		if err := os.WriteFile(path, []byte("#!/bin/sh\necho "+word+"\n"), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Setenv("PATH", own)
+	l, _ := startPair(t)
+	hash, _ := serveBundle(l, map[string][]byte{"a.py": nil, "a.sh": nil})
+	for _, c := range []struct {
+		path, want string
+		argv       []string
+	}{
+		{"/absent", "hi /absent", []string{"sh", "-c", "/bin/echo hi $PATH"}},
+		{jobs, "hi", []string{"sh", "-c", "echo hi"}},
+		{jobs, "worker", []string{"python3", "-u", "./a.py", "argument"}},
+		{jobs, "worker", []string{"bash", "./a.sh"}},
+		// What the job itself names is the job's to find.
+		{jobs, "job", []string{"python3", "a.py"}},
+		{jobs, "job", []string{"bash", "-c", "true"}},
+		{jobs, "job", []string{"sh", "-c", "python3 -u ./a.py"}},
+	} {
+		a := wire.Assignment{Argv: c.argv, Env: []string{"PATH=" + c.path}, Dir: ".", Bundles: []string{hash}}
+		if got := strings.TrimSpace(l.output(a)); got != c.want {
+			t.Errorf("%q printed %q, want %q", c.argv, got, c.want)
+		}
+	}
+}
+
+func TestWhatAJobDoesToItsPathsHarmsNoOther(t *testing.T) {
+	t.Parallel()
+	l, pids := newLeader(t), newPidFile(t)
+	config := configFor(t.TempDir(), l.address)
+	config.CA, config.Slots = []byte("ca\n"), 2
+	start(t, config)
+	input := []wire.InputFile{{Name: "IN", Data: []byte("in\n")}}
+	wantWell := func(after string, result wire.Result) {
+		t.Helper()
+		if result.Outcome != spec.OutcomeCompleted || !slices.Equal(result.Outputs, []string{"a=ca"}) {
+			t.Fatalf("after %s: %s %q %s %s", after, result.Outcome, result.Outputs, result.Error, result.Tail)
+		}
+	}
+	abuse := func(script string) {
+		t.Helper()
+		for _, files := range [][]wire.InputFile{nil, input} {
+			a := shell(`out=$(dirname "$TITAN_OUTPUT"); `+script, "ELSEWHERE="+t.TempDir(), "IN="+filepath.Join(t.TempDir(), "in"))
+			a.Files = files
+			l.run(a)
+			next := shell(`set -e; test -z "$(ls -A "${TITAN_OUTPUT%/*}")"; test ! -L "$PWD"; ls -ld "$PWD" "${TITAN_OUTPUT%/*}" | grep -v ^drwx && exit 1
+				echo "a=$(cat "$TITAN_CA")" >>"$TITAN_OUTPUT"`)
+			wantWell(script, l.run(next))
+			next.Files = input
+			wantWell(script, l.run(next))
+		}
+	}
+
+	release := filepath.Join(t.TempDir(), "release")
+	neighbour := shell(`echo "a=$(cat "$TITAN_CA")" >>"$TITAN_OUTPUT"; echo $$ >"$PIDS"
+		until test -e "$RELEASE"; do sleep 0.05; done; test -s "$IN" && test "$(cat "$TITAN_CA")" = ca`, pids.env(), "RELEASE="+release)
+	neighbour.Files, neighbour.Workspace = input, 2
+	fence := l.assign(neighbour)
+	pids.await(l, 1)
+	for _, script := range []string{
+		`rm -rf "$out"`,
+		`echo a=stale >"$TITAN_OUTPUT"; chmod 0 "$out"`,
+		`rm -rf "$out"; touch "$out"`,
+		`rm -rf "$out"; ln -s "$ELSEWHERE" "$out"; echo a=stale >"$TITAN_OUTPUT"`,
+		`mkdir -p "$TITAN_OUTPUT/deep"; touch "$out/litter"`,
+		`rm -rf "$(dirname "$IN")"`,
+		`rm -f "$IN"; mkdir "$IN"; chmod 500 "$(dirname "$IN")"`,
+		`chmod 600 "$TITAN_CA"; echo no >"$TITAN_CA"; chmod 400 "$TITAN_CA"`,
+		`rm -rf "$(dirname "$TITAN_CA")"`,
+		`chmod 0 "$PWD"`,
+		`rm -rf "$PWD"; touch "$PWD"`,
+		`rm -rf "$PWD"; ln -s "$ELSEWHERE" "$PWD"`,
+	} {
+		abuse(script)
+	}
+	if err := os.WriteFile(release, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	wantWell("all that its neighbours did", l.result(fence))
+
+	// These reach what is not the job's, so only later jobs can be spared.
+	abuse(`rm -rf "$(dirname "$PWD")"`)
+	abuse(`chmod 0 "$(dirname "$PWD")"`)
+	abuse(`rm -rf "${out%/attempt-files/*}/attempt-files"`)
+}
