@@ -41,6 +41,7 @@ func (r *rig) commit(fill func(*Draft, *State)) error {
 				return err
 			}
 		}
+		r.record(entry)
 	}
 	drafted.LogIndex = r.leader.Index()
 	switch hash := r.leader.Hash(); {
