@@ -48,6 +48,7 @@ func (w *worker) serve(l *link) {
 		if err := l.conn.Receive(&down); err != nil {
 			l.fail(err)
 		}
+		w.expectLogs(&down)
 		w.apply(func(now time.Time) {
 			if w.link == l {
 				w.receive(l, &down, now)

@@ -18,6 +18,19 @@ const (
 	startPoll = 20 * time.Millisecond
 )
 
+// expectLogs keeps an attempt that never starts from passing for one whose log is gone.
+func (w *worker) expectLogs(down *wire.Down) {
+	if w.runner == nil {
+		return
+	}
+	for i := range down.Assign {
+		w.runner.Logs.Expect(down.Assign[i].Fence)
+	}
+	for _, fence := range down.Kill {
+		w.runner.Logs.Expect(fence)
+	}
+}
+
 // startLogRead is called with the lock held.
 func (w *worker) startLogRead(l *link, request wire.LogRequest) {
 	reply := func(chunk wire.LogChunk) {
@@ -26,7 +39,7 @@ func (w *worker) startLogRead(l *link, request wire.LogRequest) {
 	}
 	switch l.logReaders++; {
 	case w.runner == nil:
-		reply(wire.LogChunk{ID: request.ID, Next: request.Offset, Done: true})
+		reply(wire.LogChunk{ID: request.ID, Next: request.Offset, Done: true, Silent: true})
 	case l.logReaders > maxLogReaders:
 		reply(wire.LogChunk{ID: request.ID, Next: request.Offset, Error: fmt.Sprintf("worker %s already serves its limit of %d log readers", w.config.Name, maxLogReaders)})
 	default:

@@ -32,6 +32,9 @@ func (a *API) addLogRoute() {
 	stream(a, route{pattern: "GET /v1/runs/{run}/jobs/{job}/log", id: "readLog",
 		summary: "Read a chunk of an attempt's output; the headers Titan-Attempt, Titan-Next-Offset and Titan-Done say how to go on",
 		role:    spec.RoleViewer, jobs: true, place: onLeaderOnly, media: "text/plain"}, readLog)
+	stream(a, route{pattern: "GET /v1/services/{name}/log", id: "readServiceLog",
+		summary: "Read a chunk of the output of a live service's replica; the headers Titan-Fence, Titan-Next-Offset and Titan-Done say how to go on",
+		role:    spec.RoleViewer, place: onLeaderOnly, media: "text/plain"}, readServiceLog)
 }
 
 func readLog(c *call, in *logInput) error {
@@ -47,7 +50,7 @@ func readLog(c *call, in *logInput) error {
 			break
 		}
 		if next.pause == 0 {
-			c.sendChunk(next.attempt, next.chunk)
+			c.sendChunk(next.attempt.Number, next.chunk)
 			return nil
 		}
 		// Building a job's status is too dear to do under the state's lock.
@@ -63,7 +66,7 @@ func readLog(c *call, in *logInput) error {
 // logStep is a chunk to answer with, unless there is a pause: then the state is
 // worth another look when the run changes or the pause is over.
 type logStep struct {
-	attempt int
+	attempt spec.Attempt
 	chunk   wire.LogChunk
 	pause   time.Duration
 }
@@ -77,6 +80,12 @@ func (c *call) readChunk(state *fsm.State, in *logInput, wait time.Duration) (lo
 	if in.Attempt > 0 {
 		at = slices.IndexFunc(job.Attempts, func(a spec.Attempt) bool { return a.Number == in.Attempt })
 	}
+	request := wire.LogRequest{Offset: in.Offset, Lines: in.Tail, Wait: wait}
+	if at < 0 && in.Attempt > 0 {
+		if attempt, found := state.ServiceAttempt(c.tenant, in.Run, in.Job, in.Attempt); found {
+			return c.readAttempt(state, attempt, request)
+		}
+	}
 	switch {
 	case at < 0 && in.Attempt > 0 && (job.State.Ended() || in.Wait == "" || in.Attempt < latestAttempt(job)):
 		return logStep{}, spec.Errorf(spec.CodeNotFound, "job %s/%s has no attempt %d", in.Run, in.Job, in.Attempt)
@@ -85,14 +94,19 @@ func (c *call) readChunk(state *fsm.State, in *logInput, wait time.Duration) (lo
 	case at < 0:
 		return logStep{pause: wait}, nil
 	}
-	attempt := job.Attempts[at]
-	chunk, err := c.fetchChunk(state, attempt, wire.LogRequest{Fence: attempt.Fence, Offset: in.Offset, Lines: in.Tail, Wait: wait})
+	return c.readAttempt(state, job.Attempts[at], request)
+}
+
+func (c *call) readAttempt(state *fsm.State, attempt spec.Attempt, request wire.LogRequest) (logStep, error) {
+	request.Fence = attempt.Fence
+	chunk, err := c.fetchChunk(state, attempt, request)
 	if chunk.Done && chunk.Next == 0 && attempt.Outcome == "" {
 		// A worker says the same of an attempt that printed nothing and of one whose
 		// assignment is still on its way. Only the state can tell them apart.
-		return logStep{attempt: attempt.Number, pause: min(wait, deliveryPause)}, err
+		return logStep{attempt: attempt, pause: min(request.Wait, deliveryPause)}, err
 	}
-	return logStep{attempt: attempt.Number, chunk: chunk}, err
+	chunk.Truncated = chunk.Truncated || chunk.Done && strings.HasPrefix(attempt.Error, wire.LogFailure)
+	return logStep{attempt: attempt, chunk: chunk}, err
 }
 
 func latestAttempt(job spec.JobStatus) int {
@@ -119,30 +133,39 @@ func (c *call) fetchChunk(state *fsm.State, attempt spec.Attempt, request wire.L
 			// It may be finding a new leader. If not, it is soon declared lost.
 			return chunk, unavailable("worker %s has the log, and cannot be reached just now", attempt.Worker)
 		}
-		c.w.Header().Set("Titan-Partial", "true")
-		return storedTail(attempt, request), nil
+		return storedTail(attempt, request), c.stillAllowed(c.api.node.Stale())
 	}
 	if chunk.Error != "" {
 		return chunk, unavailable("worker %s cannot read the log: %s", attempt.Worker, chunk.Error)
 	}
-	if chunk.Done && chunk.Next == 0 && attempt.Tail != "" {
-		c.w.Header().Set("Titan-Partial", "true")
-		return storedTail(attempt, request), nil
+	if logGone(state, attempt, chunk) {
+		chunk = storedTail(attempt, request)
 	}
 	return chunk, c.stillAllowed(c.api.node.Stale())
+}
+
+func logGone(state *fsm.State, attempt spec.Attempt, chunk wire.LogChunk) bool {
+	empty := chunk.Done && chunk.Next == 0
+	if chunk.Gone || empty && attempt.Tail != "" {
+		return true
+	}
+	// An older worker does not say. If it joined later, on its folder's first use,
+	// it is a replacement, or at best the same worker after it was lost.
+	w := state.Worker(attempt.Worker)
+	return empty && !chunk.Silent && w != nil && w.Boot == 1 && time.Unix(0, w.JoinedAt).After(attempt.StartedAt)
 }
 
 func storedTail(attempt spec.Attempt, request wire.LogRequest) wire.LogChunk {
 	// Where the tail falls in the log is unknown, so one who has read part of the
 	// log is not given it: they would see lines twice.
 	if request.Offset > 0 {
-		return wire.LogChunk{Next: request.Offset, Done: true}
+		return wire.LogChunk{Next: request.Offset, Done: true, Gone: true}
 	}
 	lines := slices.Collect(strings.Lines(attempt.Tail))
 	if request.Lines > 0 {
 		lines = lines[max(len(lines)-request.Lines, 0):]
 	}
-	return wire.LogChunk{Data: []byte(strings.Join(lines, "")), Next: int64(len(attempt.Tail)), Done: true}
+	return wire.LogChunk{Data: []byte(strings.Join(lines, "")), Next: int64(len(attempt.Tail)), Done: true, Gone: true}
 }
 
 func (c *call) sendChunk(attempt int, chunk wire.LogChunk) {
@@ -152,5 +175,11 @@ func (c *call) sendChunk(attempt int, chunk wire.LogChunk) {
 	header.Set("Titan-Attempt", strconv.Itoa(attempt))
 	header.Set("Titan-Next-Offset", strconv.FormatInt(chunk.Next, 10))
 	header.Set("Titan-Done", strconv.FormatBool(chunk.Done))
+	if chunk.Gone {
+		header.Set("Titan-Partial", "true")
+	}
+	if chunk.Truncated {
+		header.Set("Titan-Truncated", "true")
+	}
 	_, _ = c.w.Write(chunk.Data) // the caller may have gone
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"time"
@@ -30,20 +31,31 @@ type LogChunk struct {
 	Next int64
 	// Done says that the attempt has ended and nothing follows.
 	Done bool
-	// Partial says that the log is gone with its worker. Data is then the last
-	// output that the servers kept, if any.
+	// Partial says that the log has expired, or is gone with its worker or that
+	// worker's data folder. Data is then the last output that the servers kept, if any.
 	Partial bool
+	// Truncated says that output is missing here, because the log passed its limit
+	// or could not be written.
+	Truncated bool
 }
 
 // Log reads one chunk of a job's output. Most callers want CopyLog.
 func (c *Client) Log(ctx context.Context, run, job string, q LogQuery) (LogChunk, error) {
+	chunk, _, err := c.readLog(ctx, get(q.values(), "runs", run, "jobs", job, "log"), q.Wait)
+	return chunk, err
+}
+
+func (q LogQuery) values() url.Values {
 	values := query("attempt", number(q.Attempt), "offset", number(q.Offset), "tail", number(q.Tail))
 	if q.Wait > 0 {
 		values.Set("wait", q.Wait.String())
 	}
-	var chunk LogChunk
-	r := get(values, "runs", run, "jobs", job, "log")
-	r.hold, r.patient = q.Wait, q.Wait > 0
+	return values
+}
+
+// readLog also returns the attempt's fence, where the route gives it.
+func (c *Client) readLog(ctx context.Context, r request, wait time.Duration) (chunk LogChunk, fence int64, err error) {
+	r.hold, r.patient = wait, wait > 0
 	r.read = func(response *http.Response) (err error) {
 		if chunk.Next, err = strconv.ParseInt(response.Header.Get("Titan-Next-Offset"), 10, 64); err != nil {
 			return misdirectedError{err}
@@ -51,11 +63,13 @@ func (c *Client) Log(ctx context.Context, run, job string, q LogQuery) (LogChunk
 		chunk.Attempt, _ = strconv.Atoi(response.Header.Get("Titan-Attempt")) // absent before the first attempt
 		chunk.Done = response.Header.Get("Titan-Done") == "true"
 		chunk.Partial = response.Header.Get("Titan-Partial") == "true"
+		chunk.Truncated = response.Header.Get("Titan-Truncated") == "true"
+		fence, _ = strconv.ParseInt(response.Header.Get("Titan-Fence"), 10, 64)
 		chunk.Data, err = io.ReadAll(response.Body)
 		return err
 	}
-	err := c.send(ctx, r, nil)
-	return chunk, err
+	err = c.send(ctx, r, nil)
+	return chunk, fence, err
 }
 
 // LogOptions say what CopyLog copies.
@@ -71,6 +85,19 @@ type LogOptions struct {
 	OnAttempt func(number int)
 	// OnPartial, if set, is called when an attempt's log turns out to be gone.
 	OnPartial func(number int)
+	// OnTruncated, if set, is called where a part of an attempt's log is missing.
+	OnTruncated func(number int)
+}
+
+func (o LogOptions) write(w io.Writer, chunk LogChunk) error {
+	if chunk.Partial && o.OnPartial != nil {
+		o.OnPartial(chunk.Attempt)
+	}
+	if chunk.Truncated && o.OnTruncated != nil {
+		o.OnTruncated(chunk.Attempt)
+	}
+	_, err := w.Write(chunk.Data)
+	return err
 }
 
 // CopyLog writes a job's output to w, each byte once. A job that has not
@@ -150,10 +177,7 @@ func (c *Client) copyAttempt(ctx context.Context, w io.Writer, run, job string, 
 		if err != nil {
 			return err
 		}
-		if chunk.Partial && o.OnPartial != nil {
-			o.OnPartial(attempt)
-		}
-		if _, err := w.Write(chunk.Data); err != nil {
+		if err := o.write(w, chunk); err != nil {
 			return err
 		}
 		if chunk.Done || (!o.Follow && len(chunk.Data) == 0) {

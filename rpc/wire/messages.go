@@ -206,16 +206,24 @@ type LogRequest struct {
 }
 
 // LogChunk answers the LogRequest with the same ID. An attempt that printed
-// nothing, or whose log has expired, gives an empty chunk that is Done.
+// nothing, or whose log is gone, gives an empty chunk that is Done.
 type LogChunk struct {
 	ID   uint64 `msgpack:"id"`
 	Data []byte `msgpack:"data,omitempty"`
 	// Next is the offset to ask for next.
 	Next int64 `msgpack:"next"`
 	// Done says that the attempt has ended and nothing follows this chunk.
-	Done  bool   `msgpack:"done,omitempty"`
-	Error string `msgpack:"error,omitempty"`
+	Done bool `msgpack:"done,omitempty"`
+	// Silent and Gone tell those two apart. An older worker sets neither.
+	Silent bool `msgpack:"silent,omitempty"`
+	Gone   bool `msgpack:"gone,omitempty"`
+	// Truncated says that output was dropped before Data, as its first line tells.
+	Truncated bool   `msgpack:"truncated,omitempty"`
+	Error     string `msgpack:"error,omitempty"`
 }
+
+// LogFailure begins the Error of a Result whose log could not be written to its end.
+const LogFailure = "write log: "
 
 // BundleRequest asks for a chunk of shipped files that an attempt needs.
 type BundleRequest struct {

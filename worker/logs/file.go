@@ -170,7 +170,8 @@ func (f *file) answer(request wire.LogRequest, ended bool) wire.LogChunk {
 	if err != nil {
 		return unreadable(request, err)
 	}
-	chunk.Done = ended && chunk.Next >= f.total
+	chunk.Done, chunk.Silent = ended && chunk.Next >= f.total, ended && f.total == 0
+	chunk.Truncated = request.Offset >= f.half && request.Offset < f.resume()
 	return chunk
 }
 

@@ -55,7 +55,7 @@ func (l *Log) add(data []byte) {
 		err = l.file.append(data)
 	}
 	if err != nil {
-		l.err = fmt.Errorf("write log: %w", err)
+		l.err = fmt.Errorf("%s%w", wire.LogFailure, err)
 	}
 	l.wakeReaders()
 }
@@ -74,11 +74,15 @@ func (l *Log) Close() (tail []byte, err error) {
 	if l.masker != nil {
 		l.add(l.masker.flush())
 	}
+	if l.file == nil && l.err == nil && !l.store.covers(l.fence) {
+		// Later attempts have expired already, so only a file can show that this one was silent.
+		l.file, _ = createFile(l.store.path(l.fence), l.store.limits.LogBytes)
+	}
 	var size int64
 	if l.file != nil {
 		size = l.file.size()
 		if err := l.file.Close(); err != nil && l.err == nil {
-			l.err = fmt.Errorf("write log: %w", err)
+			l.err = fmt.Errorf("%s%w", wire.LogFailure, err)
 		}
 	}
 	l.closed = true

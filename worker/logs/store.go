@@ -37,8 +37,9 @@ type Store struct {
 	ended map[uint64]stored
 	// order lists ended logs, oldest first. An entry that differs from the one in
 	// ended has been replaced.
-	order []stored
-	bytes int64
+	order    []stored
+	bytes    int64
+	coverage *coverage
 }
 
 type stored struct {
@@ -49,6 +50,8 @@ type stored struct {
 
 // Open returns the Store in dir, with the logs that earlier processes left.
 func Open(dir string, limits Limits) (*Store, error) {
+	_, err := os.Stat(dir)
+	newFolder := errors.Is(err, fs.ErrNotExist)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("open logs: %w", err)
 	}
@@ -68,7 +71,28 @@ func Open(dir string, limits Limits) (*Store, error) {
 		}
 	}
 	slices.SortFunc(s.order, func(a, b stored) int { return int(a.endedAt - b.endedAt) })
+	if s.coverage, err = openCoverage(dir+".range", newFolder); err != nil {
+		return nil, fmt.Errorf("open logs: %w", err)
+	}
 	return s, nil
+}
+
+// Close releases what Open took. Every Log must be closed.
+func (s *Store) Close() error { return s.coverage.file.Close() }
+
+// Expect notes that an attempt is this worker's, though it may never begin.
+func (s *Store) Expect(fence uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.coverage.include(fence)
+}
+
+// covers reports whether an attempt that has no file printed nothing.
+func (s *Store) covers(fence uint64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, printed := s.ended[fence]
+	return !printed && s.coverage.covers(fence)
 }
 
 func (s *Store) path(fence uint64) string {
@@ -97,6 +121,7 @@ func (s *Store) Begin(fence uint64, secrets []string) *Log {
 		s.remove(old)
 	}
 	s.live[fence] = log
+	s.coverage.include(fence)
 	return log
 }
 
@@ -135,6 +160,7 @@ func (s *Store) expireOldest(cutoff int64) bool {
 	}
 	s.order = s.order[1:]
 	if s.ended[oldest.fence] == oldest {
+		s.coverage.expire(oldest.fence)
 		s.remove(oldest)
 	}
 	return true
@@ -171,11 +197,14 @@ func (s *Store) Read(ctx context.Context, request wire.LogRequest) wire.LogChunk
 		}
 	}
 	f, err := openFile(s.path(request.Fence))
-	if err == nil {
-		defer f.Close()
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) {
+		silent := s.covers(request.Fence)
+		return wire.LogChunk{ID: request.ID, Next: request.Offset, Done: true, Silent: silent, Gone: !silent}
+	}
+	if err != nil {
 		return unreadable(request, err)
 	}
+	defer f.Close()
 	return f.answer(request, true)
 }
 

@@ -94,7 +94,10 @@ func (r *Runner) openFolders() error {
 	if r.Logs, err = logs.Open(filepath.Join(dir, logsFolder), r.config.Logs); err != nil {
 		return err
 	}
-	return r.restoreFolders()
+	if err := r.restoreFolders(); err != nil {
+		return errors.Join(err, r.Logs.Close())
+	}
+	return nil
 }
 
 // restoreFolders makes the worker's folders again where a job has removed them
@@ -126,5 +129,5 @@ func (r *Runner) restoreFolders() error {
 // Close releases what Open took. Every Run must have returned.
 func (r *Runner) Close() error {
 	r.Workspaces.Close()
-	return r.supervisor.Close()
+	return errors.Join(r.Logs.Close(), r.supervisor.Close())
 }

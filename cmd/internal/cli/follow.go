@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/titan/titan/cmd/internal/display"
@@ -28,10 +29,12 @@ type runOutput struct {
 	// bare is set for a run of one job, whose output goes unlabelled and unchanged.
 	bare, began bool
 	// missing is set once a log could not be read.
-	missing  bool
-	width    int
-	seen     map[attemptKey]bool
-	followed map[attemptKey]*attemptOutput
+	missing bool
+	// incomplete is set too, and also for a log that is gone or truncated.
+	incomplete *atomic.Bool
+	width      int
+	seen       map[attemptKey]bool
+	followed   map[attemptKey]*attemptOutput
 	// pending are running attempts that are not followed.
 	pending []*attemptOutput
 	// failures holds the first error of a follower that ends the whole copy.
@@ -45,12 +48,13 @@ type attemptKey struct {
 
 // attemptOutput is a position in the output of one attempt.
 type attemptOutput struct {
-	run, job string
-	attempt  spec.Attempt
-	query    client.LogQuery
-	w        io.Writer
-	partial  bool
-	stop     context.CancelFunc
+	run, job  string
+	attempt   spec.Attempt
+	query     client.LogQuery
+	w         io.Writer
+	partial   bool
+	truncated bool
+	stop      context.CancelFunc
 	// done is closed when a follower has returned err.
 	done chan struct{}
 	err  error
@@ -58,7 +62,7 @@ type attemptOutput struct {
 
 func (s *shell) newRunOutput(c *client.Client, w io.Writer, tail int) *runOutput {
 	return &runOutput{
-		c: c, w: w, screen: s.screen, tail: tail,
+		c: c, w: w, screen: s.screen, tail: tail, incomplete: new(atomic.Bool),
 		seen: map[attemptKey]bool{}, followed: map[attemptKey]*attemptOutput{}, failures: make(chan error, 1),
 	}
 }
@@ -183,6 +187,9 @@ func (o *runOutput) finish(a *attemptOutput, err error) error {
 	if lines, ok := a.w.(*display.Labelled); ok {
 		err = errors.Join(err, lines.Flush())
 	}
+	if a.partial || a.truncated || err != nil {
+		o.incomplete.Store(true)
+	}
 	if a.partial {
 		notePartial(o.screen, a.job, a.attempt.Number)
 	}
@@ -206,6 +213,7 @@ func (a *attemptOutput) copy(ctx context.Context, c *client.Client, wait bool) e
 			return err
 		}
 		a.query.Offset, a.query.Tail, a.partial = chunk.Next, 0, chunk.Partial
+		a.truncated = a.truncated || chunk.Truncated
 		if _, err := a.w.Write(chunk.Data); err != nil {
 			return err
 		}

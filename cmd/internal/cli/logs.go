@@ -1,10 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
-	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
@@ -13,9 +14,27 @@ import (
 	"github.com/titan/titan/spec"
 )
 
-// logText is the JSON result of a logs command.
-type logText struct {
-	Output string `json:"output"`
+// logOutput is where a logs command prints.
+type logOutput struct {
+	*shell
+	w io.Writer
+	// incomplete is set once any output is known to be missing.
+	incomplete atomic.Bool
+}
+
+// printLogs has copyLogs print, as it is or as JSON. JSON that has begun is
+// ended even after an error.
+func (s *shell) printLogs(copyLogs func(*logOutput) error) error {
+	if !s.json {
+		return copyLogs(&logOutput{shell: s, w: s.stdout})
+	}
+	text := &logJSON{w: s.stdout}
+	out := &logOutput{shell: s, w: text}
+	err := copyLogs(out)
+	if err != nil && !text.opened && !errors.Is(err, errReported) {
+		return err
+	}
+	return cmp.Or(err, text.close(err == nil && !out.incomplete.Load()))
 }
 
 func (s *shell) logs(use, short, example string) *cobra.Command {
@@ -25,22 +44,53 @@ func (s *shell) logs(use, short, example string) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if !s.json {
-			return s.copyLogs(ctx, c, s.stdout, run, job, o)
-		}
-		var text strings.Builder
-		if err := s.copyLogs(ctx, c, &text, run, job, o); err != nil {
-			return err
-		}
-		return s.printJSON(logText{text.String()})
+		return s.printLogs(func(out *logOutput) error {
+			if job != "" {
+				if _, err := c.Job(ctx, run, job); client.Code(err) == spec.CodeNotFound {
+					return out.copyPruned(ctx, c, run, job, o, err)
+				} else if err != nil {
+					return err
+				}
+			}
+			return out.copyLogs(ctx, c, run, job, o)
+		})
 	})
-	cmd.Flags().BoolVarP(&o.Follow, "follow", "f", false, "go on printing until the end, through retries and failover")
-	countVar(cmd.Flags(), &o.Attempt, "attempt", "print attempt `N` (default the latest)")
-	countVar(cmd.Flags(), &o.Tail, "tail", "start `N` lines before the end (default all)")
+	logOptionFlags(cmd, &o, "go on printing until the end, through retries and failover")
 	return cmd
 }
 
-func (s *shell) copyLogs(ctx context.Context, c *client.Client, w io.Writer, run, job string, o client.LogOptions) error {
+func logOptionFlags(cmd *cobra.Command, o *client.LogOptions, follow string) {
+	cmd.Flags().BoolVarP(&o.Follow, "follow", "f", false, follow)
+	countVar(cmd.Flags(), &o.Attempt, "attempt", "print attempt `N` (default the latest)")
+	countVar(cmd.Flags(), &o.Tail, "tail", "start `N` lines before the end (default all)")
+}
+
+// copyPruned prints the service that a job has left running, or else returns notFound.
+func (out *logOutput) copyPruned(ctx context.Context, c *client.Client, run, job string, o client.LogOptions, notFound error) error {
+	service, err := findService(ctx, c, func(s spec.ServiceStatus) bool { return s.Run == run && s.Job == job })
+	if err != nil || service.Name == "" {
+		return notFound
+	}
+	return out.copyService(ctx, c, service, o)
+}
+
+// watching returns options that report what is missing from the log of name.
+func (out *logOutput) watching(name string, o client.LogOptions) client.LogOptions {
+	o.OnPartial = func(number int) {
+		out.incomplete.Store(true)
+		notePartial(out.screen, name, number)
+	}
+	o.OnTruncated = func(int) { out.incomplete.Store(true) }
+	return o
+}
+
+func (out *logOutput) runOutput(c *client.Client, tail int) *runOutput {
+	o := out.newRunOutput(c, out.w, tail)
+	o.incomplete = &out.incomplete
+	return o
+}
+
+func (out *logOutput) copyLogs(ctx context.Context, c *client.Client, run, job string, o client.LogOptions) error {
 	if job == "" {
 		status, err := c.RunWithJobs(ctx, run)
 		switch {
@@ -51,10 +101,10 @@ func (s *shell) copyLogs(ctx context.Context, c *client.Client, w io.Writer, run
 		case o.Attempt > 0:
 			return usagef("--attempt needs one job: name it as %s/JOB", run)
 		case o.Follow:
-			_, err := watcher{c: c, id: run, output: s.newRunOutput(c, w, o.Tail)}.watch(ctx)
+			_, err := watcher{c: c, id: run, output: out.runOutput(c, o.Tail)}.watch(ctx)
 			return err
 		default:
-			return s.newRunOutput(c, w, o.Tail).copyAll(ctx, status.Jobs)
+			return out.runOutput(c, o.Tail).copyAll(ctx, status.Jobs)
 		}
 	}
 	if o.Follow && o.Attempt == 0 {
@@ -64,17 +114,16 @@ func (s *shell) copyLogs(ctx context.Context, c *client.Client, w io.Writer, run
 			return err
 		}
 		if len(status.Items) > 0 {
-			return s.newRunOutput(c, w, o.Tail).followItems(ctx, run, job)
+			return out.runOutput(c, o.Tail).followItems(ctx, run, job)
 		}
 	}
 	attempts := 0
 	o.OnAttempt = func(number int) {
 		if attempts++; attempts > 1 {
-			s.screen.Notef("titan: attempt %d", number)
+			out.screen.Notef("titan: attempt %d", number)
 		}
 	}
-	o.OnPartial = func(number int) { notePartial(s.screen, job, number) }
-	if err := c.CopyLog(ctx, w, run, job, o); err != nil || attempts > 0 {
+	if err := c.CopyLog(ctx, out.w, run, job, out.watching(job, o)); err != nil || attempts > 0 {
 		return blameWorker(ctx, c, run, err)
 	}
 	status, err := c.Job(ctx, run, job)
@@ -82,14 +131,14 @@ func (s *shell) copyLogs(ctx context.Context, c *client.Client, w io.Writer, run
 		return err
 	}
 	if len(status.Items) == 0 {
-		s.screen.Notef("Job %s/%s has no output: it is %s and has had no attempt.", run, job, status.State)
+		out.screen.Notef("Job %s/%s has no output: it is %s and has had no attempt.", run, job, status.State)
 		return nil
 	}
 	items, err := itemsOf(ctx, c, run, job)
 	if err != nil {
 		return err
 	}
-	return s.newRunOutput(c, w, o.Tail).copyAll(ctx, items)
+	return out.runOutput(c, o.Tail).copyAll(ctx, items)
 }
 
 func notePartial(screen *display.Screen, job string, attempt int) {

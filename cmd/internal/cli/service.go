@@ -13,7 +13,7 @@ import (
 )
 
 func (s *shell) serviceGroup() *cobra.Command {
-	return group("service", "List, restart and stop the services that runs have left running", `
+	return group("service", "List, read, restart and stop the services that runs have left running", `
 titan service list
 titan service stop shop.api`,
 		listing[spec.ServiceStatus]{
@@ -23,6 +23,7 @@ titan service list`,
 			header: "SERVICE STATE READY RESTARTS ADDRESSES JOB DETAIL", row: serviceRow,
 			empty: "There are no services. A job with 'type: service' starts one.",
 		}.command(s),
+		s.serviceLogs(),
 		s.verb("restart NAME", "Stop a service's replicas and start them again", `
 titan service restart shop.api`, "restarting service", (*client.Client).RestartService),
 		s.verb("stop NAME", "Stop a service for good", `

@@ -55,6 +55,7 @@ export interface Worker {
   state: string;
   tags: string[] | null;
   exclusive?: boolean;
+  reason?: string;
   slots: number;
   running: number;
 }

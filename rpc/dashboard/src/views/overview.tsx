@@ -64,6 +64,7 @@ function Workers({ workers }: { workers: Worker[] }) {
     <span class="tags">
       {tags(worker.tags?.filter((tag) => tag !== `host:${worker.name.toLowerCase()}`))}
       {worker.exclusive && <span class="faint">exclusive</span>}
+      {worker.reason && <span class="muted">{worker.reason}</span>}
     </span>
   );
   return (
