@@ -24,6 +24,11 @@ func (l *link) sendHTTP(ctx context.Context, m Message) (string, error) {
 		return "", finalError{err}
 	}
 	header := m.header()
+	for name, value := range m.Connection.Headers {
+		if header.Get(name) == "" {
+			header.Set(name, value)
+		}
+	}
 	header.Set("Idempotency-Key", m.key())
 	header.Set("Content-Type", cmp.Or(header.Get("Content-Type"), "application/json"))
 	header.Set("User-Agent", cmp.Or(header.Get("User-Agent"), "titan"))
@@ -55,10 +60,23 @@ func (l *link) sendHTTP(ctx context.Context, m Message) (string, error) {
 		l.tokens.refuse(token)
 		return "", errors.New(reply)
 	case transient(status):
-		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
-		return "", busyError{errors.New(reply), time.Duration(seconds) * time.Second}
+		return "", busyError{errors.New(reply), retryAfter(response.Header)}
 	}
 	return "", finalError{errors.New(reply)}
+}
+
+// retryAfter reads a number of seconds or a date (RFC 9110, 10.2.3). A date is on
+// the other system's clock, so it counts from that system's Date if there is one.
+func retryAfter(header http.Header) time.Duration {
+	text := header.Get("Retry-After")
+	if until, err := http.ParseTime(text); err == nil {
+		if now, err := http.ParseTime(header.Get("Date")); err == nil {
+			return until.Sub(now)
+		}
+		return time.Until(until)
+	}
+	seconds, _ := strconv.ParseUint(text, 10, 16) // too large a number gives the largest
+	return time.Duration(seconds) * time.Second
 }
 
 // transient includes 409, which a service that honours Idempotency-Key answers

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"strconv"
 	"strings"
 
@@ -70,7 +71,7 @@ func (l *link) sendNATS(ctx context.Context, m Message) (string, error) {
 	conn.SetErrorHandler(func(*nats.Conn, *nats.Subscription, error) { cancel() })
 	conn.SetClosedHandler(func(*nats.Conn) { cancel() })
 
-	reply, err := deliver(ctx, conn, a.Mode, &nats.Msg{Subject: a.Subject, Header: nats.Header(header), Data: a.Body})
+	reply, err := deliver(ctx, conn, a.Mode, &nats.Msg{Subject: a.Subject, Header: natsHeader(header, m.Connection.Headers), Data: a.Body})
 	if last := conn.LastError(); last != nil && (err != nil || errors.Is(last, nats.ErrPermissionViolation)) {
 		err = last
 	}
@@ -88,6 +89,18 @@ func (l *link) sendNATS(ctx context.Context, m Message) (string, error) {
 		return "", finalError{failure}
 	}
 	return "", failure
+}
+
+// natsHeader adds a connection's headers as they are spelled. Unlike HTTP, NATS
+// tells Nats-TTL from Nats-Ttl.
+func natsHeader(own http.Header, added map[string]string) nats.Header {
+	header := nats.Header(own.Clone())
+	for name, value := range added {
+		if own.Get(name) == "" {
+			header.Set(name, value)
+		}
+	}
+	return header
 }
 
 func (l *link) takeNATS(ctx context.Context) (*nats.Conn, error) {
@@ -136,6 +149,8 @@ func deliver(ctx context.Context, conn *nats.Conn, mode spec.NATSMode, message *
 		ack, err := stream.PublishMsg(ctx, message, jetstream.WithRetryAttempts(0))
 		if errors.Is(err, jetstream.ErrNoStreamResponse) {
 			return "", fmt.Errorf("no JetStream stream takes the subject %s", message.Subject)
+		} else if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+			return "", serviceError{refusal.Code, refusal.Description}
 		} else if err != nil {
 			return "", err
 		}

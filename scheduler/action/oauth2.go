@@ -66,7 +66,7 @@ func tokenError(err error) error {
 	}
 	err = fmt.Errorf("get an OAuth2 token: %s %s", answer.Response.Status, answer.ErrorCode)
 	if transient(answer.Response.StatusCode) {
-		return err
+		return busyError{err, retryAfter(answer.Response.Header)}
 	}
 	return finalError{err}
 }

@@ -128,7 +128,7 @@ func secretsOf(c spec.Connection) []string {
 			guess(u.Path) // all of a webhook's secret, often
 		}
 		for name, values := range u.Query() {
-			if name == "password" {
+			if name == "password" || name == "sslpassword" {
 				secrets = append(secrets, values...)
 			} else if c.Kind != spec.ConnectionSQL {
 				guess(values...)

@@ -46,11 +46,9 @@ func (m Message) key() string {
 	return m.Tenant + "/" + m.ID
 }
 
+// header returns Titan's own headers. None of the connection's replaces one.
 func (m Message) header() http.Header {
 	header := http.Header{}
-	for name, value := range m.Connection.Headers {
-		header.Set(name, value)
-	}
 	header.Set(HeaderFiringID, m.ID)
 	header.Set(HeaderTenant, m.Tenant)
 	header.Set(HeaderScheduledAt, m.ScheduledAt.UTC().Format(time.RFC3339))

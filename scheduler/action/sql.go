@@ -2,9 +2,12 @@ package action
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,6 +60,9 @@ func (l *link) sendSQL(ctx context.Context, m Message) (string, error) {
 
 func (l *link) postgresConfig() (*pgconn.Config, error) {
 	config, err := pgconn.ParseConfig(l.connection.URL)
+	if file, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("the leader cannot read a file that the connection's URL names, such as sslcert or sslkey: %w", file.Err)
+	}
 	if err != nil {
 		return nil, errors.New("the connection's URL is not a valid PostgreSQL address") // err quotes it
 	}
@@ -65,15 +71,30 @@ func (l *link) postgresConfig() (*pgconn.Config, error) {
 		config.RuntimeParams["application_name"] = "titan"
 	}
 	if l.tls != nil {
-		// A CA means sslmode=verify-full, for every host of the URL.
-		config.TLSConfig = l.tls.Clone()
-		config.TLSConfig.ServerName = config.Host
-		for _, fallback := range config.Fallbacks {
-			fallback.TLSConfig = l.tls.Clone()
-			fallback.TLSConfig.ServerName = fallback.Host
-		}
+		requireVerifiedTLS(config, l.tls)
 	}
 	return config, nil
+}
+
+// requireVerifiedTLS gives every host of the URL sslmode=verify-full with the
+// connection's CA. It changes the driver's TLS settings in place, because the
+// driver finds a client certificate by their address.
+func requireVerifiedTLS(config *pgconn.Config, trust *tls.Config) {
+	hosts := append([]*pgconn.FallbackConfig{{Host: config.Host, Port: config.Port, TLSConfig: config.TLSConfig}}, config.Fallbacks...)
+	// sslmode=prefer and allow list each host a second time, without TLS.
+	isPlain := func(host *pgconn.FallbackConfig) bool { return host.TLSConfig == nil }
+	if secured := slices.DeleteFunc(slices.Clone(hosts), isPlain); len(secured) > 0 {
+		hosts = secured
+	}
+	for _, host := range hosts {
+		if isPlain(host) {
+			host.TLSConfig = trust.Clone()
+		}
+		t := host.TLSConfig
+		t.RootCAs, t.MinVersion, t.ServerName = trust.RootCAs, trust.MinVersion, host.Host
+		t.InsecureSkipVerify, t.VerifyPeerCertificate = false, nil
+	}
+	config.Host, config.Port, config.TLSConfig, config.Fallbacks = hosts[0].Host, hosts[0].Port, hosts[0].TLSConfig, hosts[1:]
 }
 
 func transact(ctx context.Context, conn *pgconn.PgConn, m Message, timeout time.Duration) (string, error) {
@@ -130,6 +151,9 @@ func classifySQL(err error) error {
 	if _, connecting := errors.AsType[*pgconn.ConnectError](err); connecting {
 		// The rest of the text names the user and the database.
 		reason := map[string]string{"28": "the user or password is wrong", "3D": "the database does not exist"}[refusal.Code[:min(2, len(refusal.Code))]]
+		if refusal.Code == "28000" {
+			reason = "the user, its client certificate or its address is not accepted"
+		}
 		if reason != "" {
 			return finalError{fmt.Errorf("PostgreSQL refused the connection: %s (SQLSTATE %s)", reason, refusal.Code)}
 		}

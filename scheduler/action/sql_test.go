@@ -2,6 +2,8 @@ package action
 
 import (
 	"fmt"
+	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -85,5 +87,47 @@ func TestSQL(t *testing.T) {
 		wantFailure(t, s, m, "not a valid PostgreSQL address")
 		m.Connection.URL = db.URL + "?sslmode=require"
 		wantFailure(t, s, m, "gave up after 5 tries: server refused TLS connection")
+	})
+
+	t.Run("the manual's schedule prunes the table and keeps what is recent", func(t *testing.T) {
+		block := regexp.MustCompile("(?s)```yaml\n(name: prune-firings\n.*?)```").FindSubmatch(must(os.ReadFile("../../docs/schedules.md")))
+		if block == nil {
+			t.Fatal("the manual has no such schedule")
+		}
+		schedule, _, err := spec.ParseSchedule("", block[1])
+		if err != nil {
+			t.Fatal(err)
+		}
+		// A backfill sends old occurrences, which may be sent again like any other.
+		backfilled, old := message("g@1", insert), message("g@2", "select 1")
+		backfilled.ScheduledAt = time.Unix(1, 0)
+		wantReply(t, s, backfilled, "INSERT 0 1")
+		wantReply(t, s, old, "SELECT 1")
+		db.Query("update titan_firings set recorded_at = now() - interval '31 days' where id = 'g@2'")
+		db.Query("create role pruner login password 'pruner-s3cret'; grant insert, select, delete on titan_firings to pruner")
+		prune := message("prune-firings@1", schedule.Action.SQL.Statement)
+		prune.Connection.URL = strings.Replace(db.URL, "titan:"+testpostgres.Password, "pruner:pruner-s3cret", 1)
+		wantReply(t, s, prune, "DELETE 1")
+		wantReply(t, s, backfilled, "already applied")
+		wantEffects(t, "default g@1 1970-01-01T00:00:01Z")
+	})
+
+	t.Run("a CA keeps the URL's client certificate", func(t *testing.T) {
+		ca, url := db.RequireCertificate()
+		stranger, _ := testpostgres.SelfSigned(t, "stranger")
+		for _, mode := range []string{"allow", "prefer", "require", "verify-ca", "verify-full"} {
+			m := message("h@"+mode, "select 1")
+			m.Connection.URL, m.Connection.CA = url+"&sslmode="+mode, ca
+			wantReply(t, s, m, "SELECT 1")
+			m.Connection.CA = stranger
+			wantFailure(t, s, m, "gave up after 5 tries: x509: certificate signed by unknown authority")
+		}
+		m := message("h@plain", "select 1 from pg_stat_ssl where pid = pg_backend_pid() and ssl")
+		m.Connection.URL, m.Connection.CA = db.URL+"?sslmode=disable", ca
+		wantReply(t, s, m, "SELECT 1")
+		m.Connection.URL, _, _ = strings.Cut(url, "?")
+		wantFailure(t, s, m, "its client certificate or its address is not accepted")
+		m.Connection.URL = strings.Replace(url, "sslkey=", "sslkey=/missing", 1)
+		wantFailure(t, s, m, "cannot read a file that the connection's URL names")
 	})
 }
