@@ -83,6 +83,7 @@ func (j *Job) checkCommand(r *report) {
 	case len(j.Args) > 0:
 		r.fail("args", "these are the arguments of a file: put them in the command")
 	}
+	j.Command.checkShebang(r)
 	r.checkText("file", j.File, maxPathBytes)
 	r.checkText("command", j.Command.Shell, maxArgumentBytes)
 	for _, argument := range j.Command.Argv {
@@ -153,7 +154,7 @@ func (o *JobOptions) check(r *report) {
 	checkChoice(r, "on_lost", o.OnLost, OnLostRetry, OnLostFail)
 	r.checkEnv("env", o.Env)
 	r.checkText("dir", o.Dir, maxPathBytes)
-	if strings.HasPrefix(o.Dir, "~") || strings.HasPrefix(o.Dir, "$") {
+	if startsWithExpansion(o.Dir) {
 		r.warn("dir", "%.60q is taken as it stands, with no expansion: write the full path", o.Dir)
 	}
 	o.checkRequirement(r)

@@ -9,7 +9,8 @@ import (
 )
 
 // Validate checks a schedule and returns its warnings, or an *Error that lists
-// every fault.
+// every fault. It also brings Cron into the spelling that every server reads,
+// such as fri for friday.
 func (s *Schedule) Validate() ([]Problem, error) { return s.validate(&report{kind: "schedule"}) }
 
 func (s *Schedule) validate(r *report) ([]Problem, error) {
@@ -25,6 +26,9 @@ func (s *Schedule) validate(r *report) ([]Problem, error) {
 	if expression, err := cron.Parse(s.Cron, zone); err != nil {
 		r.fail("cron", "%s", strings.TrimPrefix(err.Error(), "cron expression "))
 	} else {
+		if text := expression.String(); text != s.Cron {
+			s.Cron = text
+		}
 		for _, warning := range expression.Warnings() {
 			r.warn("cron", "%s", warning)
 		}
@@ -70,7 +74,15 @@ func (a *StartAction) check(r *report) {
 	r.checkEnv("params", a.Params)
 	r.checkJSON("payload", a.Payload)
 	r.checkText("correlation_id", a.CorrelationID, MaxKeyLength)
+	const fix = "the run's jobs find the occurrence in their environment"
+	for _, name := range sortedKeys(a.Params) {
+		r.warnLiteral("params", a.Params[name], isTitanVariable, fix)
+	}
+	r.warnLiteral("payload", string(a.Payload), isTitanVariable, fix)
+	r.warnLiteral("correlation_id", a.CorrelationID, isTitanVariable, fix)
 }
+
+const useHeaders = "the receiver finds the firing in the headers Titan-Firing-Id and Titan-Scheduled-At"
 
 func (a *HTTPAction) check(r *report) {
 	r.checkName("connection", a.Connection)
@@ -81,6 +93,8 @@ func (a *HTTPAction) check(r *report) {
 		r.fail("path", "%.100q is not a path below the connection's URL, such as /trigger", a.Path)
 	}
 	r.checkJSON("body", a.Body)
+	r.warnLiteral("path", a.Path, isTitanVariable, useHeaders)
+	r.warnLiteral("body", string(a.Body), isTitanVariable, useHeaders)
 }
 
 func (a *NATSAction) check(r *report) {
@@ -95,6 +109,8 @@ func (a *NATSAction) check(r *report) {
 	}
 	checkChoice(r, "mode", a.Mode, NATSPublish, NATSRequest, NATSQueue)
 	r.checkJSON("body", a.Body)
+	r.warnLiteral("subject", a.Subject, isTitanVariable, useHeaders)
+	r.warnLiteral("body", string(a.Body), isTitanVariable, useHeaders)
 }
 
 func (a *SQLAction) check(r *report) {
@@ -103,4 +119,5 @@ func (a *SQLAction) check(r *report) {
 		r.fail("statement", "it is missing: give the statement to run")
 	}
 	r.checkText("statement", a.Statement, MaxValueBytes)
+	r.warnLiteral("statement", a.Statement, isTitanVariable, "use current_setting('titan.scheduled_at')")
 }

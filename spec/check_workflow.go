@@ -35,7 +35,7 @@ func (w *Workflow) validate(r *report, fragment bool) ([]Problem, error) {
 	w.checkTop(r, fragment)
 	for i := range w.Jobs {
 		r.atJob(i, w.Jobs[i].ID)
-		w.Jobs[i].check(r)
+		w.checkJob(r, &w.Jobs[i])
 	}
 	g := newGraph(r, w.Jobs, fragment)
 	if g.edges > MaxRunEdges {
@@ -78,13 +78,12 @@ func (w *Workflow) checkTop(r *report, fragment bool) {
 		}
 	}
 	r.checkEnv("env", w.Env)
+	w.checkLiterals(r, &Job{JobOptions: JobOptions{Env: w.Env}})
 	w.checkFiles(r)
 	r.checkDuration("deadline", w.Deadline)
 	w.Concurrency.check(r)
 	if w.Defaults != nil {
-		r.enter("defaults")
-		w.Defaults.check(r)
-		r.leave()
+		w.checkDefaults(r)
 	}
 	if len(w.Jobs) == 0 {
 		r.fail("jobs", "a workflow needs at least one job, such as {id: hello, command: echo hello}")
@@ -137,7 +136,13 @@ func (w *Workflow) checkOnFailure(r *report, g *graph) {
 		r.fail(field, "on_failure is one command that stands outside the graph: remove this")
 	}
 	job.Type, job.When, job.Inputs, job.Each = "", "", nil, nil
-	job.check(r)
+	w.checkJob(r, &job)
+}
+
+func (w *Workflow) checkJob(r *report, j *Job) {
+	j.check(r)
+	w.checkLiterals(r, j)
+	w.checkHidden(r, j)
 }
 
 func (c *Concurrency) check(r *report) {
@@ -150,6 +155,7 @@ func (c *Concurrency) check(r *report) {
 		r.fail("key", "it is missing: write concurrency as {key: db, limit: 2}")
 	}
 	r.checkText("key", c.Key, MaxKeyLength)
+	r.warnLiteral("key", c.Key, anyName, "every run shares this one key, whatever its params")
 	if c.Limit != 0 {
 		r.checkRange("limit", c.Limit, 1, maxCount)
 	}

@@ -188,7 +188,9 @@ func (d *decoder) unknownKey(key *yaml.Node, t reflect.Type) {
 	}
 	isWorkflow := t == reflect.TypeFor[Workflow]()
 	fix := "the keys here are " + strings.Join(names, ", ")
-	switch {
+	switch instead := absentKeys[strings.ToLower(key.Value)]; {
+	case instead != "" && d.kind == "workflow":
+		fix = instead
 	case meant != "":
 		fix = fmt.Sprintf("did you mean %q?", meant)
 		d.markUnread(meant)

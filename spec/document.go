@@ -10,8 +10,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/titan/titan/spec/internal/textfile"
 )
 
 // document is a YAML or JSON file as a tree of nodes, which keep the line and
@@ -33,7 +33,7 @@ func readDocument(r *report, file string, data []byte) error {
 	d := &document{file: file}
 	r.source = d
 	var err error
-	d.text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	d.text, err = textfile.Decode(data)
 	switch {
 	case err != nil || !utf8.Valid(d.text) || bytes.IndexByte(d.text, 0) >= 0:
 		r.failLine(firstLineNotText(d.text), "this is not UTF-8 text: save the file as UTF-8")

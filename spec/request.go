@@ -44,8 +44,11 @@ type Admission struct {
 type Change struct {
 	// Jobs is the number of jobs that the request moved.
 	Jobs int `json:"jobs"`
-	// State is that of the run just after the request.
+	// State is that of the run just after the request. A cancelled run is still
+	// running until the processes of its jobs have been killed.
 	State RunState `json:"state"`
+	// Warning says, one to a line, what a retry does that its caller may not expect.
+	Warning string `json:"warning,omitempty"`
 }
 
 // Backfill asks for the occurrences of a schedule in [From, To), oldest first.

@@ -46,3 +46,15 @@ var foreignKeys = map[string]string{
 	"tasks": "jobs", "steps": "jobs", "schedule": "cron", "tz": "timezone",
 	"timeout": "deadline", "payload": "body", "body": "payload", "query": "statement",
 }
+
+const howToOutput = `outputs are not declared: let the command write them, as in echo "rows=42" >> "$TITAN_OUTPUT", ` +
+	"and let a later job read them with inputs: {ROWS: JOB.rows}"
+
+// absentKeys says what to do in place of a field that other tools have and Titan
+// lacks. The name that is nearest in spelling would mislead.
+var absentKeys = map[string]string{
+	"outputs": howToOutput, "output": howToOutput,
+	"export": "set variables with env", "exports": "set variables with env",
+	"cache": "Titan keeps no results between runs: let the command look for its own",
+	"shell": "a command that is a string runs under sh; for another shell write a list, such as [bash, -c, SCRIPT]",
+}

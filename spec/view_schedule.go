@@ -22,11 +22,15 @@ type WorkflowStatus struct {
 }
 
 // ScheduleStatus is a schedule with its last and next firing. Paused says
-// whether it is paused now.
+// whether it is paused now. Last is the latest occurrence, which a backfill of
+// earlier ones does not replace.
 type ScheduleStatus struct {
 	Schedule
-	Last      *Firing   `json:"last,omitempty"`
-	Next      time.Time `json:"next,omitzero"`
+	Last *Firing   `json:"last,omitempty"`
+	Next time.Time `json:"next,omitzero"`
+	// ResumedAt is when its last pause ended, unless it is paused again.
+	ResumedAt time.Time `json:"resumed_at,omitzero"`
+	// UpdatedAt and UpdatedBy are those of the definition. A pause changes neither.
 	UpdatedAt time.Time `json:"updated_at"`
 	UpdatedBy string    `json:"updated_by,omitempty"`
 }
@@ -38,6 +42,9 @@ type Firing struct {
 	FiredAt     time.Time   `json:"fired_at"`
 	State       FiringState `json:"state"`
 	Run         string      `json:"run"`
+	// RunState is how Run has ended, or that it is running. It is empty once
+	// the run is no longer kept.
+	RunState RunState `json:"run_state,omitempty"`
 	// Cause is "schedule", "trigger" or "backfill".
 	Cause string `json:"cause"`
 	// Through is the end of a skipped span: no occurrence up to it fired.

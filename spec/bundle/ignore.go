@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/titan/titan/spec/internal/textfile"
 )
 
 const ignoreFile = ".titanignore"
@@ -31,7 +31,7 @@ func readIgnoreRules(folder fs.FS) (ignoreRules, error) {
 		return nil, nil
 	}
 	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+		data, err = textfile.Decode(data)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", ignoreFile, err)
@@ -52,7 +52,7 @@ func readIgnoreRules(folder fs.FS) (ignoreRules, error) {
 			rule.glob += "/*" // what is in the folder, not the folder itself
 		}
 		rule.glob = escapeBraces.Replace(strings.TrimPrefix(strings.TrimPrefix(rule.glob, "./"), "/"))
-		if !doublestar.ValidatePattern(rule.glob) || strings.ContainsAny(line, "\r\x00") {
+		if !doublestar.ValidatePattern(rule.glob) || strings.ContainsRune(line, 0) {
 			return nil, invalid("%s:%d: %.60q is not a valid pattern", ignoreFile, i+1, line)
 		}
 		rules = append(rules, rule)

@@ -161,3 +161,13 @@ func TestTooLargeAFolderNamesItsLargestFiles(t *testing.T) {
 	_, err = bundle.Pack(root, bundle.Selection{All: true})
 	wantRefusal(t, err, spec.CodeTooLarge, "256 MiB before compression. The largest: zeros")
 }
+
+func TestAnIgnoreFileHasAnyLineEnds(t *testing.T) {
+	for _, rules := range []string{"# private\r*.key\rtmp/\r", "*.key\r\ntmp/"} {
+		data, err := bundle.Pack(folder(t, map[string]string{".titanignore": rules, "a.key": "", "tmp/b": "", "c": ""}), bundle.Selection{All: true})
+		must(t, err)
+		if got := listed(t, data); got != ".titanignore c" {
+			t.Errorf("with %q it ships %s", rules, got)
+		}
+	}
+}

@@ -40,7 +40,7 @@ func PackWorkflow(root string, w *spec.Workflow) ([]byte, error) {
 	}
 	for _, name := range s.Files {
 		info, err := os.Stat(filepath.Join(root, name))
-		interpreted := path.Ext(name) == ".py" || path.Ext(name) == ".sh"
+		_, interpreted := interpreters[path.Ext(name)]
 		if err == nil && !interpreted && info.Mode()&0o111 == 0 {
 			return nil, invalid("the file %s is run directly but is not executable: chmod +x %[1]s", name)
 		}

@@ -48,6 +48,7 @@ var ErrNeverFires = errors.New("it never fires, because there is no such date")
 // Expression is a parsed cron expression in a time zone. It is safe for
 // concurrent use.
 type Expression struct {
+	text string
 	zone *time.Location
 	// every is the period of an @every expression in seconds, and else zero.
 	every int64
@@ -65,7 +66,7 @@ func Parse(expr, zone string) (*Expression, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Expression{zone: location}
+	e := &Expression{text: expr, zone: location}
 	if err := e.read(strings.Fields(expr)); err != nil {
 		return nil, fmt.Errorf("cron expression %.80q: %w", expr, err)
 	}
@@ -89,10 +90,15 @@ func (e *Expression) read(words []string) error {
 			return errors.New("use one of @yearly, @monthly, @weekly, @daily, @hourly and @every DURATION")
 		}
 		return e.read(strings.Fields(fields))
-	case len(words) == fieldCount-1:
-		return e.readFields(append([]string{"0"}, words...))
-	case len(words) == fieldCount:
-		return e.readFields(words)
+	case len(words) == fieldCount-1 || len(words) == fieldCount:
+		fields := append([]string{"0"}, words...)[len(words)+1-fieldCount:]
+		for _, place := range []int{month, dayOfWeek} {
+			fields[place] = respell(place, fields[place])
+		}
+		if respelled := fields[fieldCount-len(words):]; !slices.Equal(respelled, words) {
+			e.text = strings.Join(respelled, " ")
+		}
+		return e.readFields(fields)
 	}
 	return fmt.Errorf("it has %d fields: write 5 (minute, hour, day of month, month, day of week), or 6 with seconds first", len(words))
 }
@@ -117,7 +123,7 @@ func (e *Expression) readFields(fields []string) error {
 	}
 	parsed, err := parser.Parse(strings.Join(fields, " "))
 	if err != nil {
-		return blameField(fields, err)
+		return blameField(fields)
 	}
 	schedule, ok := parsed.(*syntax.SpecSchedule)
 	if !ok {
@@ -137,15 +143,15 @@ func (e *Expression) readFields(fields []string) error {
 }
 
 // blameField names the field that the parser refused, which its error does not.
-func blameField(fields []string, err error) error {
+func blameField(fields []string) error {
 	for i, field := range fields {
 		alone := slices.Repeat([]string{"*"}, fieldCount)
 		alone[i] = field
 		if _, err := parser.Parse(strings.Join(alone, " ")); err != nil {
-			return fmt.Errorf("the %s %.40q is not valid: %w", fieldNames[i], field, err)
+			return fmt.Errorf("the %s %.40q is not valid: write %s", fieldNames[i], field, fieldForms[i])
 		}
 	}
-	return err
+	return fmt.Errorf("it is over the limit of %d characters", syntax.MaxSpecLength)
 }
 
 func isWildcard(field string) bool { return field[0] == '*' || field[0] == '?' }
@@ -190,6 +196,10 @@ func (e *Expression) Next(after time.Time) time.Time {
 		}
 	}
 }
+
+// String returns the expression as it was given, unless it has a spelling that
+// not every release of Titan reads: friday becomes fri, and 5L becomes 5#L.
+func (e *Expression) String() string { return e.text }
 
 // Warnings lists what is valid in the expression but seldom meant.
 func (e *Expression) Warnings() []string { return slices.Clone(e.warnings) }

@@ -41,6 +41,8 @@ var extensions = []occurrences{
 	{"30 1 * * *", "America/New_York", "2027-11-07T06:10:00Z", "2027-11-08T06:30:00Z"},
 	{"0,30 2 * * *", "Europe/Berlin", "2027-03-27T12:00:00Z", "2027-03-28T01:00:00Z,2027-03-29T00:00:00Z"},
 	{"*/30 2 * * *", "Europe/Berlin", "2027-03-27T12:00:00Z", "2027-03-29T00:00:00Z,2027-03-29T00:30:00Z"},
+	{"0 0 * * friday", "", "2027-01-01T00:00:00Z", "2027-01-08T00:00:00Z,2027-01-15T00:00:00Z"},
+	{"0 0 * january-February 5L", "", "2027-01-01T00:00:00Z", "2027-01-29T00:00:00Z,2027-02-26T00:00:00Z,2028-01-28T00:00:00Z"},
 	{"0 0 * 2 1#5", "", "2073-01-01T00:00:00Z", "2112-02-29T00:00:00Z"},
 }
 
@@ -112,6 +114,11 @@ func TestRefusals(t *testing.T) {
 		{"", "", "empty"},
 		{"* * * *", "", "4 fields"},
 		{"0 24 * * *", "", `the hour "24"`},
+		{"0 0 * * fridge", "", `the day of week "fridge" is not valid: write 0 to 7`},
+		{"0 0 * * 8L", "", "write 0 to 7"},
+		{"0 0 * friday *", "", "write 1 to 12"},
+		{"H * * * *", "", "write 0 to 59"},
+		{"0 0 L-x * *", "", "write 1 to 31"},
 		{"*/0 * * * *", "", `the minute "*/0"`},
 		{"@daily", "Mars/Olympus", "unknown time zone"},
 		{"@daily", "0", "unknown time zone"},
@@ -146,6 +153,9 @@ func FuzzParse(f *testing.F) {
 		e, err := cron.Parse(expr, zone)
 		if err != nil {
 			return
+		}
+		if again, err := cron.Parse(e.String(), zone); err != nil || again.String() != e.String() {
+			t.Fatalf("its spelling %q does not stay: %v", e, err)
 		}
 		after := time.Unix(int64(seconds), 0)
 		next := e.Next(after)

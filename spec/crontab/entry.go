@@ -10,6 +10,7 @@ import (
 	"os/user"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,10 +20,9 @@ import (
 
 var (
 	// Cron reads three letters of a month or a day, and passes over the rest.
-	longName     = regexp.MustCompile(`([A-Za-z]{3})[A-Za-z]+`)
-	numericRange = regexp.MustCompile(`(\d+)-(\d+)`)
-	notInName    = regexp.MustCompile(`[^A-Za-z0-9]+`)
-	userName     = regexp.MustCompile(`^[A-Za-z_][\w.@-]*\$?$`)
+	longName   = regexp.MustCompile(`([A-Za-z]{3})[A-Za-z]+`)
+	valueRange = regexp.MustCompile(`(\d+|[A-Za-z]{3})-(\d+|[A-Za-z]{3})`)
+	notInName  = regexp.MustCompile(`[^A-Za-z0-9]+`)
 )
 
 func (m *importer) readEntry(line string) {
@@ -34,6 +34,9 @@ func (m *importer) readEntry(line string) {
 	expression, rest := cutWords(line, 1)
 	if line[0] != '@' {
 		expression, rest = cutWords(line, 5)
+		if parsed, err := cron.Parse(expression, ""); err == nil {
+			expression = parsed.String()
+		}
 		expression = longName.ReplaceAllString(expression, "$1")
 	}
 	var account string
@@ -48,11 +51,14 @@ func (m *importer) readEntry(line string) {
 		m.fail("with --system an entry is five time fields, a user and a command")
 	case program == "*" || program == "?":
 		m.fail("there are more than five time fields: a crontab has no seconds or years")
-	case program == "root" && !m.System:
-		m.fail(`"root" looks like the user of a system crontab: import it with --system`)
+	case !m.System && isAccount(rest):
+		m.fail("%q looks like the user of a system crontab: import it with --system", program)
 	case strings.EqualFold(expression, "@reboot"):
 		m.note("left out: @reboot has no meaning in a cluster; run it as a service, or from the machine's init system")
 	case m.checkTime(expression):
+		if !m.System && mayBeAccount(rest) {
+			m.note("%.60q is taken for the program to run: if it is the user of a system crontab, import the file with --system", program)
+		}
 		m.add(expression, account, rest)
 	}
 }
@@ -83,13 +89,26 @@ func (m *importer) checkTime(expression string) bool {
 		m.askedTZ = true
 		return false
 	}
-	for _, bounds := range numericRange.FindAllStringSubmatch(expression, -1) {
-		low, _ := strconv.Atoi(bounds[1])
-		if high, _ := strconv.Atoi(bounds[2]); low > high {
+	for _, bounds := range valueRange.FindAllStringSubmatch(expression, -1) {
+		low, lowKnown := numberOf(bounds[1])
+		if high, highKnown := numberOf(bounds[2]); lowKnown && highKnown && low > high {
 			m.note("the range %s wraps around under Titan, which few crons do: check that this is meant", bounds[0])
 		}
 	}
 	return true
+}
+
+// numberOf returns the number that a bound of a range stands for.
+func numberOf(bound string) (int, bool) {
+	bound = strings.ToLower(bound)
+	if day := slices.Index(strings.Fields("sun mon tue wed thu fri sat"), bound); day >= 0 {
+		return day, true
+	}
+	if month := slices.Index(strings.Fields("jan feb mar apr may jun jul aug sep oct nov dec"), bound); month >= 0 {
+		return month + 1, true
+	}
+	n, err := strconv.Atoi(bound)
+	return n, err == nil
 }
 
 func (m *importer) add(expression, account, command string) {
@@ -123,7 +142,10 @@ func (m *importer) add(expression, account, command string) {
 // adopt gives the outcome of a validation the line in hand.
 func (m *importer) adopt(warnings []spec.Problem, err error) bool {
 	for _, warning := range warnings {
-		m.note("%s", warning.Message)
+		// A $ in a variable is noted once, on the line that sets it.
+		if !strings.HasPrefix(warning.Message, "env: ") {
+			m.note("%s", warning.Message)
+		}
 	}
 	if refusal, ok := errors.AsType[*spec.Error](err); ok && len(refusal.Problems) > 0 {
 		for _, problem := range refusal.Problems {

@@ -6,11 +6,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/spec/cron"
+	"github.com/titan/titan/spec/internal/textfile"
 )
 
 const (
@@ -78,15 +76,15 @@ func Import(file string, data []byte, o Options) (Result, error) {
 	if len(data) > maxFileBytes {
 		return Result{}, spec.Errorf(spec.CodeTooLarge, "the crontab is over the limit of %d MiB", maxFileBytes>>20)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, err := textfile.Decode(data)
 	if err != nil {
-		return Result{}, spec.Errorf(spec.CodeInvalid, "%s is not text: %v", file, err)
+		return Result{}, spec.Errorf(spec.CodeInvalid, "%s is not text: save the file as UTF-8", file)
 	}
 	m := &importer{Options: o, file: file, env: map[string]string{}, names: map[string]int{}, homes: map[string]string{}}
 	m.checkOptions()
 	for line := range strings.Lines(string(text)) {
 		m.line++
-		m.read(strings.TrimLeft(strings.TrimRight(line, "\r\n"), " \t"))
+		m.read(strings.TrimLeft(strings.TrimSuffix(line, "\n"), " \t"))
 		if len(m.result.Entries) > maxEntries || len(m.env) > maxVariables {
 			return Result{}, spec.Errorf(spec.CodeTooLarge, "the crontab is over the limit of %d entries and %d variables", maxEntries, maxVariables)
 		}
@@ -128,8 +126,8 @@ func (m *importer) read(line string) {
 	comment := ""
 	switch {
 	case line == "":
-	case strings.ContainsAny(line, "\r\x00"):
-		m.fail("the line holds a carriage return or a NUL: save the file as UTF-8 with Unix line ends")
+	case strings.ContainsRune(line, 0):
+		m.fail("the line holds a NUL: save the file as UTF-8")
 	case line[0] == '#':
 		comment = strings.ToValidUTF8(strings.TrimSpace(strings.TrimLeft(line, "#")), "?")
 	case !utf8.ValidString(line):

@@ -105,6 +105,41 @@ func TestASystemCrontab(t *testing.T) {
 	wantParts(t, err, "a user and a command")
 }
 
+func TestLineEndsChangeNothing(t *testing.T) {
+	if got, want := asJSON(t, imported(t, strings.ReplaceAll(sample, "\n", "\r"), options())), asJSON(t, imported(t, sample, options())); got != want {
+		t.Errorf("with bare CR:\ngot  %s\nwant %s", got, want)
+	}
+}
+
+func TestAUserColumnIsNoticed(t *testing.T) {
+	for command, want := range map[string]string{
+		"www-data true": "refused", "postgres vacuumdb -a": "refused", "nobody /opt/job": "refused",
+		"deploy /srv/app/run": "noted", "no-such-account true": "noted", "git cd /srv && ./gc": "noted", "app php artisan": "noted",
+		"php8.2 /var/www/cron.php": "", "postgres -D /data": "", "cat /etc/hosts": "", "report > /tmp/out": "", "cd /srv && x": "",
+		"no-such-program nightly": "", "/opt/job /tmp": "", "backup": "",
+	} {
+		got := ""
+		if result, err := crontab.Import("tab", []byte("*/5 * * * * "+command), options()); strings.Contains(fmt.Sprint(err), "--system") {
+			got = "refused"
+		} else if strings.Contains(fmt.Sprint(result.Notes), "--system") {
+			got = "noted"
+		}
+		if got != want {
+			t.Errorf("%s is %q, want %q", command, got, want)
+		}
+	}
+}
+
+func TestARangeThatWrapsIsNotedHoweverItIsSpelled(t *testing.T) {
+	for days, wraps := range map[string]bool{
+		"* fri-mon": true, "* Friday-1": true, "* 5-MON": true, "nov-feb *": true, "* sun-thu": false, "* fri-7": false, "feb-nov 5L": false,
+	} {
+		if notes := fmt.Sprint(imported(t, "0 0 * "+days+" true", options()).Notes); strings.Contains(notes, "wraps around") != wraps {
+			t.Errorf("%s: %s", days, notes)
+		}
+	}
+}
+
 func TestEveryFaultIsNamed(t *testing.T) {
 	_, err := crontab.Import("tab", []byte("@daily a\nCRON_TZ=Mars\n61 * * * * a\n* * * * *\n0 * * * * * a\n@daily root a\nTITAN_X=1\n@daily a"), crontab.Options{})
 	wantParts(t, err, "--requirement", "tab:1: no CRON_TZ", "tab:2: CRON_TZ: unknown", `tab:3: cron expression "61`,

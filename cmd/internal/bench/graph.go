@@ -42,7 +42,11 @@ func loadGraph(path string, scale float64) (*graph, error) {
 }
 
 func readGraph(path string, source io.Reader, scale float64) (*graph, error) {
-	rows := csv.NewReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
+	text, err := io.ReadAll(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, usage("%v", err)
+	}
+	rows := csv.NewReader(strings.NewReader(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))))
 	rows.Comma, rows.Comment, rows.FieldsPerRecord = '\t', '#', -1
 	g := new(graph)
 	var columns []int
@@ -65,7 +69,7 @@ func readGraph(path string, source io.Reader, scale float64) (*graph, error) {
 			row = []string{row[columns[0]], row[columns[1]], row[columns[2]]}
 		}
 		if len(row) < 2 || strings.TrimSpace(strings.Join(row[min(3, len(row)):], "")) != "" {
-			return nil, usage("%s:%d: a line has an id, seconds and comma-separated parents, with tabs between the three, and ends in LF or CRLF", path, line)
+			return nil, usage("%s:%d: a line has an id, seconds and comma-separated parents, with tabs between the three", path, line)
 		}
 		isHeader := first && !strings.ContainsAny(row[1], "0123456789")
 		if first = false; isHeader {

@@ -8,7 +8,7 @@ import (
 
 func TestTheScheduleWithoutOverhead(t *testing.T) {
 	// Halved, on two slots: a 0-2, b 0-4, c 2-5, d 4-5, e 5-6.
-	const file = "\ufeffid\tseconds\tparents\r\na\t4\t\r\nb\t8\r\n\r\nc\t6\t\r\nd\t2\ta\r\ne\t2\tb, d,d"
+	const file = "\ufeffid\tseconds\tparents\r\na\t4\t\r\nb\t8\r\n\r\nc\t6\t\r\nd\t2\ta\re\t2\tb, d,d"
 	g, err := readGraph("g.tsv", strings.NewReader(file), 0.5)
 	if err != nil {
 		t.Fatal(err)

@@ -1,0 +1,32 @@
+package spec
+
+// checkDefaults also warns of a default that hides a param from every job.
+func (w *Workflow) checkDefaults(r *report) {
+	r.enter("defaults")
+	defer r.leave()
+	w.Defaults.check(r)
+	w.checkLiterals(r, &Job{JobOptions: *w.Defaults})
+	for _, name := range sortedKeys(w.Params) {
+		_, inEnv := w.Defaults.Env[name]
+		for _, field := range given(use{"env", inEnv}, use{"secrets", w.Defaults.Secrets[name] != ""}) {
+			r.warn(field, "%.60s is a param too, and this wins over the value that a caller gives: keep one", name)
+		}
+	}
+}
+
+// checkHidden warns of a variable that a job sets and does not get, since
+// secrets are set last.
+func (w *Workflow) checkHidden(r *report, j *Job) {
+	if w.Defaults == nil || len(w.Defaults.Secrets) == 0 || !j.isRun() {
+		return
+	}
+	check := func(field string, variables map[string]string) {
+		for _, name := range sortedKeys(variables) {
+			if w.Defaults.Secrets[name] != "" {
+				r.warn(field, "%.60s is a secret under defaults too, and the secret wins: rename one, or move the secret to the jobs that need it", name)
+			}
+		}
+	}
+	check("env", j.Env)
+	check("inputs", j.Inputs)
+}
