@@ -3,8 +3,6 @@ package api
 import (
 	"bytes"
 	"errors"
-	"fmt"
-	"io"
 	"net/http"
 	"time"
 
@@ -13,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/titan/titan/rpc/internal/jsonbody"
 	"github.com/titan/titan/spec"
 )
 
@@ -21,8 +20,6 @@ const (
 	// needs many times its size in memory until it is committed.
 	largeBodyBytes = 1 << 20
 	maxLargeBodies = 4
-	// maxProblemBytes bounds how much of a bad body an error repeats.
-	maxProblemBytes = 300
 )
 
 var (
@@ -82,9 +79,12 @@ func decode[T any](c *call) (T, error) {
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), c.body)
 	if err == nil {
-		err = json.Unmarshal(text, &value, json.RejectUnknownMembers(true), json.WithUnmarshalers(json.JoinUnmarshalers(countJobs(), sizeJobs(text))))
+		err = json.Unmarshal(text, &value, json.RejectUnknownMembers(true), json.WithUnmarshalers(json.JoinUnmarshalers(countJobs(), sizeJobs(text), jsonbody.AsSpelled)))
 	}
-	return value, explainJSON(err)
+	if errors.Is(err, errTooManyJobs) {
+		return value, errTooManyJobs
+	}
+	return value, jsonbody.Explain("body", err)
 }
 
 // countJobs stops a decode at the limit on jobs. Checking afterwards would be
@@ -106,46 +106,4 @@ func sizeJobs(text []byte) *json.Unmarshalers {
 		*jobs = make([]spec.Job, 0, min(bytes.Count(text, []byte(`"id"`)), spec.MaxRunJobs))
 		return json.SkipFunc
 	})
-}
-
-func explainJSON(err error) error {
-	if err == nil {
-		return nil
-	}
-	if errors.Is(err, errTooManyJobs) {
-		return errTooManyJobs
-	}
-	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		if errors.Is(err, io.ErrUnexpectedEOF) {
-			return invalid("the body ends in the middle of its JSON")
-		}
-		return invalid("the body is not valid JSON at byte %d%s: %v", e.ByteOffset, within(e.JSONPointer), e.Err)
-	}
-	e, ok := errors.AsType[*json.SemanticError](err)
-	switch {
-	case !ok:
-		return invalid("the body is not valid JSON: %v", err)
-	case errors.Is(err, json.ErrUnknownName):
-		return invalid("unknown key %.*q%s", maxProblemBytes, e.JSONPointer.LastToken(), within(e.JSONPointer.Parent()))
-	case e.Err != nil:
-		return invalid("bad value%s: %.*s", within(e.JSONPointer), maxProblemBytes, e.Err.Error())
-	}
-	return invalid("bad value%s: %s is not the right type", within(e.JSONPointer), nameOfKind(e.JSONKind))
-}
-
-func within(pointer jsontext.Pointer) string {
-	if pointer == "" {
-		return ""
-	}
-	return fmt.Sprintf(" at %.*q", maxProblemBytes, string(pointer))
-}
-
-func nameOfKind(kind jsontext.Kind) string {
-	switch kind {
-	case '{':
-		return "an object"
-	case '[':
-		return "a list"
-	}
-	return "a " + map[jsontext.Kind]string{'"': "string", '0': "number", 't': "boolean", 'f': "boolean", 'n': "null"}[kind]
 }

@@ -41,6 +41,31 @@ func TestDecodeNamesTheFault(t *testing.T) {
 	}
 }
 
+func TestDecodeTakesNumbersAndTruthValuesAsSpelled(t *testing.T) {
+	const values = `{"A": 5, "B": 1.10, "C": true, "D": -1e400, "E": "x"}`
+	s, err := decode[spec.Submission](callWith(strings.NewReader(`{"params": ` + values +
+		`, "workflow": {"params": {"N": 1.0, "R": null}, "jobs": [{"env": ` + values + `, "args": [7, false]}]}}`)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = "map[A:5 B:1.10 C:true D:-1e400 E:x]"
+	w := s.Workflow
+	if got := fmt.Sprintln(s.Params, w.Jobs[0].Env, w.Jobs[0].Args, *w.Params["N"], w.Params["R"]); got != want+" "+want+" [7 false] 1.0 <nil>\n" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestDecodeQuotesNoLibrary(t *testing.T) {
+	for body, want := range map[string]string{
+		`{"from": "2026-03-01"}`: `bad value at "/from": write a time such as 2026-03-01T08:00:00Z`,
+		`{"parallel": 1.5}`:      `bad value at "/parallel": 1.5 is not a whole number, or is out of range`,
+	} {
+		if _, err := decode[spec.Backfill](callWith(strings.NewReader(body))); fmt.Sprint(err) != want {
+			t.Errorf("%s gave %v", body, err)
+		}
+	}
+}
+
 func TestDecodeTakesJSONAsEditorsSaveIt(t *testing.T) {
 	const clean = "{\n\"value\": \"café\"\n}"
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)

@@ -3,7 +3,6 @@ package intake
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"io"
 	"regexp"
@@ -11,8 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nats-io/nats.go"
 
+	"github.com/titan/titan/rpc/internal/jsonbody"
 	"github.com/titan/titan/scheduler/action"
 	"github.com/titan/titan/spec"
 )
@@ -26,12 +28,14 @@ func decode(c spec.Connection, message *nats.Msg) (spec.Start, error) {
 	if len(message.Data) > spec.MaxRequestBytes {
 		return start, spec.Errorf(spec.CodeTooLarge, "the message is over the limit of %d MiB", spec.MaxRequestBytes>>20)
 	}
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(message.Data, []byte("\ufeff"))))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&start); err != nil {
-		return start, invalid("the message is not a start message in JSON: %.200s", err)
+	decoder := jsontext.NewDecoder(bytes.NewReader(bytes.TrimPrefix(message.Data, []byte("\ufeff"))),
+		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	err := json.UnmarshalDecode(decoder, &start,
+		json.RejectUnknownMembers(true), json.MatchCaseInsensitiveNames(true), json.WithUnmarshalers(jsonbody.AsSpelled))
+	if err != nil {
+		return start, jsonbody.Explain("message", err)
 	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
 		return start, invalid("the message goes on after its JSON object")
 	}
 	if err := spec.CheckName("workflow", start.Workflow); err != nil {
@@ -53,7 +57,6 @@ func decode(c spec.Connection, message *nats.Msg) (spec.Start, error) {
 	}
 
 	if text := message.Header.Get(action.HeaderScheduledAt); text != "" && start.At.IsZero() {
-		var err error
 		if start.At, err = time.Parse(time.RFC3339, text); err != nil {
 			return start, invalid("the header %s is not an RFC 3339 time", action.HeaderScheduledAt)
 		}

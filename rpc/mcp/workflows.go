@@ -34,7 +34,8 @@ jobs:
     depends_on: [shard]`
 
 type validateArguments struct {
-	Workflow string `json:"workflow" jsonschema:"The workflow as YAML text."`
+	Workflow string            `json:"workflow" jsonschema:"The workflow as YAML text."`
+	Files    map[string]string `json:"files,omitempty" jsonschema:"Text files by relative path, put in the jobs' working directory. A job can run one with file: PATH."`
 }
 
 type validation struct {
@@ -52,7 +53,6 @@ type runArguments struct {
 type submitArguments struct {
 	validateArguments
 	runArguments
-	Files map[string]string `json:"files,omitempty" jsonschema:"Text files by relative path, put in the jobs' working directory. A job can run one with file: PATH."`
 }
 
 type startArguments struct {
@@ -77,6 +77,7 @@ type workflowSummary struct {
 }
 
 func (t *tools) addWorkflowTools() {
+	t.server.AddReceivingMiddleware(takeParamsAsSpelled)
 	add(t, tool{
 		name:        "validate_workflow",
 		description: "Check a workflow without running it. Each problem gives its line and the likely fix." + workflowExample,
@@ -111,6 +112,13 @@ func validateWorkflow(_ context.Context, a validateArguments) (validation, error
 	}
 	if err != nil {
 		return validation{}, err
+	}
+	if len(a.Files) > 0 {
+		archive, err := packFiles(workflow, a.Files)
+		if err != nil {
+			return validation{Problems: []string{clip(err.Error(), maxTextBytes)}}, nil
+		}
+		warnings = append(warnings, bundle.Warnings(archive, workflow)...)
 	}
 	return validation{Valid: true, Jobs: len(workflow.Jobs), Warnings: describeProblems(warnings)}, nil
 }
