@@ -3,6 +3,7 @@ package fsm
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/titan/titan/spec"
 )
@@ -81,10 +82,16 @@ func (op *Decide) perform(s *State, by caller) (Reply, error) {
 func (op *Decide) gates(s *State, r *run) ([]JobKey, error) {
 	if op.Job == "" {
 		var gates []JobKey
+		var coming *job
 		for j := range s.jobsOf(r) {
 			if j.Phase == approval {
 				gates = append(gates, j.Key)
+			} else if coming == nil && j.willAsk() {
+				coming = j
 			}
+		}
+		if len(gates) == 0 && coming != nil {
+			return nil, spec.Errorf(spec.CodeConflict, "no job of run %s waits for approval yet, and job %s %s", r.ID, coming.ID, s.tooEarly(r, coming))
 		}
 		if len(gates) == 0 {
 			return nil, spec.Errorf(spec.CodeConflict, "no job of run %s waits for approval", r.ID)
@@ -101,7 +108,28 @@ func (op *Decide) gates(s *State, r *run) ([]JobKey, error) {
 	if d := j.detail().Decision; d != nil && d.Verdict != "" {
 		return nil, spec.Errorf(spec.CodeConflict, "job %s was already %s", j.ID, d)
 	}
+	switch {
+	case j.willAsk():
+		return nil, spec.Errorf(spec.CodeConflict, "job %s does not wait for approval: it %s", j.ID, s.tooEarly(r, j))
+	case j.settings.Patience == 0:
+		return nil, spec.Errorf(spec.CodeConflict, "job %s does not wait for approval, since it is no gate: titan job list --state approval shows those that do", j.ID)
+	}
 	return nil, spec.Errorf(spec.CodeConflict, "job %s does not wait for approval: it is %s", j.ID, j.Phase.state())
+}
+
+// willAsk reports whether a job that does not wait for approval may come to.
+func (j *job) willAsk() bool { return j.settings.Patience > 0 && !j.Phase.ended() }
+
+// tooEarly says what stands before a job's question, as the end of a sentence about the job.
+func (s *State) tooEarly(r *run, j *job) string {
+	status := s.viewer().status(r, j)
+	state := string(status.State)
+	if strings.HasPrefix(status.Reason, state) {
+		state = status.Reason
+	} else if status.Reason != "" {
+		state += " (" + status.Reason + ")"
+	}
+	return fmt.Sprintf("is %s, and asks only after that. Nothing was recorded: decide again once titan job list --state approval shows it", state)
 }
 
 func (s *State) giveUp(r *run, j *job) {

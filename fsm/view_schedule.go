@@ -64,14 +64,50 @@ func (s *State) scheduleStatus(sch *schedule) spec.ScheduleStatus {
 	if err := json.Unmarshal(sch.Definition, &status.Schedule); err != nil {
 		panic("fsm: a stored schedule is not JSON: " + err.Error())
 	}
-	status.Paused = sch.Paused
-	if last, ok := s.firings.Get(&firing{Schedule: sch.Key, Number: sch.Firings}); ok {
-		status.Last = new(last.status())
+	if status.Paused = sch.Paused; !sch.Paused && sch.ResumedAt != 0 {
+		status.ResumedAt = time.Unix(sch.ResumedAt, 0).UTC()
+	}
+	if last := s.latestFiring(sch); last != nil {
+		status.Last = new(s.firingStatus(last))
 	}
 	if expression, err := cron.Parse(sch.Cron, sch.Timezone); err == nil && !sch.Paused {
 		status.Next = expression.Next(time.Unix(max(sch.Cursor, sch.ResumedAt), 0)).UTC()
 	}
 	return status
+}
+
+// latestFiring returns the firing of the latest occurrence, or nil. Only
+// backfills are recorded out of order, so the search ends at the first other.
+func (s *State) latestFiring(sch *schedule) *firing {
+	var latest *firing
+	onlyBackfills := true
+	s.firings.Descend(&firing{Schedule: sch.Key, Number: sch.Firings}, func(f *firing) bool {
+		if f.Schedule != sch.Key {
+			return false
+		}
+		if latest == nil || max(f.At, f.Through) > latest.At {
+			latest = f
+		}
+		onlyBackfills = f.Cause == byBackfill
+		return onlyBackfills
+	})
+	if latest != nil && onlyBackfills && latest.At < sch.Cursor {
+		// A long backfill has pushed all else out of the history, but not the run.
+		f := s.newFiring(sch, sch.Cursor, bySchedule)
+		if r := s.runOf(sch.Key, f.ID); r != nil {
+			f.State, f.Run, f.FiredAt = spec.FiringFired, r.ID, r.CreatedAt
+			return f
+		}
+	}
+	return latest
+}
+
+// runOf returns the run with an id in the tenant of a schedule's key, or nil.
+func (s *State) runOf(key, id string) *run {
+	if number, ok := s.runIDs.Get(scoped(tenantOf(key), id)); ok {
+		return s.run(number)
+	}
+	return nil
 }
 
 // LastFirings returns, for each of a tenant's schedules that has a history, when it
@@ -113,16 +149,20 @@ func (s *State) Firings(tenant, name string, p Paging) (spec.Page[spec.Firing], 
 			page.Next = numberCursor(f.Number)
 			return false
 		}
-		page.Items = append(page.Items, f.status())
+		page.Items = append(page.Items, s.firingStatus(f))
 		return true
 	})
 	return page, nil
 }
 
-func (f *firing) status() spec.Firing {
+func (s *State) firingStatus(f *firing) spec.Firing {
 	status := spec.Firing{
 		ID: f.ID, ScheduledAt: time.Unix(f.At, 0).UTC(), FiredAt: instant(f.FiredAt), State: f.State,
 		Run: f.Run, Cause: f.Cause, Reason: f.Reason, Reply: f.Reply,
+	}
+	// The id of a pruned run can be given to another.
+	if r := s.runOf(f.Schedule, f.Run); r != nil && r.CreatedAt == f.FiredAt {
+		status.RunState = r.State
 	}
 	if f.Through != 0 {
 		status.Through = time.Unix(f.Through, 0).UTC()

@@ -52,7 +52,7 @@ func (a *API) addJobRoutes() {
 		})
 	answer(a, route{pattern: "POST /v1/runs/{run}/jobs/{job}/retry", id: "retryJob", summary: "Retry a job and its descendants", role: spec.RoleOperator},
 		func(c *call, in *retryJobInput) (spec.Change, error) {
-			return c.change(&fsm.Retry{Run: in.Run, Job: in.Job, Force: in.Force})
+			return c.retry(&fsm.Retry{Run: in.Run, Job: in.Job, Force: in.Force})
 		})
 	answer(a, route{pattern: "POST /v1/runs/{run}/jobs/{job}/approve", id: "approveJob", summary: "Approve a gate",
 		role: spec.RoleOperator, body: decisionType, optionalBody: true},

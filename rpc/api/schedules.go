@@ -31,9 +31,9 @@ func (a *API) addScheduleRoutes() {
 	perform(a, route{pattern: "DELETE /v1/schedules/{name}", id: "deleteSchedule", summary: "Delete a schedule", role: spec.RoleOperator},
 		func(c *call, in *nameInput) error { return c.commit(&fsm.DeleteSchedule{Name: in.Name}) })
 	perform(a, route{pattern: "POST /v1/schedules/{name}/pause", id: "pauseSchedule", summary: "Pause a schedule", role: spec.RoleOperator},
-		func(c *call, in *nameInput) error { return c.commit(&fsm.PauseSchedule{Name: in.Name, Paused: true}) })
+		func(c *call, in *nameInput) error { return c.pause(in.Name, true) })
 	perform(a, route{pattern: "POST /v1/schedules/{name}/resume", id: "resumeSchedule", summary: "Resume a schedule", role: spec.RoleOperator},
-		func(c *call, in *nameInput) error { return c.commit(&fsm.PauseSchedule{Name: in.Name}) })
+		func(c *call, in *nameInput) error { return c.pause(in.Name, false) })
 	answer(a, route{pattern: "POST /v1/schedules/{name}/trigger", id: "triggerSchedule", summary: "Fire a schedule now", role: spec.RoleOperator},
 		func(c *call, in *nameInput) (spec.Triggered, error) {
 			reply, err := c.write(&fsm.Trigger{Name: in.Name})
@@ -52,6 +52,19 @@ func (c *call) schedule(name string) (spec.ScheduleStatus, error) {
 	return read(c, func(s *fsm.State) (spec.ScheduleStatus, error) { return s.Schedule(c.tenant, name) })
 }
 
+// pause logs who asked, which the state has no place for.
+func (c *call) pause(name string, paused bool) error {
+	reply, err := c.write(&fsm.PauseSchedule{Name: name, Paused: paused})
+	if err == nil && reply.Created {
+		event := "schedule resumed"
+		if paused {
+			event = "schedule paused"
+		}
+		c.api.config.Logger.Info(event, "tenant", c.tenant, "schedule", name, "by", c.caller.name)
+	}
+	return err
+}
+
 func putSchedule(c *call, in *nameInput) (spec.Applied, error) {
 	request, err := decode[spec.ScheduleRequest](c)
 	if err != nil {
@@ -64,6 +77,7 @@ func putSchedule(c *call, in *nameInput) (spec.Applied, error) {
 	if err != nil {
 		return spec.Applied{}, err
 	}
+	warnings = append(warnings, c.pauseWarnings(request.Schedule)...)
 	if request.Workflow != nil {
 		more, err := request.Workflow.Validate()
 		if err != nil {

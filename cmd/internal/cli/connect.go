@@ -70,7 +70,7 @@ func (s *shell) connect() (*client.Client, error) {
 		if err != nil {
 			return nil, err
 		}
-		o.CA = []byte(text)
+		o.CA = []byte(lineFeeds.Replace(text))
 	}
 	if o.Tenant != "" {
 		if err := spec.CheckName("tenant", o.Tenant); err != nil {

@@ -100,7 +100,8 @@ func (f *connectionFlags) read(s *shell, name string) (c spec.Connection, err er
 			return c, err
 		}
 	}
-	if c.Headers, err = parseHeaders(append(f.headers, strings.Split(headerText, "\n")...)); err != nil {
+	c.CA = lineFeeds.Replace(c.CA)
+	if c.Headers, err = parseHeaders(append(f.headers, strings.Split(lineFeeds.Replace(headerText), "\n")...)); err != nil {
 		return c, err
 	}
 	if o := &f.oauth2; o.TokenURL+o.ClientID+o.ClientSecret != "" || o.Scopes != nil {

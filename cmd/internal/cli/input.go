@@ -85,10 +85,13 @@ func (s *shell) readText(path string, limit int) (string, error) {
 		return "", err
 	}
 	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
-		return "", usagef("read %s: %v", inputName(path), err)
+		return "", usagef("%s is not text: save the file as UTF-8", inputName(path))
 	}
 	return string(data), nil
 }
+
+// lineFeeds gives text the line ends that Titan's readers of PEM and headers expect.
+var lineFeeds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // readSecret reads a value that should not show on a screen. A single line
 // loses its line ending; longer text, such as a private key, is kept whole.
@@ -105,7 +108,7 @@ func (s *shell) readSecret(path, prompt string) (string, error) {
 		return string(data), err
 	}
 	text, err := s.readText(path, spec.MaxValueBytes)
-	if line := strings.TrimRight(text, "\r\n"); !strings.Contains(line, "\n") {
+	if line := strings.TrimRight(text, "\r\n"); !strings.ContainsAny(line, "\r\n") {
 		text = line
 	}
 	return text, err
@@ -133,8 +136,13 @@ func (s *shell) readWorkflow(path string, fragment bool) (d definition, err erro
 		return d, err
 	}
 	s.warn(d.warnings)
-	d.archive, err = bundle.PackWorkflow(filepath.Dir(path), d.workflow)
-	return d, err
+	if d.archive, err = bundle.PackWorkflow(filepath.Dir(path), d.workflow); err != nil {
+		return d, err
+	}
+	ofScripts := bundle.Warnings(d.archive, d.workflow)
+	s.warn(ofScripts)
+	d.warnings = append(d.warnings, ofScripts...)
+	return d, nil
 }
 
 // upload sends the shipped files, and returns a submission that refers to them.

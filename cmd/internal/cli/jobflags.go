@@ -124,7 +124,7 @@ func (j *jobFlags) fanOut(s *shell) (*spec.Each, error) {
 		more := spec.Each{Items: splitItems(list, ",")}
 		if strings.HasPrefix(list, "[") {
 			if err := json.Unmarshal([]byte(list), &more); err != nil {
-				return nil, usagef("--each %.60q is not a JSON list: %v", list, err)
+				return nil, usagef(`--each %.60q is not a JSON list%s: write it as '["a", "b"]', or as a,b`, list, placeOfJSONFault(err))
 			}
 		}
 		each.Items = append(each.Items, more.Items...)

@@ -80,18 +80,14 @@ titan schedule backfill nightly --from 2026-03-01T00:00:00Z --to now --parallel 
 		if request.Parallel == 0 {
 			return usagef("--parallel must be 1 or more")
 		}
-		schedule, err := c.Schedule(ctx, args[0])
+		zone, err := scheduleZone(ctx, c, args[0])
 		if err != nil {
 			return err
 		}
-		expression, err := cron.Parse(schedule.Cron, schedule.Timezone)
-		if err != nil {
+		if request.From, err = parseTime("from", from, zone); err != nil {
 			return err
 		}
-		if request.From, err = parseTime("from", from, expression.Location()); err != nil {
-			return err
-		}
-		if request.To, err = parseTime("to", to, expression.Location()); err != nil {
+		if request.To, err = parseTime("to", to, zone); err != nil {
 			return err
 		}
 		result, err := c.Backfill(ctx, args[0], request)

@@ -81,6 +81,7 @@ file, 3 no cluster reachable.`
 	root.Version = s.release
 	root.SetVersionTemplate("titan {{.Version}}\n")
 	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetFlagErrorFunc(explainLateFlag)
 	root.SetOut(s.stdout)
 	root.SetErr(s.stderr)
 	root.SetUsageTemplate(strings.NewReplacer(
@@ -106,6 +107,8 @@ file, 3 no cluster reachable.`
 	root.CompletionOptions.DisableDefaultCmd = true
 	walk(root, func(c *cobra.Command) {
 		c.Flags().SortFlags = false
+		c.Flags().VisitAll(explainFlag)
+		c.PersistentFlags().VisitAll(explainFlag)
 		if strings.HasPrefix(c.Example, "\n") {
 			c.Example = strings.ReplaceAll(c.Example, "\n", "\n  ")[1:]
 		}

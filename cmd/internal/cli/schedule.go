@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/titan/titan/cmd/internal/display"
 	"github.com/titan/titan/rpc/client"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/spec/cron"
 )
 
 func (s *shell) scheduleGroup() *cobra.Command {
@@ -31,22 +33,7 @@ titan schedule list`,
 			empty: "There are no schedules. Make one with 'titan schedule create'.",
 		}.command(s),
 		s.scheduleShow(),
-		listing[spec.Firing]{
-			use: "history NAME", short: "List the firings of a schedule, newest first", example: `
-titan schedule history nightly --limit 10`,
-			fetch: func(ctx context.Context, c *client.Client, args []string, p client.Paging) (spec.Page[spec.Firing], error) {
-				return c.Firings(ctx, args[0], p)
-			},
-			header: "SCHEDULED FIRED STATE CAUSE RUN DETAIL",
-			row: func(f spec.Firing) []string {
-				detail := cmp.Or(f.Reason, f.Reply)
-				if !f.Through.IsZero() {
-					detail = "through " + display.Time(f.Through) + ": " + detail
-				}
-				return []string{display.Time(f.ScheduledAt), display.Time(f.FiredAt), string(f.State), f.Cause, f.Run, detail}
-			},
-			empty: "The schedule has not fired yet.",
-		}.command(s),
+		s.scheduleHistory(),
 		s.verb("pause NAME", "Stop a schedule from firing", `
 titan schedule pause nightly`, "paused schedule", (*client.Client).PauseSchedule),
 		s.verb("resume NAME", "Let a paused schedule fire again", `
@@ -169,8 +156,12 @@ titan schedule show nightly --yaml > nightly.yaml`, func(ctx context.Context, c 
 }
 
 func (s *shell) printSchedule(st spec.ScheduleStatus) error {
+	state := "active"
+	if st.Paused {
+		state = "paused"
+	}
 	fields := []string{
-		"Schedule", st.Name, "Cron", st.Cron, "Timezone", cmp.Or(st.Timezone, "UTC"), "Action", describeAction(st.Action),
+		"Schedule", st.Name, "State", state, "Cron", st.Cron, "Timezone", cmp.Or(st.Timezone, "UTC"), "Action", describeAction(st.Action),
 		"Missed", string(cmp.Or(st.Missed, spec.MissedOnce)),
 	}
 	if start := st.Action.Start; start != nil {
@@ -181,7 +172,46 @@ func (s *shell) printSchedule(st spec.ScheduleStatus) error {
 		fields = append(fields, "Jitter", st.Jitter.String())
 	}
 	return display.Fields(s.stdout, append(fields,
-		"Last", lastFiring(st), "Next", nextFiring(st), "Updated", display.Time(st.UpdatedAt), "Updated by", st.UpdatedBy)...)
+		"Last", lastFiring(st), "Next", nextFiring(st), "Resumed", display.Time(st.ResumedAt),
+		"Defined", display.Time(st.UpdatedAt), "Defined by", st.UpdatedBy)...)
+}
+
+func (s *shell) scheduleHistory() *cobra.Command {
+	var zone *time.Location
+	return listing[spec.Firing]{
+		use: "history NAME", short: "List the firings of a schedule, newest first, with how their runs ended", example: `
+titan schedule history nightly --limit 10`,
+		fetch: func(ctx context.Context, c *client.Client, args []string, p client.Paging) (page spec.Page[spec.Firing], err error) {
+			if zone == nil && !s.json {
+				if zone, err = scheduleZone(ctx, c, args[0]); err != nil {
+					return page, err
+				}
+			}
+			return c.Firings(ctx, args[0], p)
+		},
+		header: "SCHEDULED FIRED STATE CAUSE RUN OUTCOME DETAIL",
+		row: func(f spec.Firing) []string {
+			local := func(t time.Time) string { return t.In(zone).Format(time.RFC3339) }
+			detail := cmp.Or(f.Reason, f.Reply)
+			if !f.Through.IsZero() {
+				detail = "through " + local(f.Through) + ": " + detail
+			}
+			return []string{local(f.ScheduledAt), local(f.FiredAt), string(f.State), f.Cause, f.Run, string(f.RunState), detail}
+		},
+		empty: "The schedule has not fired yet.",
+	}.command(s)
+}
+
+func scheduleZone(ctx context.Context, c *client.Client, name string) (*time.Location, error) {
+	schedule, err := c.Schedule(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	expression, err := cron.Parse(schedule.Cron, schedule.Timezone)
+	if err != nil {
+		return nil, err
+	}
+	return expression.Location(), nil
 }
 
 func (s *shell) scheduleTrigger() *cobra.Command {
@@ -214,6 +244,8 @@ func lastFiring(st spec.ScheduleStatus) string {
 	switch {
 	case st.Last == nil:
 		return ""
+	case st.Last.RunState == spec.RunFailed || st.Last.RunState == spec.RunCancelled:
+		return fmt.Sprintf("%s (%s)", display.Time(st.Last.ScheduledAt), st.Last.RunState)
 	case st.Last.State == spec.FiringFired:
 		return display.Time(st.Last.ScheduledAt)
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -24,8 +25,11 @@ func (s *shell) steer(use, short, example, done string, wait *waitFlags, do stee
 		if err != nil {
 			return err
 		}
+		for warning := range strings.Lines(change.Warning) {
+			s.screen.Notef("warning: %s", strings.TrimSpace(warning))
+		}
 		if !s.json || !wait.waits() {
-			err = s.result(change, "%s %s; run %s is %s", done, display.Count(change.Jobs, "job"), run, change.State)
+			err = s.result(change, "%s %s; run %s %s", done, display.Count(change.Jobs, "job"), run, outlook(done, job, change.State))
 		}
 		if err != nil || !wait.waits() {
 			return err
@@ -34,8 +38,22 @@ func (s *shell) steer(use, short, example, done string, wait *waitFlags, do stee
 	})
 }
 
+const cancelled = "cancelled"
+
+// outlook says where a run stands after a request. One that is still running
+// after a cancel would read as if the cancel had failed.
+func outlook(done, job string, state spec.RunState) string {
+	switch {
+	case done != cancelled || state.Ended():
+		return "is " + string(state)
+	case job == "":
+		return "ends once their processes have been killed"
+	}
+	return "ends once its other jobs have, and any process of these has been killed"
+}
+
 func (s *shell) cancel(use, short, example string) *cobra.Command {
-	return s.steer(use, short, example, "cancelled", &waitFlags{}, func(ctx context.Context, c *client.Client, run, job string) (spec.Change, error) {
+	return s.steer(use, short, example, cancelled, &waitFlags{}, func(ctx context.Context, c *client.Client, run, job string) (spec.Change, error) {
 		return c.Cancel(ctx, run, job)
 	})
 }

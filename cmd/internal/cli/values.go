@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -195,6 +196,48 @@ func optionalVar[T any](flags *pflag.FlagSet, field **T, name, kind, usage strin
 	if kind == "bool" {
 		flag.NoOptDefVal = "true"
 	}
+}
+
+// explained is a flag of one of pflag's own types, whose errors are those of
+// the function that it parses with.
+type explained struct {
+	pflag.Value
+	advice string
+}
+
+func (e explained) Set(text string) error {
+	if e.Value.Set(text) != nil {
+		return errors.New(e.advice)
+	}
+	return nil
+}
+
+var adviceByType = map[string]string{
+	"bool": "give true or false", "int": "give a whole number", "uint64": "give a whole number, 0 or more",
+	"float64": "give a number, such as 0.5", "stringSlice": "give words with commas between",
+}
+
+// explainFlag words the error of a bad value for the user.
+func explainFlag(f *pflag.Flag) {
+	if _, done := f.Value.(explained); !done && adviceByType[f.Value.Type()] != "" {
+		f.Value = explained{f.Value, adviceByType[f.Value.Type()]}
+	}
+}
+
+// explainLateFlag does the same for --help and --version, which cobra adds as it parses.
+func explainLateFlag(_ *cobra.Command, err error) error {
+	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok && errors.Is(err, strconv.ErrSyntax) {
+		return fmt.Errorf("--%s takes no value", bad.GetFlag().Name)
+	}
+	return err
+}
+
+// placeOfJSONFault returns " (see byte N)", or nothing if err names no place.
+func placeOfJSONFault(err error) string {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Sprintf(" (see byte %d)", syntax.Offset)
+	}
+	return ""
 }
 
 // parseTime reads RFC 3339, "now", or a date or time on the clock of a zone.

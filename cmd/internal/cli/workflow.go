@@ -170,7 +170,7 @@ func (s *shell) readPayload(text string) (payload json.RawMessage, err error) {
 		}
 	}
 	if err := json.Unmarshal([]byte(text), &payload); err != nil {
-		return nil, usagef("--payload is not JSON: %v", err)
+		return nil, usagef(`--payload is not JSON%s: write it as '{"rows": 12}', with double quotes around keys and text`, placeOfJSONFault(err))
 	}
 	return payload, nil
 }

@@ -1,0 +1,79 @@
+package api
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/scheduler"
+	"github.com/titan/titan/spec"
+	"github.com/titan/titan/spec/bundle"
+)
+
+// The warnings here need the state. They decide nothing, so they read this
+// server's replica and cost no barrier.
+
+// scriptWarnings looks into the shipped files of a valid submission. A warning
+// quotes a line of them, and a viewer may read none.
+func (c *call) scriptWarnings(s spec.Submission) []spec.Problem {
+	if s.Bundle == "" || c.caller.role == spec.RoleViewer {
+		return nil
+	}
+	archive, ok := c.api.node.Stale().StoredBundle(c.tenant, s.Bundle)
+	if !ok {
+		return nil
+	}
+	return bundle.Warnings(archive, s.Workflow)
+}
+
+// pauseWarnings says so if a schedule exists, and will not be paused or active
+// as its new definition has it.
+func (c *call) pauseWarnings(definition spec.Schedule) []spec.Problem {
+	stored, err := c.api.node.Stale().Schedule(c.tenant, definition.Name)
+	if err != nil || stored.Paused == definition.Paused {
+		return nil
+	}
+	message := "schedule %s is paused, and applying it does not change that: to let it fire, run titan schedule resume %[1]s"
+	if definition.Paused {
+		message = "paused: this counts only for a new schedule, so %s goes on firing: to stop it, run titan schedule pause %[1]s"
+	}
+	return []spec.Problem{{Message: fmt.Sprintf(message, definition.Name)}}
+}
+
+// retry also says what the jobs will not find as their author may expect.
+func (c *call) retry(op *fsm.Retry) (spec.Change, error) {
+	before := c.api.node.Stale()
+	change, err := c.change(op)
+	if err != nil {
+		return change, err
+	}
+	if run, err := before.Run(c.tenant, op.Run); err == nil {
+		stored, _ := before.Workflow(c.tenant, run.Workflow) // it may have been deleted
+		change.Warning = retryWarning(run, stored, change.Jobs, time.Now())
+	}
+	return change, nil
+}
+
+func retryWarning(run spec.RunStatus, stored spec.WorkflowStatus, reset int, now time.Time) string {
+	var lines []string
+	kept := -reset
+	for _, n := range run.Counts {
+		kept += n
+	}
+	if kept > 0 && scheduler.WorkspaceReleased(run.State, now.Sub(run.EndedAt)) {
+		when := "when the run completed"
+		if run.State != spec.RunCompleted {
+			when = "a day after the run ended"
+		}
+		lines = append(lines, "the workspace was given up "+when+
+			", so files that earlier jobs left in it are gone: if they are needed, retry the job that wrote them")
+	}
+	// A workflow that was deleted and stored again counts its revisions from 1.
+	if run.WorkflowRevision > 0 && (stored.Revision > run.WorkflowRevision || stored.UpdatedAt.After(run.CreatedAt)) {
+		lines = append(lines, fmt.Sprintf(
+			"workflow %s has changed, and the retry uses revision %d, which the run started with: for the current one (revision %d), run titan workflow start %[1]s",
+			run.Workflow, run.WorkflowRevision, stored.Revision))
+	}
+	return strings.Join(lines, "\n")
+}
