@@ -52,7 +52,11 @@ func runTrial(ctx context.Context, input io.Reader) error {
 		abort(errors.New("interrupted"))
 	}()
 	h := &history.History{Seed: t.Seed, Servers: t.Servers, Duration: t.Duration, WorkerTimeout: lab.WorkerTimeout, LeftOut: t.LeftOut}
-	var err error
+	// The nodes inherit this, and must reach the receiver of outside actions directly.
+	err := os.Setenv("NO_PROXY", "*")
+	if err != nil {
+		return err
+	}
 	if t.recorder, err = history.NewRecorder(h, filepath.Join(t.Out, ledgerFile)); err != nil {
 		return err
 	}
@@ -82,6 +86,7 @@ func (t *trial) run(ctx context.Context, abort func(error)) error {
 	if err != nil {
 		return err
 	}
+	defer clients.Close()
 	if err := t.within(ctx, t.heal); err != nil {
 		return fmt.Errorf("form the cluster: %w", err)
 	}
@@ -98,6 +103,7 @@ func (t *trial) run(ctx context.Context, abort func(error)) error {
 	watchers.Go(func() { t.lab.WatchLeader(work) })
 	watchers.Go(func() { t.lab.WatchHashes(work) })
 
+	t.note("the runs that are to be pruned", t.within(ctx, func(ctx context.Context) error { return clients.AgeRuns(ctx, t.Duration) }))
 	pace, stopPace := context.WithTimeout(ctx, t.Duration)
 	defer stopPace()
 	clients.Start(work, pace)

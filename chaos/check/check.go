@@ -41,6 +41,12 @@ var checkers = []struct {
 	{"gates", "a gate holds until one decision wins", gates},
 	{"fan-out", "an each job has one job for each item", fanOut},
 	{"services", "a service ends up with its replicas, and stop is final", services},
+	{"concurrency", "a key has no more holders than its limit, but for lost ones", concurrency},
+	{"pruning", "old runs go, open and young ones stay, and an id can be used again", pruning},
+	{"files", "a job gets exactly the files that were shipped with its run", files},
+	{"actions", "each outside action arrives, and always under one id", actions},
+	{"secrets", "a job gets its tenant's current secret, and nothing shows it", secrets},
+	{"tenants", "a token reaches only its own tenant, and only until it is revoked", tenants},
 	{"linear-runs", "submit, cancel, retry, read and wait are linearizable", linearRuns},
 	{"linear-store", "the store is linearizable", linearStore},
 	{"replicas", "servers at one index have one state", replicas},
@@ -49,7 +55,9 @@ var checkers = []struct {
 	{"leftovers", "no process is left over", leftovers},
 }
 
-var needNoRuns = []string{"at-most-once", "linear-runs", "linear-store", "replicas", "ends", "crashes", "leftovers"}
+var needNoRuns = []string{
+	"at-most-once", "files", "actions", "secrets", "tenants", "linear-runs", "linear-store", "replicas", "ends", "crashes", "leftovers",
+}
 
 // All runs every checker.
 func All(h *history.History) []Verdict {

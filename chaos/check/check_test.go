@@ -92,6 +92,56 @@ var spoiled = []struct {
 	{"services", "fences [] answer", func(s *script) { s.Services[0].Answers = nil }},
 	{"services", "after it had stopped", func(s *script) { s.line(history.Entry{Run: "site", Job: "web", Fence: 99}) }},
 
+	{"concurrency", "2 jobs held the key db at once, with a limit of 1: [keyed/a (fence 51) keyed/b (fence 52)]", func(s *script) { s.entry(51, true).Offset = 999 }},
+	{"concurrency", "keyed/a (fence 50)", func(s *script) { s.job("keyed", "a").Attempts[0].Outcome = spec.OutcomeDrained }},
+	{"concurrency", "keyed/a (fence 50)", func(s *script) { s.Faults[1].Silenced = nil }},
+	{"concurrency", "3 jobs held the key pair", func(s *script) { s.entry(53, true).Offset, s.entry(54, true).Offset = 998, 999 }},
+	{"concurrency", "2 runs held the key db at once, with a limit of 1: [keyed next]", func(s *script) {
+		s.execute(history.Entry{Run: "keyed", Job: "late", Fence: 99})
+	}},
+
+	{"pruning", "at least 1s before it expires", func(s *script) { s.AgedRuns[0].Expires = second(1001) }},
+	{"pruning", "at least 10s before it expires", func(s *script) { s.Faults[2].Ahead = 0 }},
+	{"pruning", "open is gone", func(s *script) { s.miss("open", second(2000)) }},
+	{"pruning", "retried is gone", func(s *script) { s.miss("retried", second(2000)) }},
+	{"pruning", "reused is gone", func(s *script) { s.miss("reused", second(2000)) }},
+	{"pruning", "was never pruned", func(s *script) { s.first(history.Retry, "retried").Outcome = history.Unknown }},
+	{"pruning", "did not start a new run", func(s *script) { s.first(history.Submit, "reused").Answer.Created = false }},
+	{"pruning", "jumped was pruned, and is back", func(s *script) { s.find("jumped", "old") }},
+	{"pruning", `was read as one of "old"`, func(s *script) { s.find("reused", "old") }},
+	{"pruning", "a retry of retried was refused", func(s *script) {
+		c := s.first(history.Retry, "retried")
+		c.Outcome, c.Code = history.Failed, spec.CodeInvalid
+	}},
+
+	{"files", "found files with the digest cd", func(s *script) { s.saw("files-1", "sum", "cd") }},
+	{"files", "shipped/other never got to read", func(s *script) { s.FileRuns[0].Jobs = []string{"sum", "other"} }},
+	{"files", `ended as "failed"`, func(s *script) { s.FileRuns[0].State = spec.RunFailed }},
+	{"files", "though its files had been stored", func(s *script) { s.FileRuns[0].Refusal = "upload them first" }},
+
+	{"actions", `under the key "outside@200.7"`, func(s *script) { s.Actions.Deliveries[2].IdempotencyKey += ".7" }},
+	{"actions", `and the id "outside@201"`, func(s *script) { s.Actions.Deliveries[2].FiringID = "outside@201" }},
+	{"actions", "outside@202 arrived, and is not on record", func(s *script) { s.deliver(202, "") }},
+	{"actions", "outside@203 arrived, and is not on record", func(s *script) { s.deliver(203, "") }},
+	{"actions", "never accepted it", func(s *script) { s.Actions.Deliveries = s.Actions.Deliveries[:1] }},
+	{"actions", `with the reply "200 OK: second"`, func(s *script) { s.Actions.Deliveries[2].Receipt = "other" }},
+	{"actions", "ended as sending", func(s *script) { s.Actions.Firings[201] = spec.Firing{State: spec.FiringSending} }},
+	{"actions", "never fired for 201", func(s *script) { delete(s.Actions.Firings, 201) }},
+	{"actions", "never fired for 202", func(s *script) { s.Actions.Through = second(202) }},
+
+	{"secrets", "which red-2 had replaced", func(s *script) { s.saw("secret-1", "after", "red-1") }},
+	{"secrets", "blue-1, which its tenant never set", func(s *script) { s.saw("secret-1", "after", "blue-1") }},
+	{"secrets", "never got to read its secret", func(s *script) { s.SecretRuns[0].Released["other"] = s.moment() }},
+	{"secrets", `ended as "failed"`, func(s *script) { s.SecretRuns[0].State = spec.RunFailed }},
+	{"secrets", "shows the secret red-1", func(s *script) { s.first(history.View, "/log").Answer.Value = "it is red-1" }},
+	{"secrets", "shows the secret blue-1", func(s *script) { s.first(history.Trespass, "/theirs").Error = "not blue-1" }},
+	{"secrets", "in the log of w1", func(s *script) { s.LoggedSecrets = []string{"w1: red-1"} }},
+
+	{"tenants", "was allowed /theirs", func(s *script) { s.first(history.Trespass, "/theirs").Outcome = history.OK }},
+	{"tenants", "showed red something of blue", func(s *script) { s.first(history.View, "/log").Answer.Value = history.Mark("blue") }},
+	{"tenants", "red left first at /kv", func(s *script) { s.first(history.View, "/kv").Answer.Value = "second" }},
+	{"tenants", "guest was revoked", func(s *script) { s.call(history.Call{Kind: history.TokenPut, Tenant: "red", Key: "guest"}) }},
+
 	{"linear-runs", "no order explains", func(s *script) {
 		s.call(history.Call{Kind: history.Read, Key: "idle", Contended: true, Answer: history.Answer{Value: "left", State: spec.RunRunning}})
 	}},
@@ -155,7 +205,7 @@ func TestEachCheckerRejectsItsSpoiledHistories(t *testing.T) {
 
 func TestAStalledMachineExcusesALoss(t *testing.T) {
 	s := sound()
-	s.Stalls, s.Faults = []history.Span{s.Faults[0].Span}, s.Faults[1:]
+	s.Stalls, s.Faults = []history.Span{s.Faults[0].Span, s.Faults[1].Span}, s.Faults[2:]
 	if failed := Failed(All(s.History)); len(failed) > 0 {
 		t.Errorf("%v failed", failed)
 	}

@@ -17,8 +17,12 @@ type evidence struct {
 	jobs     map[jobKey]spec.JobStatus
 	planned  map[jobKey]history.Job
 	attempts map[uint64]spec.Attempt
-	// calls holds the calls by their key, in order of their end.
-	calls map[string][]history.Call
+	// calls holds the calls in the default tenant by their key, in order of their
+	// end, and tenantCalls those in each other tenant.
+	calls       map[string][]history.Call
+	tenantCalls map[string][]history.Call
+	// observed holds what each job saw, by the label of its run.
+	observed map[jobKey][]string
 	// executions holds what the ledger shows of each job, in order of fence.
 	executions map[jobKey][]*execution
 }
@@ -48,6 +52,7 @@ func index(h *history.History) *evidence {
 		History: h, runs: map[string]spec.RunStatus{}, jobs: map[jobKey]spec.JobStatus{},
 		planned: map[jobKey]history.Job{}, attempts: map[uint64]spec.Attempt{},
 		calls: map[string][]history.Call{}, executions: map[jobKey][]*execution{},
+		tenantCalls: map[string][]history.Call{}, observed: map[jobKey][]string{},
 	}
 	// A retry can drop the items of an each job, and their attempts with them.
 	for _, s := range h.Sightings {
@@ -66,7 +71,15 @@ func index(h *history.History) *evidence {
 		}
 	}
 	for _, c := range h.Calls {
-		e.calls[c.Key] = append(e.calls[c.Key], c)
+		if c.Tenant == "" {
+			e.calls[c.Key] = append(e.calls[c.Key], c)
+		} else {
+			e.tenantCalls[c.Tenant] = append(e.tenantCalls[c.Tenant], c)
+		}
+	}
+	for _, o := range h.Observations {
+		key := jobKey{o.Label, o.Job}
+		e.observed[key] = append(e.observed[key], o.Value)
 	}
 	e.indexLedger()
 	return e

@@ -98,6 +98,11 @@ func sound() *script {
 	s.scheduled()
 	s.served()
 	s.contended()
+	s.keyed()
+	s.aged()
+	s.shipped()
+	s.sent()
+	s.tenanted()
 	for _, server := range []string{"s1", "s2"} {
 		s.Hashes = append(s.Hashes, history.Hash{Server: server, StateHash: spec.StateHash{Index: 9, Hash: "aa"}, Final: true})
 	}

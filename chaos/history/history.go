@@ -17,9 +17,12 @@ type History struct {
 	LeftOut []string
 
 	// Plans holds, by run id, the jobs that clients asked for.
-	Plans  map[string][]Job
-	Calls  []Call
-	Ledger []Entry
+	Plans map[string][]Job
+	// RunKeys holds the concurrency keys of those runs that have one.
+	RunKeys      map[string]spec.Concurrency
+	Calls        []Call
+	Ledger       []Entry
+	Observations []Observation
 	// Stalls are the spans in which the harness itself got no processor.
 	Stalls []Span
 	Faults []Fault
@@ -30,7 +33,14 @@ type History struct {
 	Hashes    []Hash
 	Schedules map[string]*Schedule
 
-	// Runs lists every run after healing, with its jobs, unless Unread is set.
+	AgedRuns   []AgedRun
+	FileRuns   []FileRun
+	SecretRuns []SecretRun
+	Actions    Actions
+	// LoggedSecrets are the lines of the nodes' logs that hold a secret.
+	LoggedSecrets []string
+
+	// Runs lists every run of the default tenant after healing, with its jobs, unless Unread is set.
 	Runs     []spec.RunStatus
 	Unread   bool
 	Services []Service
@@ -68,7 +78,8 @@ type Job struct {
 	// Items is what an each job fans out over. It is nil for any other job.
 	Items []string
 	// Reads is the parent whose fence the job takes as an input.
-	Reads string `json:",omitempty"`
+	Reads       string            `json:",omitempty"`
+	Concurrency *spec.Concurrency `json:",omitempty"`
 	// Late marks a job that joins its run after admission.
 	Late bool `json:",omitempty"`
 }
@@ -83,6 +94,8 @@ type Fault struct {
 	Silenced []string `json:",omitempty"`
 	// Stoppable are the nodes to which it gave a reason to exit.
 	Stoppable []string `json:",omitempty"`
+	// Ahead is the most by which it put a server's clock ahead of the others.
+	Ahead time.Duration `json:",omitempty"`
 }
 
 // Exit is the end of a node's process that the harness did not ask for, or that

@@ -32,11 +32,19 @@ type Entry struct {
 // After reports whether the line was written after m.
 func (e Entry) After(m Moment) bool { return e.Offset >= m.Ledger }
 
-// ParseLedger reads lines of two forms, in which "-" stands for an empty word:
+// Observation is a line in which a job says what it was given.
+type Observation struct {
+	// Label names the run, whose id may name others too.
+	Label, Job, Value string
+}
+
+// ParseLedger adds a ledger to the history. It has lines of three forms, in which
+// "-" stands for an empty word:
 //
 //	tick NANOSECONDS
 //	start|end RUN JOB WORKER ATTEMPT FENCE EXIT SAW ITEM SCHEDULED_AT
-func ParseLedger(text string) (entries []Entry, stalls []Span, err error) {
+//	saw LABEL JOB VALUE
+func (h *History) ParseLedger(text string) (err error) {
 	var offset int64
 	var now time.Duration
 	for line := range strings.Lines(text) {
@@ -46,21 +54,25 @@ func ParseLedger(text string) (entries []Entry, stalls []Span, err error) {
 			last := now
 			_, err = fmt.Sscanf(rest, "%d\n", &now)
 			if last > 0 && now-last > StallThreshold {
-				stalls = append(stalls, Span{From: last, To: now})
+				h.Stalls = append(h.Stalls, Span{From: last, To: now})
 			}
 		case "start", "end":
 			e := Entry{Offset: offset, At: now, End: word == "end"}
 			_, err = fmt.Sscanf(rest, "%s %s %s %d %d %d %d %s %s\n",
 				&e.Run, &e.Job, &e.Worker, &e.Attempt, &e.Fence, &e.Exit, &e.Saw, &e.Item, &e.ScheduledAt)
 			e.Item, e.ScheduledAt = strings.TrimPrefix(e.Item, "-"), strings.TrimPrefix(e.ScheduledAt, "-")
-			entries = append(entries, e)
+			h.Ledger = append(h.Ledger, e)
+		case "saw":
+			var o Observation
+			_, err = fmt.Sscanf(rest, "%s %s %s\n", &o.Label, &o.Job, &o.Value)
+			h.Observations = append(h.Observations, o)
 		default:
 			err = fmt.Errorf("unknown word %q", word)
 		}
 		if err != nil {
-			return nil, nil, fmt.Errorf("read ledger line %q: %w", line, err)
+			return fmt.Errorf("read ledger line %q: %w", line, err)
 		}
 		offset += int64(len(line))
 	}
-	return entries, stalls, nil
+	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/titan/titan/spec"
 )
 
 const tickInterval = 100 * time.Millisecond
@@ -26,6 +28,7 @@ func NewRecorder(h *History, ledgerPath string) (*Recorder, error) {
 		return nil, err
 	}
 	h.Plans, h.Schedules = map[string][]Job{}, map[string]*Schedule{}
+	h.RunKeys, h.Actions.Firings = map[string]spec.Concurrency{}, map[int64]spec.Firing{}
 	return &Recorder{ledger: ledger, origin: time.Now(), history: h}, nil
 }
 
@@ -74,6 +77,5 @@ func (r *Recorder) Close() error {
 	if err != nil {
 		return err
 	}
-	r.history.Ledger, r.history.Stalls, err = ParseLedger(string(text))
-	return err
+	return r.history.ParseLedger(string(text))
 }

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,8 +41,11 @@ type Request struct {
 	// Method is GET when empty.
 	Method, Path string
 	// ID is the request id of a write.
-	ID      string
+	ID string
+	// In and Out are JSON, unless they are a []byte and a *[]byte.
 	In, Out any
+	// Tenant is the one to act in, and Token stands in for the admin's.
+	Tenant, Token string
 	// Timeout is two seconds when zero.
 	Timeout time.Duration
 }
@@ -53,8 +57,8 @@ func (c *Client) Do(ctx context.Context, server *Node, r Request) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
-	var body []byte
-	if r.In != nil {
+	body, raw := r.In.([]byte)
+	if r.In != nil && !raw {
 		var err error
 		if body, err = json.Marshal(r.In); err != nil {
 			return err
@@ -64,7 +68,12 @@ func (c *Client) Do(ctx context.Context, server *Node, r Request) error {
 	if err != nil {
 		return err
 	}
-	request.Header.Set("Authorization", "Bearer "+c.token)
+	if r.Tenant != "" {
+		query := request.URL.Query()
+		query.Set("tenant", r.Tenant)
+		request.URL.RawQuery = query.Encode()
+	}
+	request.Header.Set("Authorization", "Bearer "+cmp.Or(r.Token, c.token))
 	request.Header.Set("Content-Type", "application/json")
 	if r.ID != "" {
 		// Set under its canonical name, this header lets net/http send a write
@@ -92,6 +101,10 @@ func decode(response *http.Response, out any) error {
 		}
 		return refusal
 	case out == nil:
+		return nil
+	}
+	if raw, ok := out.(*[]byte); ok {
+		*raw = body
 		return nil
 	}
 	return json.Unmarshal(body, out)

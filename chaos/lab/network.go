@@ -33,7 +33,7 @@ func prepareRouter() error {
 func (n *Node) connect(subnet int) error {
 	n.namespace = filepath.Join(n.lab.config.Dir, n.Name+".netns")
 	n.IP = fmt.Sprintf("10.77.%d.2", subnet)
-	router := fmt.Sprintf("10.77.%d.1", subnet)
+	router := routerIP(subnet)
 	if err := os.WriteFile(n.namespace, nil, 0o644); err != nil {
 		return err
 	}
@@ -51,6 +51,16 @@ func (n *Node) connect(subnet int) error {
 	inner := fmt.Sprintf("link set lo up\naddress add %s/24 dev eth0\nlink set eth0 up\nroute add default via %s\n", n.IP, router)
 	return tool(inner, "nsenter", "--net="+n.namespace, "ip", "-batch", "-")
 }
+
+// HarnessIP returns an address of this process that every node can always reach.
+func (l *Lab) HarnessIP() string {
+	if l.config.Isolated {
+		return routerIP(1)
+	}
+	return "127.0.0.1"
+}
+
+func routerIP(subnet int) string { return fmt.Sprintf("10.77.%d.1", subnet) }
 
 // routerDevice names the router's end of the node's cable.
 func (n *Node) routerDevice() string { return "to-" + n.Name }

@@ -12,7 +12,7 @@ func clockOffsets(r *round) {
 		n.Skew(offset)
 	}
 	r.hold(4*time.Second, 8*time.Second)
-	r.Lab.AlignClocks(fastest)
+	r.alignClocks(fastest)
 }
 
 // clockJumps throws the leader's clock back and forth. One jump in six is long
@@ -30,5 +30,10 @@ func clockJumps(r *round) {
 			break
 		}
 	}
+	r.alignClocks(fastest)
+}
+
+func (r *round) alignClocks(fastest time.Duration) {
+	r.record.Ahead = fastest
 	r.Lab.AlignClocks(fastest)
 }

@@ -49,6 +49,8 @@ func killWorker(r *round) {
 // wipeWorker leaves a worker without its workspaces and its copies of shipped files.
 func wipeWorker(r *round) {
 	n := r.worker()
+	n.Kill()
+	r.hold(500*time.Millisecond, time.Second) // for its jobs to die and stop writing there
 	n.Wipe()
 	n.Start()
 }

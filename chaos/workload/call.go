@@ -26,12 +26,24 @@ type op struct {
 	answer func() history.Answer
 }
 
+// account is whom a request is sent as. The zero value is the admin in the
+// default tenant.
+type account struct{ tenant, token string }
+
+func (o op) as(a account) op {
+	o.call.Tenant, o.request.Token = a.tenant, a.token
+	if a.token == "" {
+		o.request.Tenant = a.tenant // a token has its own
+	}
+	return o
+}
+
 // send makes one try and records it.
 func (w *Workload) send(ctx context.Context, client *lab.Client, server *lab.Node, o op) history.Call {
 	call := o.call
 	call.Server, call.Request, call.Began = server.Name, o.request.ID, w.Recorder.Now()
 	err := client.Do(ctx, server, o.request)
-	call.Ended = w.Recorder.Now()
+	call.Ended, call.Clock = w.Recorder.Now(), w.Lab.Now()
 	call.Outcome, call.Code = lab.Classify(err)
 	if err != nil {
 		call.Error = err.Error()
@@ -139,13 +151,21 @@ func (w *Workload) sight(ctx context.Context, run string) (spec.RunStatus, bool)
 
 // awaitEnd waits for a run to end and then sights it.
 func (w *Workload) awaitEnd(ctx context.Context, run string) (spec.RunStatus, bool) {
+	if w.endOf(ctx, account{}, run) == "" {
+		return spec.RunStatus{}, false
+	}
+	return w.sight(ctx, run)
+}
+
+// endOf returns the state in which a run ends, or "" if that was not seen.
+func (w *Workload) endOf(ctx context.Context, a account, run string) spec.RunState {
 	for {
 		var status spec.RunStatus
-		if w.insist(ctx, waitingRead(run, 2*time.Second, "", &status)).Outcome != history.OK {
-			return status, false
+		if w.insist(ctx, waitingRead(run, 2*time.Second, "", &status).as(a)).Outcome != history.OK {
+			return ""
 		}
 		if status.State.Ended() {
-			return w.sight(ctx, run)
+			return status.State
 		}
 	}
 }

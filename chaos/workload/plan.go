@@ -92,7 +92,7 @@ func (s *step) behave(r *rand.Rand) {
 // job returns the definition that Titan gets.
 func (w *Workload) job(s step, program ...string) spec.Job {
 	job := spec.Job{ID: s.ID, Type: s.Type, DependsOn: s.Parents}
-	job.When = s.When
+	job.When, job.Concurrency = s.When, s.Concurrency
 	if s.Type == spec.TypeGate {
 		job.Message = "Go on?"
 		return job

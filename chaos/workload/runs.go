@@ -27,7 +27,8 @@ func (w *Workload) SettleRuns(ctx context.Context) error {
 	})
 }
 
-// Collect reads every run with its jobs into the evidence.
+// Collect reads every run with its jobs into the evidence, and searches the
+// nodes' logs for secrets.
 func (w *Workload) Collect(ctx context.Context) error {
 	w.Recorder.Record(func(h *history.History) { h.Unread = true })
 	var runs []spec.RunStatus
@@ -49,5 +50,6 @@ func (w *Workload) Collect(ctx context.Context) error {
 		}
 	}
 	w.Recorder.Record(func(h *history.History) { h.Runs, h.Unread = runs, false })
-	return nil
+	w.searchLogs()
+	return w.readAgedRuns(ctx)
 }

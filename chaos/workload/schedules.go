@@ -89,13 +89,17 @@ func (w *Workload) SettleSchedules(ctx context.Context) error {
 		if err := lab.Await(ctx, caughtUp); err != nil {
 			return err
 		}
-		w.insist(ctx, op{
-			call:    history.Call{Kind: history.Pause, Key: s.Name},
-			request: w.write(http.MethodPost, "/v1/schedules/"+s.Name+"/pause", nil, nil),
-		})
+		w.insist(ctx, w.pauseSchedule(s.Name))
 		if err := lab.Await(ctx, caughtUp); err != nil {
 			return err
 		}
 	}
-	return nil
+	return w.settleActions(ctx, now)
+}
+
+func (w *Workload) pauseSchedule(name string) op {
+	return op{
+		call:    history.Call{Kind: history.Pause, Key: name},
+		request: w.write(http.MethodPost, "/v1/schedules/"+name+"/pause", nil, nil),
+	}
 }

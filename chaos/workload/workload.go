@@ -8,6 +8,7 @@ package workload
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -28,7 +29,7 @@ type Config struct {
 	Lab      *lab.Lab
 	Recorder *history.Recorder
 	Seed     uint64
-	// Dir is where the jobs' script is put.
+	// Dir is where the jobs' scripts are put.
 	Dir string
 }
 
@@ -41,11 +42,14 @@ type Workload struct {
 	servicePort int
 	serial      atomic.Int64
 	clients     sync.WaitGroup
+	observer    string
+	receiver    *receiver
+	aged        []*agedRun
 }
 
 // New prepares a workload.
 func New(c Config) (*Workload, error) {
-	w := &Workload{Config: c, client: c.Lab.NewClient(), script: filepath.Join(c.Dir, "job.sh")}
+	w := &Workload{Config: c, client: c.Lab.NewClient(), script: filepath.Join(c.Dir, "job.sh"), observer: filepath.Join(c.Dir, "observe.sh")}
 	var err error
 	if w.self, err = os.Executable(); err != nil {
 		return nil, err
@@ -53,8 +57,15 @@ func New(c Config) (*Workload, error) {
 	if w.servicePort, err = c.Lab.FreePort(); err != nil {
 		return nil, err
 	}
-	return w, os.WriteFile(w.script, []byte(jobScript), 0o644)
+	if err := errors.Join(os.WriteFile(w.script, []byte(jobScript), 0o644), os.WriteFile(w.observer, []byte(observerScript), 0o644)); err != nil {
+		return nil, err
+	}
+	w.receiver, err = startReceiver(c.Lab.HarnessIP(), c.Recorder)
+	return w, err
 }
+
+// Close stops the receiver of outside actions.
+func (w *Workload) Close() { _ = w.receiver.server.Close() } // its listener holds nothing
 
 // Start sets the clients going. They begin nothing new once pace has ended, and
 // see what they have begun through for as long as ctx lasts.
@@ -71,6 +82,12 @@ func (w *Workload) Start(ctx, pace context.Context) {
 		func(r *rand.Rand) { w.contendForValues(ctx, pace, r, values) },
 		func(r *rand.Rand) { w.contendForValues(ctx, pace, r, values) },
 		func(r *rand.Rand) { w.contendForValues(ctx, pace, r, values) },
+		func(r *rand.Rand) { w.shareKeys(ctx, pace, r) },
+		func(r *rand.Rand) { w.shipFiles(ctx, pace, r) },
+		func(r *rand.Rand) { w.outliveRuns(ctx, r) },
+		func(*rand.Rand) { w.outsideActions(ctx, pace) },
+		func(r *rand.Rand) { w.tenancy(ctx, pace, r, "red", "blue") },
+		func(r *rand.Rand) { w.tenancy(ctx, pace, r, "blue", "red") },
 	} {
 		w.clients.Go(func() { client(rand.New(rand.NewPCG(^w.Seed, uint64(stream)))) })
 	}

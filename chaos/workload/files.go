@@ -1,0 +1,111 @@
+package workload
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"time"
+
+	"github.com/titan/titan/chaos/history"
+	"github.com/titan/titan/spec"
+	"github.com/titan/titan/spec/bundle"
+)
+
+const (
+	// largeFileBytes takes several log entries, and several chunks to a worker.
+	// Every snapshot carries it from then on, so a run has only one such file.
+	largeFileBytes = 600 << 10
+	smallFileBytes = 8 << 10
+)
+
+var shipper = account{tenant: "files"}
+
+// archive is a bundle of one file of random bytes, whose name no other has. So
+// a file that another run left in a workspace shows beside it.
+type archive struct {
+	data   []byte
+	digest string
+}
+
+func newArchive(r *rand.Rand, size int) archive {
+	content := make([]byte, size)
+	for i := range content {
+		content[i] = byte(r.Uint32())
+	}
+	sum := sha256.Sum256(content)
+	digest := hex.EncodeToString(sum[:])
+	data, err := bundle.PackFiles(map[string][]byte{"data-" + digest: content})
+	if err != nil {
+		panic(fmt.Sprintf("one small file cannot be packed: %v", err))
+	}
+	return archive{data: data, digest: digest}
+}
+
+func (w *Workload) upload(a archive) op {
+	hash := bundle.Hash(a.data)
+	request := w.write(http.MethodPut, "/v1/bundles/"+hash, a.data, nil)
+	request.Timeout = 5 * time.Second
+	return op{call: history.Call{Kind: history.Upload, Key: hash}, request: request}
+}
+
+// fileRun is a run whose jobs take the digest of an archive's file.
+type fileRun struct {
+	account  account
+	id       string
+	workflow string
+	archive  archive
+	// delays has one for each job.
+	delays []time.Duration
+	fails  bool
+}
+
+// runWithFiles submits a run whose archive is stored, and records how it ends. It
+// returns the answer to the submit, and records nothing else if that is a refusal.
+func (w *Workload) runWithFiles(ctx context.Context, f fileRun) history.Call {
+	record := history.FileRun{Label: w.unique("files"), Run: f.id, Digest: f.archive.digest, Want: spec.RunCompleted}
+	status := 0
+	if f.fails {
+		status, record.Want = 1, spec.RunFailed
+	}
+	workflow := &spec.Workflow{Name: f.workflow, Project: new(true)}
+	for i, delay := range f.delays {
+		job := w.observe(fmt.Sprint("sum", i), record.Label, "files", status)
+		job.Delay = new(spec.Duration(delay))
+		workflow.Jobs, record.Jobs = append(workflow.Jobs, job), append(record.Jobs, job.ID)
+	}
+	submission := spec.Submission{ID: f.id, Workflow: workflow, Bundle: bundle.Hash(f.archive.data)}
+	call := w.insist(ctx, w.admission(history.Submit, f.id, "/v1/runs", submission).as(f.account))
+	if call.Outcome == history.OK {
+		record.State = w.endOf(ctx, f.account, f.id)
+		w.Recorder.Record(func(h *history.History) { h.FileRuns = append(h.FileRuns, record) })
+	}
+	return call
+}
+
+// shipFiles runs jobs on new files and on files that were uploaded long before.
+// A run's jobs start seconds apart, so that faults fall between them.
+func (w *Workload) shipFiles(ctx, pace context.Context, r *rand.Rand) {
+	var stored []archive
+	for pause(pace, r, time.Second) {
+		f := fileRun{account: shipper, id: w.unique("shipped"), workflow: "shipped", delays: []time.Duration{0, 0, 2 * time.Second}}
+		if len(stored) > 1 && r.IntN(2) == 0 {
+			f.archive = pick(r, stored[1], pick(r, stored...))
+		} else {
+			size := 1 + r.IntN(smallFileBytes)
+			if len(stored) == 1 {
+				size = largeFileBytes
+			}
+			f.archive = newArchive(r, size)
+			w.insist(ctx, w.upload(f.archive).as(shipper))
+			stored = append(stored, f.archive)
+		}
+		if call := w.runWithFiles(ctx, f); call.Code != "" {
+			// Its archive was acknowledged, and is new or has a run that is kept.
+			refused := history.FileRun{Run: f.id, Want: spec.RunCompleted, Refusal: call.Error}
+			w.Recorder.Record(func(h *history.History) { h.FileRuns = append(h.FileRuns, refused) })
+		}
+	}
+}
