@@ -72,7 +72,7 @@ func (w *world) faultOfOutcome(l *leader, a *attempt) string {
 // assigned records a new attempt, and checks that there is a reason for one.
 func (w *world) assigned(r *run, j *job, shown *spec.Attempt) *attempt {
 	c := &w.record
-	a := &attempt{fence: shown.Fence, run: r, job: j, process: c.processes[w.log.state.Worker(shown.Worker).Instance]}
+	a := &attempt{fence: shown.Fence, run: r, job: j, process: c.processes[w.log.state.Worker(shown.Worker).Instance], secrets: c.secret.settled}
 	if why := w.faultOfAssignment(a); why != "" {
 		w.fail("%s/%s got fence %d, but %s", r.id, j.id, a.fence, why)
 	}
@@ -189,6 +189,8 @@ func (w *world) faultOfStart(e *execution) string {
 		return "that was not assigned to this process"
 	case a.outcome != "" && a.outcome != spec.OutcomeLost && a.outcome != unseen:
 		return "that is recorded as " + string(a.outcome)
+	default:
+		return w.faultOfSecrets(a, e)
 	}
 	return ""
 }

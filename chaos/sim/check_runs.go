@@ -3,6 +3,7 @@ package main
 import (
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/spec"
@@ -16,20 +17,32 @@ func (w *world) observe(l *leader) {
 	c.runs = slices.DeleteFunc(c.runs, func(r *run) bool {
 		revision, state, kept := w.log.state.RunRevision(tenant, r.id)
 		if !kept {
-			if !r.state.Ended() || w.servers.config.Keep == 0 {
-				w.fail("the accepted run %s is gone", r.id)
-			}
+			w.checkPruned(r)
 			w.count("runs pruned")
 			return true
 		}
 		if revision != r.revision || state != r.state {
 			w.require(revision > r.revision, "run %s changed, but its revision did not rise", r.id)
+			if state != r.state {
+				r.changedAt = time.Duration(w.log.state.Now)
+			}
 			r.revision, r.state = revision, state
 			w.observeRun(l, r)
 		}
 		return false
 	})
 	w.checkOpenAttempts()
+	c.secret.settled = len(c.secret.values)
+}
+
+func (w *world) checkPruned(r *run) {
+	keep := w.servers.keep
+	if r.state == spec.RunFailed {
+		keep = w.servers.keepFailed
+	}
+	w.require(r.state.Ended() && keep > 0, "the accepted run %s is gone", r.id)
+	age := time.Duration(w.log.state.Now) - r.changedAt
+	w.require(age >= keep, "run %s was pruned too young: %s after it had %s", r.id, age, r.state)
 }
 
 func (w *world) observeRun(l *leader, r *run) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -125,6 +126,18 @@ func (w *world) windDownSchedule() {
 		w.send(&fsm.PauseSchedule{Name: scheduleName, Paused: true}, func(fsm.Reply, spec.Code) { s.windingDown = false })
 	}
 	look()
+}
+
+// receiveAction is the other system, which tells a repeat by its id.
+func (w *world) receiveAction(m fsm.Message) {
+	if w.tamper.action != nil {
+		w.tamper.action(&m)
+	}
+	sent := w.record.schedule.sent
+	if sent[m.At]++; sent[m.At] > 1 {
+		w.count("outside actions sent again")
+	}
+	w.require(m.ID == scheduleName+"@"+strconv.FormatInt(m.At, 10), "the occurrence %d was sent under another id, %s", m.At, m.ID)
 }
 
 // checkSchedule runs at the end: an outside action was sent if and only if it fired.

@@ -28,7 +28,9 @@ type call struct {
 	answered bool
 }
 
-func (w *world) send(op fsm.Op, effect func(fsm.Reply, spec.Code)) {
+func (w *world) send(op fsm.Op, effect func(fsm.Reply, spec.Code)) { w.sendIn(tenant, op, effect) }
+
+func (w *world) sendIn(tenant string, op fsm.Op, effect func(fsm.Reply, spec.Code)) {
 	id := strconv.FormatUint(w.nextSerial(), 10)
 	w.clients.unanswered++
 	w.seen["requests"]++

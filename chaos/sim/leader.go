@@ -14,7 +14,9 @@ const workerTimeout = time.Second
 // servers is the part of the cluster that elects.
 type servers struct {
 	config scheduler.Config
-	term   uint64
+	// keep and keepFailed are what the operator asked for, or zero for the defaults.
+	keep, keepFailed time.Duration
+	term             uint64
 	// current is nil during an election. Others in leading only believe that they lead.
 	current *leader
 	leading []*leader
@@ -54,8 +56,9 @@ type proposal struct {
 func (w *world) startServers() {
 	w.servers.config = scheduler.Config{WorkerTimeout: workerTimeout}
 	if w.chance(4) {
-		w.servers.config.Keep, w.servers.config.KeepFailed = 200*ms, 600*ms
+		w.servers.keep, w.servers.keepFailed = 200*ms, 600*ms
 	}
+	w.servers.config.Keep, w.servers.config.KeepFailed = w.servers.keep, w.servers.keepFailed
 	if w.chance(16) {
 		w.servers.config.MaxOpenJobs = 8
 	}
@@ -249,7 +252,7 @@ func (l *leader) release(p *proposal) {
 		w.reply(l.calls[answer.Ticket], answer)
 	}
 	for _, d := range p.Deliveries {
-		w.record.schedule.sent[d.Message.At]++
+		w.receiveAction(*d.Message)
 		w.after(w.latency(), func() { l.post(scheduler.Delivered{Message: d.Message, Reply: "ok"}) })
 	}
 	l.proposal = nil

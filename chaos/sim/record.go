@@ -3,6 +3,7 @@ package main
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/titan/titan/spec"
 )
@@ -22,6 +23,7 @@ type record struct {
 
 	schedule scheduleRecord
 	value    spec.Value
+	secret   secretRecord
 }
 
 func newRecord() record {
@@ -37,6 +39,8 @@ type run struct {
 	jobs     []*job
 	revision uint64
 	state    spec.RunState
+	// changedAt is the time of the entry that gave it that state.
+	changedAt time.Duration
 	// stoppable says that something gave a reason to cancel jobs.
 	stoppable bool
 }
@@ -62,6 +66,8 @@ type attempt struct {
 	job     *job
 	process *process
 	outcome spec.Outcome
+	// secrets is how many values the secret had had before it was assigned.
+	secrets int
 }
 
 func (c *record) addRun(id string, workflow *spec.Workflow) {

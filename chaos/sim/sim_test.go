@@ -29,6 +29,7 @@ func TestSeedsPassAndExerciseEverything(t *testing.T) {
 		"attempts cancelled", "attempts completed", "attempts drained", "attempts failed", "attempts lost", "attempts timeout",
 		"cancels", "retries asked for", "late admissions", "submits repeated", "gates decided", "inputs passed", "runs pruned",
 		"views of a completed fan-out", "replicas that became ready", "store writes that lost a race", "workspaces removed",
+		"secrets passed", "outside actions sent again",
 		"firings fired", "firings sending", "firings skipped", "clock jumps", "restores from a snapshot",
 		"messages delayed", "messages dropped", "messages repeated", "requests repeated after they took effect",
 		"proposals committed as their leader fell", "proposals lost with their leader", "proposals appended in a later term",
@@ -87,6 +88,23 @@ func swapOp[T fsm.Op](swap func(T) fsm.Op) tamper {
 	}}
 }
 
+// firstSecretOnly gives each attempt the secret that the first one of its seed got.
+func firstSecretOnly() tamper {
+	var first []string
+	return tamper{
+		config: func(*scheduler.Config) { first = nil },
+		down: func(down *wire.Down) {
+			for i := range down.Assign {
+				if a := &down.Assign[i]; first == nil {
+					first = a.Secrets
+				} else if a.Secrets != nil {
+					a.Secrets = first
+				}
+			}
+		},
+	}
+}
+
 // afterEntries has every server do something that the log does not say.
 func afterEntries(do func(*fsm.State, *fsm.Draft)) tamper {
 	return tamper{applied: func(_, after *fsm.State) *fsm.State {
@@ -106,16 +124,20 @@ func TestEachKindOfFaultIsCaught(t *testing.T) {
 		"outputs are not those of its last attempt": eachResult(func(r *wire.Result) {
 			r.Outputs = slices.Concat([]string{"fence=0"}, r.Outputs[min(1, len(r.Outputs)):])
 		}),
-		"no progress after healing":   {down: func(down *wire.Down) { down.Ack = nil }},
-		"alive and was heard in time": {config: func(c *scheduler.Config) { c.WorkerTimeout /= 5 }},
-		"is gone":                     {config: func(c *scheduler.Config) { c.KeepJobs = 1 }, clock: func(c *scheduler.Clock) { c.Wall = epoch.Add(100 * c.Steady) }},
-		"got two answers":             {request: func(r *fsm.Request) { r.ID = "" }},
-		"it is still running":         {up: func(up *wire.Up) { up.Leaving = up.Draining }},
-		"it was cancelled":            swapOp(func(op *fsm.Cancel) fsm.Op { return &fsm.Cancel{Run: op.Run, Job: "j0"} }),
-		"nobody cancelled it":         swapOp(func(op *fsm.Retry) fsm.Op { return &fsm.Cancel{Run: op.Run} }),
-		"nobody approved it":          swapOp(func(op *fsm.Decide) fsm.Op { return &fsm.Decide{Run: op.Run, Job: op.Job, Approve: true} }),
-		"nobody asked for another":    swapOp(func(op *fsm.Retry) fsm.Op { return &fsm.Retry{Run: op.Run, Job: "j0"} }),
-		"did not take effect":         {applied: func(before, _ *fsm.State) *fsm.State { return before }},
+		"no progress after healing":    {down: func(down *wire.Down) { down.Ack = nil }},
+		"alive and was heard in time":  {config: func(c *scheduler.Config) { c.WorkerTimeout /= 5 }},
+		"is gone":                      {config: func(c *scheduler.Config) { c.KeepJobs = 1 }, clock: func(c *scheduler.Clock) { c.Wall = epoch.Add(100 * c.Steady) }},
+		"pruned too young":             {config: func(c *scheduler.Config) { c.KeepFailed = c.Keep }},
+		"sent under another id":        {action: func(m *fsm.Message) { m.ID += ".2" }},
+		"its tenant never set":         {request: func(r *fsm.Request) { r.Tenant = tenant }},
+		"its secret had been replaced": firstSecretOnly(),
+		"got two answers":              {request: func(r *fsm.Request) { r.ID = "" }},
+		"it is still running":          {up: func(up *wire.Up) { up.Leaving = up.Draining }},
+		"it was cancelled":             swapOp(func(op *fsm.Cancel) fsm.Op { return &fsm.Cancel{Run: op.Run, Job: "j0"} }),
+		"nobody cancelled it":          swapOp(func(op *fsm.Retry) fsm.Op { return &fsm.Cancel{Run: op.Run} }),
+		"nobody approved it":           swapOp(func(op *fsm.Decide) fsm.Op { return &fsm.Decide{Run: op.Run, Job: op.Job, Approve: true} }),
+		"nobody asked for another":     swapOp(func(op *fsm.Retry) fsm.Op { return &fsm.Retry{Run: op.Run, Job: "j0"} }),
+		"did not take effect":          {applied: func(before, _ *fsm.State) *fsm.State { return before }},
 		"not assigned to this process": {down: func(down *wire.Down) {
 			for i := range down.Assign {
 				down.Assign[i].Job = "j0"

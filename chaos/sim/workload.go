@@ -23,6 +23,9 @@ type features struct{ gates, each, services, keys, deadlines bool }
 
 func (w *world) planWork(storm time.Duration) {
 	f := features{gates: w.chance(3), each: w.chance(3), services: w.chance(4), keys: w.chance(3), deadlines: w.chance(4)}
+	if w.chance(4) {
+		w.planSecrets(storm)
+	}
 	for i := range (1 + w.random.IntN(4)) * w.size {
 		w.after(w.upTo(storm*3/4), func() { w.startRun("r"+strconv.Itoa(i), f) })
 	}
@@ -144,6 +147,10 @@ func (w *world) drawJob(id string, earlier []spec.Job, f features) spec.Job {
 	}
 	if f.keys && w.chance(2) {
 		job.Concurrency = &spec.Concurrency{Key: "jobs", Limit: 1}
+	}
+	// A run that names a missing secret is refused.
+	if len(w.record.secret.values) > 0 && w.chance(2) {
+		job.Secrets = map[string]string{secretVariable: secretName}
 	}
 	if source != nil && job.When == "" && w.chance(2) {
 		job.Inputs = map[string]string{"PARENT": source.ID + ".fence"}

@@ -40,6 +40,7 @@ type tamper struct {
 	up      func(*wire.Up)
 	down    func(*wire.Down)
 	request func(*fsm.Request)
+	action  func(*fsm.Message)
 	config  func(*scheduler.Config)
 	clock   func(*scheduler.Clock)
 	// applied may replace the state after an entry.

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/titan/titan/cluster/credentials"
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/spec"
+)
+
+const (
+	secretName     = "password"
+	secretVariable = "PASSWORD"
+	// otherTenant does nothing but keep a secret of the same name.
+	otherTenant = "other"
+)
+
+// secretRecord follows the one secret that jobs may name.
+type secretRecord struct {
+	// values are those that it has had, in order, as a job gets them.
+	values []string
+	// settled is how many of them it had before the entry that is being observed.
+	settled int
+}
+
+func (w *world) planSecrets(storm time.Duration) {
+	w.setSecret(tenant)
+	for range 4 * w.size {
+		w.after(w.upTo(storm), func() { w.setSecret(pick(w, tenant, otherTenant)) })
+	}
+}
+
+func (w *world) setSecret(owner string) {
+	value := owner + "-" + strconv.FormatUint(w.nextSerial(), 10)
+	var plain *credentials.Keyring
+	w.sendIn(owner, &fsm.PutSecret{Name: secretName, Sealed: plain.Seal([]byte(value))}, func(_ fsm.Reply, code spec.Code) {
+		w.require(code == "", "the secret was refused: %s", code)
+		if s := &w.record.secret; owner == tenant {
+			s.values = append(s.values, secretVariable+"="+value)
+		}
+	})
+}
+
+// faultOfSecrets says why an attempt may not start with the secrets that it has.
+func (w *world) faultOfSecrets(a *attempt, e *execution) string {
+	switch {
+	case len(a.job.definition.Secrets) == 0:
+		if len(e.Secrets) > 0 {
+			return "it got a secret that it does not name"
+		}
+	case len(e.Secrets) == 0:
+		return "it lacks its secret"
+	default:
+		w.seen["secrets passed"]++
+		at := slices.Index(w.record.secret.values, e.Secrets[0])
+		if at < 0 {
+			return "its tenant never set " + e.Secrets[0]
+		}
+		if at+1 < a.secrets {
+			return "its secret had been replaced before it was assigned"
+		}
+	}
+	return ""
+}
