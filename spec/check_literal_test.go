@@ -56,6 +56,13 @@ jobs:
 		":2: defaults.env: DAY is a param too, and this wins", ":3: … the secret wins", ":5: … env: PW … the secret wins", ":6: … inputs: PW … the secret wins")
 }
 
+func TestAPathThatChoosesNoPythonIsWarnedOf(t *testing.T) {
+	wantWarnings(t, `jobs:
+  - {id: a, file: a.py, env: {PATH: /opt/venv/bin}}
+  - {id: b, file: a.py}
+  - {id: c, command: [python3, a.py], env: {PATH: /opt/venv/bin}}`, ":2: … the worker's PATH")
+}
+
 func TestAShebangInACommandIsWarnedOf(t *testing.T) {
 	wantWarnings(t, `jobs:
   - {id: a, command: "#!/bin/bash\n[[ -f x ]]"}

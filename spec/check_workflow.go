@@ -143,6 +143,7 @@ func (w *Workflow) checkJob(r *report, j *Job) {
 	j.check(r)
 	w.checkLiterals(r, j)
 	w.checkHidden(r, j)
+	w.checkPythonPath(r, j)
 }
 
 func (c *Concurrency) check(r *report) {

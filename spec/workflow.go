@@ -87,7 +87,8 @@ type Each struct {
 }
 
 // Concurrency lets at most Limit holders of Key go at once within a tenant.
-// A Limit of zero means one.
+// A Limit of zero means one. An attempt on a lost worker stops counting, though
+// it may still be running.
 type Concurrency struct {
 	Key   string `json:"key"`
 	Limit int    `json:"limit,omitempty"`

@@ -21,17 +21,18 @@ func callWith(body io.Reader) *call {
 
 func TestDecodeNamesTheFault(t *testing.T) {
 	for body, want := range map[string]string{
-		``:                           "needs a JSON body",
-		`{"id": "a"`:                 "ends in the middle",
-		`{"id": "a"} {}`:             "at byte 12",
-		`{"id": "a", "id": "b"}`:     "duplicate",
-		`{"ID": "a"}`:                `unknown key "ID"`,
-		"{\"id\": \"caf\xe9\"}":      "invalid UTF-8",
-		`{"id": 7}`:                  `at "/id": a number is not the right type`,
-		`[]`:                         "a list is not the right type",
-		"jobs:\n  - id: a":           "not valid JSON",
-		`{"workflow": {"x": 1}}`:     `unknown key "x" at "/workflow"`,
-		`{"params": {"DAY": ["a"]}}`: `at "/params/DAY"`,
+		``:                              "needs a JSON body",
+		`{"id": "a"`:                    "ends in the middle",
+		`{"id": "a"} {}`:                "at byte 12",
+		`{"id": "a", "id": "b"}`:        "duplicate",
+		`{"ID": "a"}`:                   `unknown key "ID"`,
+		"{\"id\": \"caf\xe9\"}":         "invalid UTF-8",
+		`{"id": 7}`:                     `at "/id": a number is not the right type`,
+		`[]`:                            "a list is not the right type",
+		"jobs:\n  - id: a":              "not valid JSON",
+		`{"workflow": {"x": 1}}`:        `unknown key "x" at "/workflow"`,
+		`{"params": {"N": 1}, "id": 7}`: `at "/id": a number is not the right type`,
+		`{"params": {"DAY": ["a"]}}`:    `at "/params/DAY"`,
 		`{"workflow": {"jobs": [{}, {"timeout": "soon"}]}}`: `at "/workflow/jobs/1/timeout"`,
 	} {
 		_, err := decode[spec.Submission](callWith(strings.NewReader(body)))

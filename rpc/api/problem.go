@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -61,7 +62,8 @@ func init() {
 		}
 		faults := make([]string, len(errs))
 		for i, err := range errs {
-			faults[i] = err.Error()
+			// Huma gives the form of a time as a layout of Go's.
+			faults[i] = strings.Replace(err.Error(), "for format "+time.RFC3339, "where one such as 2026-03-01T08:00:00Z belongs", 1)
 		}
 		return newProblem(http.StatusBadRequest, spec.CodeInvalid, "bad parameter: "+strings.Join(faults, "; "))
 	}

@@ -1,5 +1,7 @@
 package spec
 
+import "path"
+
 // checkDefaults also warns of a default that hides a param from every job.
 func (w *Workflow) checkDefaults(r *report) {
 	r.enter("defaults")
@@ -29,4 +31,14 @@ func (w *Workflow) checkHidden(r *report, j *Job) {
 	}
 	check("env", j.Env)
 	check("inputs", j.Inputs)
+}
+
+// checkPythonPath warns of a PATH that looks as if it chose a virtual environment.
+func (w *Workflow) checkPythonPath(r *report, j *Job) {
+	if path.Ext(j.File) != ".py" {
+		return
+	}
+	if j.Env["PATH"] != "" || w.Env["PATH"] != "" || w.Defaults != nil && j.isRun() && w.Defaults.Env["PATH"] != "" {
+		r.warn("file", "it runs under the python3 of the worker's PATH, not of the job's: for that one, write command: [python3, %.100s] and project: true", j.File)
+	}
 }
