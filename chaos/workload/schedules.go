@@ -56,6 +56,7 @@ func (w *Workload) readFirings(ctx context.Context, name string) (latest time.Ti
 		s, shown := h.Schedules[name], map[int64]bool{}
 		for _, f := range page.Items {
 			f.ScheduledAt, f.FiredAt, f.Through = f.ScheduledAt.UTC(), f.FiredAt.UTC(), f.Through.UTC()
+			f.RunState = "" // it is the run's, and changes while the record does not
 			if shown[f.ScheduledAt.Unix()] && !slices.Contains(s.Doubled, f.ScheduledAt) {
 				s.Doubled = append(s.Doubled, f.ScheduledAt)
 			}
