@@ -24,7 +24,7 @@ jobs:
   - {id: a, type: gate, message: "Deploy to ${{ params.ENV }}?"}
   - {id: b, command: x, hitl_message: "Keep {{ENV}}?"}
   - {id: c, command: [echo, $ENV], depends_on: b}
-  - {id: d, file: d.py, args: --env=$ENV}
+  - {id: d, file: d.sh, args: --env=$ENV}
   - {id: e, command: x, dir: out/$TITAN_RUN}
   - {id: f, command: x, each: [a, $ENV]}
   - {id: g, command: x, env: {URL: "https://u:hunter2@$ENV.test"}}`,
