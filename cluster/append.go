@@ -70,6 +70,8 @@ func (n *Node) await(ctx context.Context, future raft.Future) error {
 		return errNotLeader
 	case errors.Is(err, raft.ErrEnqueueTimeout):
 		return unavailable("the leader is too busy to take the request")
+	case n.folder.LogFailure() != nil:
+		return unavailable("the leader cannot write to its disk (%s), and the outcome is unknown", n.diskFault())
 	case errors.Is(err, raft.ErrLeadershipLost):
 		return unavailable("the leader lost its majority before the request was committed, and the outcome is unknown")
 	}
@@ -104,10 +106,13 @@ func (n *Node) Read(ctx context.Context) (*fsm.State, error) {
 
 // Mark notes where the log ends. The function that it returns reports whether a
 // view is as good as one that Read would have given at the mark. It is if it
-// reflects an entry that this leader appended afterwards, since committing that
-// entry did a barrier's work.
+// reflects an entry that this leader began to append afterwards: a majority then
+// answered requests that were sent after the mark, which is a barrier's work.
+//
+// Raft's last index would not do. It leaves out an entry that is being written,
+// and the followers may have answered that one long before.
 func (n *Node) Mark() (confirms func(*fsm.State) bool) {
-	t, last := n.leadership.view().tenure, n.raft.LastIndex()
+	t, last := n.leadership.view().tenure, n.proposed.Load()
 	return func(s *fsm.State) bool { return t != nil && s.Index() > last && n.leads(t.term) }
 }
 

@@ -23,6 +23,8 @@ const (
 	DefaultSnapshotEntries = 100_000
 	// MaxServers bounds a cluster, voters and non-voters together.
 	MaxServers = 15
+	// MaxCommitLag is how long a follower that works may take to hear of a commit.
+	MaxCommitLag = 500 * time.Millisecond
 
 	minElectionTimeout = 20 * time.Millisecond
 	maxElectionTimeout = time.Minute
@@ -50,9 +52,11 @@ type Config struct {
 	Release         string
 	Logger          *slog.Logger
 	Metrics         prometheus.Registerer
-	// BeforeAppend lets a fault test delay or fail the writes to the log.
-	BeforeAppend func() error
+	// NoSendAhead has a leader finish its own write before it sends an entry, as Raft does.
+	NoSendAhead bool
 
+	// beforeAppend lets tests delay or fail the writes to the log.
+	beforeAppend func() error
 	// dial lets tests cut the links between servers.
 	dial func(ctx context.Context, address string) (net.Conn, error)
 }
@@ -83,9 +87,8 @@ func (c *Config) complete() error {
 // working. It is longer than an election, which a busy machine can cause.
 func (c *Config) patience() time.Duration { return max(2*time.Second, 4*c.ElectionTimeout) }
 
-// beatsOften reports whether heartbeats alone tell followers of a commit within
-// half a second, which is how long the API waits to hear of a new token.
-func (c *Config) beatsOften() bool { return c.ElectionTimeout <= 500*time.Millisecond }
+// beatsOften reports whether heartbeats alone tell followers of a commit within MaxCommitLag.
+func (c *Config) beatsOften() bool { return c.ElectionTimeout <= MaxCommitLag }
 
 func (c *Config) forRaft(id string) *raft.Config {
 	config := raft.DefaultConfig()
@@ -95,7 +98,7 @@ func (c *Config) forRaft(id string) *raft.Config {
 	config.HeartbeatTimeout = c.ElectionTimeout
 	config.ElectionTimeout = c.ElectionTimeout
 	config.LeaderLeaseTimeout = c.ElectionTimeout
-	config.CommitTimeout = 250 * time.Millisecond
+	config.CommitTimeout = MaxCommitLag / 2
 	if c.beatsOften() {
 		config.CommitTimeout = time.Second // it then only paces replication that has failed
 	}

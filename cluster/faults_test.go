@@ -79,12 +79,18 @@ func TestAHeartbeatWaitsForTheAppendBeforeIt(t *testing.T) {
 		RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(sender.self.ID), Addr: []byte(sender.self.raftAddress())},
 		Term:      term + 100,
 	}
-	err := sender.transport.NetworkTransport.AppendEntries(raft.ServerID(follower.self.ID), follower.self.raftAddress(), heartbeat, &raft.AppendEntriesResponse{})
+	send := func() error {
+		return sender.transport.NetworkTransport.AppendEntries(raft.ServerID(follower.self.ID), follower.self.raftAddress(), heartbeat, &raft.AppendEntriesResponse{})
+	}
+	err := send()
 	if got := follower.raft.CurrentTerm(); err == nil || got != term {
 		t.Fatalf("during the append the heartbeat got %v, and the term went from %d to %d", err, term, got)
 	}
 	release()
-	until(t, "the heartbeat is handled", func() bool { return follower.raft.CurrentTerm() >= heartbeat.Term })
+	eventually(t, "the heartbeat is handled", send)
+	if got := follower.raft.CurrentTerm(); got < heartbeat.Term {
+		t.Fatalf("after the append the heartbeat left the term at %d", got)
+	}
 	l.put("b")
 	l.converge("a", "b")
 }
@@ -303,32 +309,6 @@ func TestALoneServerLeadsAgainOnceItsDiskDoes(t *testing.T) {
 	until(t, "it gives up", func() bool { _, self, _ := h.Leader(); return !self })
 	release()
 	l.put("a")
-}
-
-func TestFollowersWriteBesideTheLeaderAndCommitWaitsForIt(t *testing.T) {
-	l := newLab(t, 3)
-	// The watchdog must not end the stall.
-	l.tune = func(c *Config) { c.ElectionTimeout = 5 * time.Second }
-	l.start()
-	h := l.leader()
-	l.put("a")
-	last := h.raft.LastIndex()
-	for _, follower := range l.others(h) {
-		until(t, "it is level", func() bool {
-			return h.transport.Progress(raft.ServerID(follower.self.ID), h.raft.CurrentTerm()).Match == last
-		})
-	}
-	release, done := h.stall(), make(chan error, 1)
-	go func() { done <- put(t.Context(), h.Node, "b", "x") }()
-	for _, follower := range l.others(h) {
-		until(t, "it has the entry before the leader", func() bool { return follower.raft.LastIndex() > last })
-	}
-	if h.raft.CommitIndex() > last || len(done) > 0 {
-		t.Error("the entry was committed before the leader had written it")
-	}
-	release()
-	must(t, <-done)
-	l.converge("a", "b")
 }
 
 func TestAHeartbeatTellsAFollowerWhatIsCommitted(t *testing.T) {

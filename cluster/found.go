@@ -25,9 +25,13 @@ const rivalMemory = 30 * time.Second
 // the other and must poll it, and a server that is founding or has founded
 // refuses a poll: gossip may be late or partial, but only one cluster results.
 type founding struct {
-	// mu is held while founding, and while the cluster id is set.
-	mu     sync.Mutex
-	rivals map[member]time.Time
+	// deciding is held while founding, and while the cluster id is set.
+	deciding sync.Mutex
+
+	mu sync.Mutex
+	// polling is set from the moment that this server knows that it is the founder.
+	polling bool
+	rivals  map[member]time.Time
 	// veterans are the addresses at which a server of some cluster was seen. Each
 	// bars founding, even while that server is stopped to be recovered, until a
 	// new server is seen in its place.
@@ -56,47 +60,71 @@ func (n *Node) newcomers() map[string]member {
 }
 
 func (n *Node) answerPoll(from member) ([]member, error) {
-	if !n.founding.mu.TryLock() {
-		return nil, unavailable("server %s is founding a cluster itself", n.self.Name)
-	}
+	n.founding.mu.Lock()
 	defer n.founding.mu.Unlock()
 	others := n.newcomers()
-	if len(n.founding.veterans) > 0 || n.ClusterID() != "" {
+	switch {
+	case len(n.founding.veterans) > 0 || n.ClusterID() != "" || len(n.servers()) > 0:
 		return nil, unavailable("server %s knows of a cluster that exists", n.self.Name)
+	case n.founding.polling:
+		return nil, unavailable("server %s is founding a cluster itself", n.self.Name)
 	}
 	n.founding.rivals[from] = time.Now()
 	return slices.Collect(maps.Values(others)), nil
 }
 
-// found starts a cluster if that falls to this server, or says what it waits for.
-func (n *Node) found(ctx context.Context) error {
+// beginPoll returns the servers to poll if founding falls to this one, and
+// otherwise says what it waits for.
+func (n *Node) beginPoll() (map[string]member, error) {
 	n.founding.mu.Lock()
 	defer n.founding.mu.Unlock()
 	known, expect := n.newcomers(), n.config.BootstrapExpect
 	ids := slices.Sorted(maps.Keys(known))
 	switch {
-	case n.ClusterID() != "":
-		return nil
-	case len(n.servers()) > 0:
-		// An earlier process stopped between the last two steps below.
-		return n.enter(store.NewID())
 	case len(n.founding.veterans) > 0:
-		return errors.New("a server of an existing cluster was in sight and is gone; start it again, or restart this server to found a new cluster")
+		return nil, errors.New("a server of an existing cluster was in sight and is gone; start it again, or restart this server to found a new cluster")
 	case expect == 0:
-		return errors.New("no server in --join belongs to a cluster yet; to found one, give the servers --bootstrap-expect")
+		return nil, errors.New("no server in --join belongs to a cluster yet; to found one, give the servers --bootstrap-expect")
 	case len(ids) < expect:
-		return fmt.Errorf("%d of the %d servers that found the cluster are in sight; each needs --bootstrap-expect %d", len(ids), expect, expect)
+		return nil, fmt.Errorf("%d of the %d servers that found the cluster are in sight; each needs --bootstrap-expect %d", len(ids), expect, expect)
 	}
 	names := map[string]bool{}
 	for _, id := range ids {
 		if m := known[id]; names[m.Name] {
-			return fmt.Errorf("two servers are named %s: give each its own --name", m.Name)
+			return nil, fmt.Errorf("two servers are named %s: give each its own --name", m.Name)
 		}
 		names[known[id].Name] = true
 	}
 	if ids[0] != n.self.ID {
-		return fmt.Errorf("server %s is to found the cluster", known[ids[0]].Name)
+		return nil, fmt.Errorf("server %s is to found the cluster", known[ids[0]].Name)
 	}
+	n.founding.polling = true
+	return known, nil
+}
+
+func (n *Node) endPoll() {
+	n.founding.mu.Lock()
+	defer n.founding.mu.Unlock()
+	n.founding.polling = false
+}
+
+// found starts a cluster if that falls to this server, or says what it waits for.
+func (n *Node) found(ctx context.Context) error {
+	n.founding.deciding.Lock()
+	defer n.founding.deciding.Unlock()
+	switch {
+	case n.ClusterID() != "":
+		return nil
+	case len(n.servers()) > 0:
+		// An earlier try stopped between the last two steps below.
+		return n.enter(store.NewID())
+	}
+	known, err := n.beginPoll()
+	if err != nil {
+		return err
+	}
+	defer n.endPoll()
+	ids := slices.Sorted(maps.Keys(known))
 	for unpolled := slices.Clone(ids[1:]); len(unpolled) > 0; unpolled = unpolled[1:] {
 		answer, err := n.call(ctx, known[unpolled[0]], request{Op: opPoll})
 		if err != nil {
@@ -111,10 +139,13 @@ func (n *Node) found(ctx context.Context) error {
 	}
 
 	var configuration raft.Configuration
-	for _, id := range ids[:expect] {
+	for _, id := range ids[:n.config.BootstrapExpect] {
 		configuration.Servers = append(configuration.Servers, raft.Server{ID: raft.ServerID(id), Address: known[id].raftAddress()})
 	}
-	if err := n.raft.BootstrapCluster(configuration).Error(); err != nil {
+	if err = n.folder.ResetTerm(); err == nil {
+		err = n.await(ctx, n.raft.BootstrapCluster(configuration))
+	}
+	if err != nil {
 		return fmt.Errorf("found the cluster: %w", err)
 	}
 	if err := n.enter(store.NewID()); err != nil {
@@ -126,8 +157,8 @@ func (n *Node) found(ctx context.Context) error {
 
 // adopt makes a new server a part of the cluster that has called on it.
 func (n *Node) adopt(cluster string) error {
-	n.founding.mu.Lock()
-	defer n.founding.mu.Unlock()
+	n.founding.deciding.Lock()
+	defer n.founding.deciding.Unlock()
 	if n.ClusterID() != "" || len(n.servers()) > 0 {
 		return nil
 	}
@@ -139,5 +170,5 @@ func (n *Node) enter(cluster string) error {
 		return err
 	}
 	n.logger.Info("entered a cluster", "cluster", cluster, "id", n.self.ID)
-	return n.mesh.SetMeta(n.meta())
+	return n.announceMeta()
 }

@@ -21,9 +21,6 @@ const (
 	complainEvery = 30 * time.Second
 )
 
-var errNoLeader = errors.New("the cluster has no leader: a majority of its servers must be running; " +
-	`if they are lost for good, see "titan cluster recover"`)
-
 // belong works to keep this server a voter of a cluster, at its present address.
 func (n *Node) belong() {
 	began, accompanied := time.Now(), false
@@ -125,7 +122,15 @@ func (n *Node) announce(ctx context.Context, candidates []member, admitted bool)
 		if err == nil || (answer.Error != nil && answer.Error.Code != spec.CodeUnavailable) {
 			return err
 		}
+		if answer.Leader.ID == n.self.ID && n.clonedAt(ctx, answer.Leader, n.self) {
+			return errCopy(answer.Leader)
+		}
 		candidates = slices.Insert(candidates, 0, answer.Leader)
 	}
-	return errNoLeader
+	if len(n.diskFaults()) > 0 {
+		return fmt.Errorf("the cluster has no leader: %s", n.WhyNoLeader())
+	}
+	return errors.New("this server finds no leader: a majority of its cluster's servers must be running. " +
+		"If its data folder is a copy of another server's, stop it and start it on an empty one. " +
+		`Only if the others are lost for good, see "titan cluster recover"`)
 }

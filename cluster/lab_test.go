@@ -140,7 +140,7 @@ func (h *host) open() error {
 		Name: h.name, DataDir: h.dir, Listener: listener, BootstrapExpect: h.expect, Join: h.join, Release: "test",
 		Logger: slog.New(slog.NewTextHandler(&h.log, nil)),
 		dial:   func(ctx context.Context, address string) (net.Conn, error) { return h.lab.dial(ctx, h, address) },
-		BeforeAppend: func() error {
+		beforeAppend: func() error {
 			if fault := h.fault.Load(); fault != nil {
 				return (*fault)()
 			}

@@ -117,6 +117,7 @@ func (n *Node) watchLeadership() {
 
 	var held *tenure
 	var confirmed chan struct{}
+	var wasIncapable bool
 	end := func() {}
 	defer func() {
 		end()
@@ -124,6 +125,10 @@ func (n *Node) watchLeadership() {
 	}()
 	for {
 		term, incapable := n.raft.CurrentTerm(), n.incapable()
+		if incapable != wasIncapable {
+			wasIncapable = incapable
+			signal(n.diskChanged)
+		}
 		leading := n.leads(term) && !incapable
 		if held != nil && (!leading || held.term != term) {
 			if incapable && n.Err() == nil {
@@ -180,17 +185,6 @@ func (n *Node) beginTenure(term uint64) (*tenure, chan struct{}, context.CancelF
 	return t, confirmed, end
 }
 
-// incapable reports whether this server must fall silent. Raft's heartbeats do
-// not touch the disk, so a leader whose disk hangs would hold its place for ever.
-func (n *Node) incapable() bool {
-	return n.folder.Stalled() >= n.config.patience() || n.failure.Err() != nil
-}
-
-// abstaining reports whether this server should leave elections to the others.
-func (n *Node) abstaining() bool {
-	return n.resigned.Load() || n.folder.SinceFailure() < n.config.patience()
-}
-
 func (n *Node) replicating(term uint64, peer raft.ServerID) bool {
 	<-n.started
 	_, isMember := findServer(n.servers(), string(peer))
@@ -209,43 +203,6 @@ func (n *Node) promptHeartbeats() {
 	<-n.started
 	if n.folder.Stalled() == 0 && n.raft.AppliedIndex() >= n.raft.CommitIndex() {
 		n.raft.VerifyLeader()
-	}
-}
-
-func (n *Node) beforeAppend(entries []*raft.Log) error {
-	<-n.started
-	n.leadership.watchdog.Reset(n.config.patience())
-	if n.leads(entries[0].Term) {
-		// Left to the heartbeats, the commit index lets a follower apply many entries
-		// at once, and not one in the middle of every commit.
-		var commit uint64
-		if !n.config.beatsOften() {
-			commit = n.raft.CommitIndex()
-		}
-		n.transport.SendAhead(entries, commit)
-	}
-	if n.config.BeforeAppend == nil {
-		return nil
-	}
-	return n.config.BeforeAppend()
-}
-
-// afterAppend returns the hook that times the log's writes and reports their failure.
-func (n *Node) afterAppend() func([]*raft.Log, float64, error) {
-	var failing bool // Raft appends from one goroutine
-	return func(entries []*raft.Log, seconds float64, err error) {
-		n.leadership.watchdog.Stop()
-		if err != nil && entries[0].Type == raft.LogConfiguration && n.leads(entries[0].Term) {
-			// Raft goes by the new members even though its log lacks the entry.
-			n.fail(fmt.Errorf("cannot write a change of servers to the log (%w): check the disk under %s, then start this server again", err, n.config.DataDir))
-		}
-		n.metrics.writeSeconds.Observe(seconds)
-		if err != nil && !failing {
-			n.logger.Error("cannot write the log; this server takes no part until it can", "folder", n.config.DataDir, "error", err)
-		} else if err == nil && failing {
-			n.logger.Info("the log can be written again")
-		}
-		failing = err != nil
 	}
 }
 

@@ -50,8 +50,7 @@ func (n *Node) admit(ctx context.Context, m member, admitted bool) error {
 	case known.member == m:
 		return nil
 	case isMember && known.Address != "" && m.ID != n.self.ID && n.clonedAt(ctx, known.member, m):
-		return spec.Errorf(spec.CodeConflict, "the server at %s has the same id: this data folder is a copy of its own; "+
-			"start a new server with an empty folder", known.httpAddress())
+		return errCopy(known.member)
 	case !isMember && len(n.servers()) >= MaxServers:
 		return spec.Errorf(spec.CodeFull, "the cluster has %d servers, which is the limit: remove one first", MaxServers)
 	}
@@ -66,6 +65,11 @@ func (n *Node) admit(ctx context.Context, m member, admitted bool) error {
 		signal(n.leadership.added)
 	}
 	return nil
+}
+
+func errCopy(original member) error {
+	return spec.Errorf(spec.CodeConflict, "the server at %s has the same id: this data folder is a copy of its own; "+
+		"start a new server with an empty folder", original.httpAddress())
 }
 
 // enlist adds a non-voter. For a member it changes the address and leaves the vote alone.

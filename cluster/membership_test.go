@@ -1,11 +1,13 @@
 package cluster
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/titan/titan/spec"
@@ -213,6 +215,36 @@ func TestASecondServerOfANameOrFolderIsRefused(t *testing.T) {
 	l.settle(3)
 	mention(t, twin.start().failure(), "is a copy")
 	l.settle(3)
+}
+
+func TestACopyOfTheLeadersFolderIsToldSo(t *testing.T) {
+	l := startLab(t, 3)
+	original := l.others(l.leader())[0]
+	original.stop()
+	twin := l.newHost()
+	twin.name, twin.join = original.name, []string{}
+	must(t, os.CopyFS(twin.dir, os.DirFS(original.dir)))
+	l.lead(original.start())
+	l.settle(3)
+	mention(t, twin.start().failure(), "is a copy")
+}
+
+func TestAServerThatOnlyLooksAroundAnswersEveryPoll(t *testing.T) {
+	l := newLab(t, 3)
+	h := l.hosts[0].start()
+	ctx, stop := context.WithCancel(t.Context())
+	var looking sync.WaitGroup
+	defer looking.Wait()
+	defer stop()
+	looking.Go(func() {
+		for ctx.Err() == nil {
+			_ = h.found(ctx)
+		}
+	})
+	for range 2000 {
+		_, err := h.answerPoll(member{ID: "1", Name: "first"})
+		must(t, err)
+	}
 }
 
 func TestRemove(t *testing.T) {

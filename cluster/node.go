@@ -35,8 +35,10 @@ type Node struct {
 	mesh      *gossip.Mesh
 	transport *transport.Transport
 	raft      *raft.Raft
-	queues    map[byte]*port.Queue
-	metrics   *metrics
+	// stopRaft begins Raft's shutdown. Only the future of Raft's first call waits for it.
+	stopRaft func() raft.Future
+	queues   map[byte]*port.Queue
+	metrics  *metrics
 
 	leadership leadership
 	reads      reads
@@ -47,8 +49,13 @@ type Node struct {
 	// changing orders changes of membership, each with the check before it.
 	changing     sync.Mutex
 	snapshotting sync.Mutex
-	caughtUp     atomic.Bool
-	resigned     atomic.Bool
+	// announcing keeps an older description of this server from being gossiped last.
+	announcing sync.Mutex
+	caughtUp   atomic.Bool
+	resigned   atomic.Bool
+	// proposed is the last entry that this server has begun to append as a leader.
+	proposed    atomic.Uint64
+	diskChanged chan struct{}
 
 	// started is closed once raft is set, which the transport's callbacks await.
 	started chan struct{}
@@ -83,13 +90,8 @@ func (n *Node) open() (err error) {
 	n.leadership.watchdog = time.NewTimer(0)
 	n.founding.rivals, n.founding.veterans = map[member]time.Time{}, map[string]bool{}
 	n.machine = newMachine(n.fail)
-	n.folder, err = store.Open(n.config.DataDir, store.Hooks{
-		BeforeAppend: n.beforeAppend,
-		AfterAppend:  n.afterAppend(),
-		Fatal: func(err error) {
-			n.fail(fmt.Errorf("%w: check the disk under %s, then start this server again", err, n.config.DataDir))
-		},
-	})
+	n.diskChanged = make(chan struct{}, 1)
+	n.folder, err = store.Open(n.config.DataDir, n.storeHooks())
 	if err != nil {
 		return err
 	}
@@ -108,6 +110,7 @@ func (n *Node) open() (err error) {
 	n.tasks.Go(n.machine.notifier(n.ctx))
 	n.tasks.Go(n.watchLeadership)
 	n.tasks.Go(n.takeSnapshots)
+	n.tasks.Go(n.announceDisk)
 	n.tasks.Go(n.belong)
 	return nil
 }
@@ -145,8 +148,14 @@ func (n *Node) meta() gossip.Meta {
 	return gossip.Meta{
 		Role: gossip.RoleServer, Name: n.config.Name, ClusterID: identity.Cluster, ServerID: identity.Server,
 		HTTPPort: address.Port - 1, ClusterPort: address.Port, Release: n.config.Release, Format: fsm.Format,
-		BootstrapExpect: n.config.BootstrapExpect, HasData: identity.Cluster != "",
+		BootstrapExpect: n.config.BootstrapExpect, HasData: identity.Cluster != "", Disk: n.diskFault(),
 	}
+}
+
+func (n *Node) announceMeta() error {
+	n.announcing.Lock()
+	defer n.announcing.Unlock()
+	return n.mesh.SetMeta(n.meta())
 }
 
 func (n *Node) startRaft() (err error) {
@@ -165,20 +174,21 @@ func (n *Node) startRaft() (err error) {
 		Silenced:        n.incapable,
 		Abstaining:      n.abstaining,
 		Snapshotting:    &n.snapshotting,
-		Fatal:           n.fail,
+		Fatal:           n.halt,
 		Logger:          n.logger,
 		RaftLogger:      config.Logger,
 	})
 	if err != nil {
 		return err
 	}
-	n.raft, err = raft.NewRaft(config, n.machine, n.folder.Logs(), n.folder.Stable(), n.folder.Snapshots(), n.transport)
+	n.raft, err = raft.NewRaft(config, n.machine, n.folder.Logs(), termWriter{n.folder.Stable(), n}, n.folder.Snapshots(), n.transport)
 	if err != nil {
 		if cause := n.Err(); cause != nil {
 			return cause
 		}
 		return store.Damaged(n.config.DataDir, err)
 	}
+	n.stopRaft = sync.OnceValue(n.raft.Shutdown)
 	close(n.started)
 	if voters := votersOf(n.servers()); len(voters) == 1 && voters[0].ID == n.self.ID {
 		n.transport.Campaign()
@@ -212,7 +222,7 @@ func (n *Node) Close() error {
 			_ = n.transport.Close()
 		}
 		if n.raft != nil {
-			_ = n.raft.Shutdown().Error()
+			_ = n.stopRaft().Error()
 		}
 		n.tasks.Wait()
 	}()

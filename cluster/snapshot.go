@@ -44,7 +44,7 @@ func (n *Node) takeSnapshots() {
 			since = applied
 			n.metrics.snapshotSeconds.Observe(time.Since(began).Seconds())
 			n.logger.Debug("took a snapshot", "index", n.folder.Snapshot().Index, "bytes", n.folder.Snapshot().Size)
-		case errors.Is(err, raft.ErrNothingNewToSnapshot), errors.Is(err, raft.ErrLeadershipTransferInProgress), n.ctx.Err() != nil:
+		case errors.Is(err, raft.ErrNothingNewToSnapshot), errors.Is(err, raft.ErrLeadershipTransferInProgress), n.ctx.Err() != nil, n.Err() != nil:
 		default:
 			n.logger.Error("cannot take a snapshot; the log grows until one succeeds", "error", err)
 			wait = 5 * time.Second

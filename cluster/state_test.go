@@ -240,25 +240,3 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		mention(t, l.hosts[0].open(), want)
 	}
 }
-
-// BenchmarkAppend is the cost of one commit on three servers in this process, with
-// disks as they are and with disks that take longer for each append.
-func BenchmarkAppend(b *testing.B) {
-	for _, delay := range []time.Duration{0, 10 * time.Millisecond} {
-		b.Run("delay="+delay.String(), func(b *testing.B) {
-			l := layOut(b, 3)
-			l.tune = func(c *Config) {
-				c.BeforeAppend = func() error {
-					time.Sleep(delay)
-					return nil
-				}
-			}
-			l.start()
-			h := l.leader()
-			entry := draft(h.Node, "key", strings.Repeat("x", 200))
-			for b.Loop() {
-				must(b, h.Append(b.Context(), entry))
-			}
-		})
-	}
-}

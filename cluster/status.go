@@ -29,16 +29,20 @@ func (n *Node) Ready() error {
 	switch {
 	case n.resigned.Load() || n.failure.Err() != nil:
 		return unavailable("this server is stopping")
-	case n.incapable() || n.abstaining():
-		return unavailable("this server cannot write its log")
+	case !n.canWrite():
+		return unavailable("this server cannot write its log: %s", cmp.Or(n.diskFault(), "a write has just failed"))
 	case n.ClusterID() == "":
 		return unavailable("this server has not joined a cluster yet")
 	case view.leader.ID == "":
-		return unavailable("there is no leader: a majority of the servers must be running and able to reach each other")
+		return unavailable("there is no leader: %s", n.WhyNoLeader())
 	case view.tenure == nil && (!me.voter || !n.folder.Identity().Admitted || !n.hasCaughtUp()):
 		return unavailable("this server is catching up with the leader")
 	}
 	return nil
+}
+
+func (n *Node) canWrite() bool {
+	return !n.incapable() && !n.abstaining() && n.folder.LogFailure() == nil
 }
 
 func (n *Node) hasCaughtUp() bool {
@@ -87,6 +91,7 @@ func (n *Node) Status(ctx context.Context) spec.ClusterStatus {
 	}
 	status := spec.ClusterStatus{ID: n.ClusterID(), Leader: view.leader.Name}
 	var voters, working int
+	disks := n.diskFaults()
 	for i, s := range servers {
 		heard := n.directory.lookup(s.ID)
 		if s.ID == n.self.ID {
@@ -105,7 +110,7 @@ func (n *Node) Status(ctx context.Context) spec.ClusterStatus {
 		known := cmp.Or(heard.From, s.member)
 		status.Servers = append(status.Servers, spec.ServerStatus{
 			Name: known.Name, ID: s.ID, Address: known.httpAddress(), Role: role,
-			Healthy: reports[i].Ready, Lag: newest - reports[i].LastIndex, Version: heard.Release,
+			Healthy: reports[i].Ready, Lag: newest - reports[i].LastIndex, Version: heard.Release, Disk: disks[s.ID],
 		})
 	}
 	status.Tolerance = max(working-majority(voters), 0)
@@ -137,7 +142,7 @@ func (n *Node) survey(ctx context.Context, t *tenure, servers []server) []reply 
 func (n *Node) inspect() reply {
 	// With no leader nobody is ready, but the operator needs to see who is up.
 	leader := n.leadership.view().leader
-	ready := n.Ready() == nil || (leader.ID == "" && !n.incapable() && !n.abstaining())
+	ready := n.Ready() == nil || (leader.ID == "" && n.canWrite())
 	return reply{Ready: ready, LastIndex: n.raft.LastIndex(), Leader: leader}
 }
 

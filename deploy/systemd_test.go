@@ -63,3 +63,15 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 		}
 	}
 }
+
+// Go ends a process that has crashed with the status that Titan gives a mistake in
+// its flags, so a unit that spares the one from restarts also leaves the other down.
+func TestSystemdRestartsACrashedNode(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"titan-server.service", "titan-worker.service"} {
+		unit := read(t, filepath.Join("systemd", name))
+		if !strings.Contains(unit, "\nRestart=on-failure\n") || strings.Contains(unit, "ExitStatus=") {
+			t.Errorf("%s does not restart after every status but 0", name)
+		}
+	}
+}

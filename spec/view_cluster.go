@@ -25,6 +25,8 @@ type ServerStatus struct {
 	// Lag is how many log entries it is behind the leader.
 	Lag     uint64 `json:"lag"`
 	Version string `json:"version"`
+	// Disk says why it cannot write to its disk, and is empty while it can.
+	Disk string `json:"disk,omitempty"`
 }
 
 // WorkerStatus describes one worker.

@@ -34,6 +34,8 @@ type Meta struct {
 	Format          int  `json:"format,omitempty"`
 	BootstrapExpect int  `json:"expect,omitempty"`
 	HasData         bool `json:"data,omitempty"`
+	// Disk says in a few words why a server cannot write to its disk.
+	Disk string `json:"disk,omitempty"`
 	// Tags holds as many of a worker's tags as fit in a gossip message.
 	Tags  []string `json:"tags,omitempty"`
 	Slots int      `json:"slots,omitempty"`

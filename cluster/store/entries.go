@@ -3,12 +3,14 @@ package store
 import (
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
 
 	"github.com/hashicorp/raft"
 	"github.com/vmihailenco/msgpack/v5"
+	"go.etcd.io/bbolt"
 )
 
 // maxJournalledBytes is the size from which an append goes straight to bolt,
@@ -20,10 +22,18 @@ var generationKey = []byte("titan.journal")
 // entryLog keeps the entries of the log. A transaction in bolt takes two syncs and
 // several scattered pages, so the newest entries are in the journal instead, at
 // one sync each, and move to bolt together when that is full.
+//
+// Invariant: the log is bolt's entries followed by the whole records of the
+// journal's present generation, and only an append that was synced is read back.
+// The transaction that takes those records also raises the generation, and comes
+// before any other change to the end of the log. So a record, even one whose write
+// failed, can never come back over a later entry.
 type entryLog struct {
 	db *database
 	// recent holds the journal's entries, which are consecutive.
 	recent atomic.Pointer[[]*raft.Log]
+	// readable bounds the log once a write has left its end in doubt.
+	readable atomic.Uint64
 
 	writing sync.Mutex
 	journal *journal
@@ -40,6 +50,7 @@ func openEntries(data string, db *database) (*entryLog, error) {
 	}
 	l := &entryLog{db: db, journal: journal}
 	l.recent.Store(&recent)
+	l.readable.Store(math.MaxUint64)
 	return l, nil
 }
 
@@ -49,87 +60,100 @@ func (l *entryLog) close() error { return errors.Join(l.journal.file.Close(), l.
 
 func (l *entryLog) FirstIndex() (uint64, error) {
 	recent := *l.recent.Load()
-	first, err := l.db.bolt.FirstIndex()
+	first, err := l.db.indexAt((*bbolt.Cursor).First)
 	if first == 0 && len(recent) > 0 {
 		first = recent[0].Index
 	}
 	return first, err
 }
 
-func (l *entryLog) LastIndex() (uint64, error) {
+func (l *entryLog) LastIndex() (last uint64, err error) {
 	if recent := *l.recent.Load(); len(recent) > 0 {
-		return recent[len(recent)-1].Index, nil
+		last = recent[len(recent)-1].Index
+	} else {
+		last, err = l.db.indexAt((*bbolt.Cursor).Last)
 	}
-	return l.db.bolt.LastIndex()
+	return min(last, l.readable.Load()), err
 }
 
 func (l *entryLog) get(index uint64, entry *raft.Log) error {
+	if index > l.readable.Load() {
+		return raft.ErrLogNotFound
+	}
 	if recent := *l.recent.Load(); len(recent) > 0 && index >= recent[0].Index && index-recent[0].Index < uint64(len(recent)) {
 		*entry = *recent[index-recent[0].Index]
 		return nil
 	}
-	return l.db.bolt.GetLog(index, entry)
+	return l.db.getEntry(index, entry)
+}
+
+// DataBytes returns the size of the entries' commands.
+func DataBytes(entries []*raft.Log) (size int) {
+	for _, entry := range entries {
+		size += len(entry.Data)
+	}
+	return size
 }
 
 // add writes consecutive entries that come after all in the log, and keeps them.
 func (l *entryLog) add(entries []*raft.Log) error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	size := 0
-	for _, entry := range entries {
-		size += len(entry.Data)
-	}
-	if size >= maxJournalledBytes {
-		if err := l.checkpoint(); err != nil {
-			return err
-		}
-		return l.db.bolt.StoreLogs(entries)
-	}
-	record, err := msgpack.Marshal(entries)
-	if err != nil {
+	if err := l.db.health.halted(); err != nil {
 		return err
 	}
-	recent := *l.recent.Load()
-	if !l.journal.fits(record) || len(recent) > 0 && entries[0].Index != recent[len(recent)-1].Index+1 {
-		if err := l.checkpoint(); err != nil {
+	if DataBytes(entries) < maxJournalledBytes {
+		record, err := msgpack.Marshal(entries)
+		if err != nil {
 			return err
 		}
-		recent = nil
+		recent := *l.recent.Load()
+		if l.journal.fits(record) && (len(recent) == 0 || entries[0].Index == recent[len(recent)-1].Index+1) {
+			if err := l.journal.write(record); err != nil {
+				return err
+			}
+			l.recent.Store(new(append(recent, entries...)))
+			return nil
+		}
 	}
-	if err := l.journal.write(record); err != nil {
-		return err
-	}
-	l.recent.Store(new(append(recent, entries...)))
-	return nil
+	return l.changeEnd(entries[0].Index, func(tx *bbolt.Tx) error { return putEntries(tx, entries) })
 }
 
-// remove deletes the entries from one index to another, inclusive.
-func (l *entryLog) remove(from, to uint64) error {
+// cut deletes the entries from an index to the end.
+func (l *entryLog) cut(from uint64) error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	if recent := *l.recent.Load(); len(recent) == 0 || to >= recent[0].Index {
-		if err := l.checkpoint(); err != nil {
-			return err
-		}
-	}
-	return l.db.bolt.DeleteRange(from, to)
+	return l.changeEnd(from, func(tx *bbolt.Tx) error { return deleteEntries(tx, from, math.MaxUint64) })
 }
 
-// checkpoint moves the journal's entries to bolt, and starts its next generation.
-// After a crash between the two they are in both, and are moved again.
-func (l *entryLog) checkpoint() error {
+// trim deletes the entries before an index.
+func (l *entryLog) trim(before uint64) error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	remove := func(tx *bbolt.Tx) error { return deleteEntries(tx, 0, before-1) }
+	if recent := *l.recent.Load(); len(recent) > 0 && before <= recent[0].Index {
+		return l.db.update(remove)
+	}
+	return l.checkpoint(remove)
+}
+
+// changeEnd is checkpoint, for a change to the entries from an index on.
+func (l *entryLog) changeEnd(from uint64, change func(*bbolt.Tx) error) error {
+	err := l.checkpoint(change)
+	if err != nil && l.db.health.halted() != nil {
+		l.readable.Store(min(from-1, l.readable.Load()))
+	}
+	return err
+}
+
+// checkpoint moves the journal's entries to bolt, starts its next generation and
+// makes a change, all in one transaction.
+func (l *entryLog) checkpoint(change func(*bbolt.Tx) error) error {
 	j := l.journal
-	if j.next == 0 {
-		return nil
-	}
-	// A write that fails below may have taken effect all the same.
-	j.shut()
-	if recent := *l.recent.Load(); len(recent) > 0 {
-		if err := l.db.bolt.StoreLogs(recent); err != nil {
-			return err
-		}
-	}
-	if err := l.db.SetUint64(generationKey, j.generation+1); err != nil {
+	err := l.db.update(func(tx *bbolt.Tx) error {
+		return errors.Join(putEntries(tx, *l.recent.Load()), putValue(tx, generationKey, encodeUint64(j.generation+1)), change(tx))
+	})
+	if err != nil {
 		return err
 	}
 	j.generation, j.next = j.generation+1, 0

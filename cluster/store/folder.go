@@ -60,7 +60,10 @@ type Hooks struct {
 	BeforeAppend func([]*raft.Log) error
 	// AfterAppend is told how long each append took, and how it ended.
 	AfterAppend func(entries []*raft.Log, seconds float64, err error)
-	// Fatal is told of a failure after which Raft must not go on.
+	// FailureChanged is called when Failure or LogFailure begins or ceases to be nil.
+	FailureChanged func()
+	// Fatal is told of a failure after which Raft must not go on, on the goroutine
+	// that met it. The folder takes no more writes.
 	Fatal func(error)
 }
 
@@ -69,9 +72,11 @@ type Folder struct {
 	dir  string
 	lock *flock.Flock
 
+	health    health
 	log       *checkedLog
 	cache     *raft.LogCache
-	snapshots *raft.FileSnapshotStore
+	votes     *voteStore
+	snapshots *snapshotStore
 	members   raft.Configuration
 
 	identityMu sync.Mutex
@@ -89,10 +94,11 @@ func Open(dir string, hooks Hooks) (*Folder, error) {
 		return nil, err
 	}
 	f := &Folder{dir: dir, lock: lock}
-	if err := f.open(hooks); err != nil {
+	if err := f.open(); err != nil {
 		_ = f.Close()
 		return nil, err
 	}
+	f.health.hooks = hooks
 	return f, nil
 }
 
@@ -121,7 +127,12 @@ func lockFolder(dir string) (*flock.Flock, error) {
 	return lock, nil
 }
 
-func (f *Folder) open(hooks Hooks) error {
+// writeError is a failure to write to a folder, which says nothing against what it holds.
+type writeError struct{ error }
+
+func (e writeError) Unwrap() error { return e.error }
+
+func (f *Folder) open() error {
 	data := filepath.Join(f.dir, dataName)
 	if !present(data) {
 		// Staged data that is complete is from a restore or a recovery that was
@@ -141,15 +152,21 @@ func (f *Folder) open(hooks Hooks) error {
 			"run the newer release of Titan that wrote it; nothing was changed", f.dir, format, Format)
 	}
 	if err == nil {
-		err = f.load(data, hooks)
+		err = f.load(data)
 	}
+	if err == nil {
+		err = f.tidy()
+	}
+	_, unwritable := errors.AsType[writeError](err)
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("open the data folder: %w: all of %s must belong to the account that runs the server", err, f.dir)
+	case unwritable:
+		return fmt.Errorf("cannot write to the data folder (%w): check the disk under %s, then start this server again", err, f.dir)
 	case err != nil:
 		return Damaged(f.dir, err)
 	}
-	return f.alignLog()
+	return nil
 }
 
 // Damaged explains what to do about a data folder that cannot be read.
@@ -205,7 +222,7 @@ func (f *Folder) Members() raft.Configuration { return f.members }
 func (f *Folder) Logs() raft.LogStore { return f.cache }
 
 // Stable returns the store of the term and the vote, for Raft.
-func (f *Folder) Stable() raft.StableStore { return f.log.db }
+func (f *Folder) Stable() raft.StableStore { return f.votes }
 
 // Snapshots returns the store of snapshots, for Raft.
 func (f *Folder) Snapshots() raft.SnapshotStore { return f.snapshots }

@@ -87,18 +87,20 @@ func openJournal(path string, generation uint64) (*journal, []*raft.Log, error) 
 	}
 	// An earlier process may have left its last record in memory alone: unsynced if
 	// it was killed, and unwritten for good if its sync failed.
-	var entries []*raft.Log
-	if err = syncData(file); err == nil {
-		uncache(file)
-		entries, err = readJournal(file, generation)
+	if err := syncData(file); err != nil {
+		return nil, nil, errors.Join(writeError{err}, file.Close())
 	}
+	uncache(file)
+	entries, err := readJournal(file, generation)
 	if err != nil {
 		return nil, nil, errors.Join(err, file.Close())
 	}
 	// Linux caches what is read at once in large pieces, and each later sync of one
 	// block would work through its whole piece.
 	uncache(file)
-	return &journal{file: file, generation: generation, next: journalSectors}, entries, nil
+	j := &journal{file: file, generation: generation}
+	j.shut()
+	return j, entries, nil
 }
 
 func readJournal(file io.Reader, generation uint64) (entries []*raft.Log, err error) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+	"go.etcd.io/bbolt"
 	"pgregory.net/rapid"
 )
 
@@ -33,6 +34,14 @@ func overwrite(t *testing.T, dir, name string, data []byte) {
 	must(t, os.WriteFile(filepath.Join(dir, dataName, name), data, 0o600))
 }
 
+// openJournalled opens a folder whose next append goes to the journal's first block.
+func openJournalled(t *testing.T, dir string) *Folder {
+	t.Helper()
+	f := open(t, dir)
+	must(t, f.log.cut(lastIndex+1))
+	return f
+}
+
 // checkTail compares what follows the entries of filled, going around the cache.
 func checkTail(t rapid.TB, f *Folder, want ...*raft.Log) {
 	t.Helper()
@@ -52,7 +61,7 @@ func checkTail(t rapid.TB, f *Folder, want ...*raft.Log) {
 
 func TestASmallAppendWritesOneBlockAndLeavesBoltAlone(t *testing.T) {
 	dir := filled(t)
-	f := open(t, dir)
+	f := openJournalled(t, dir)
 	must(t, f.Logs().StoreLog(entryOf(lastIndex+1, 2, 300)))
 	db, journal := contents(t, dir, logName), contents(t, dir, journalName)
 	must(t, f.Logs().StoreLog(entryOf(lastIndex+2, 2, 300)))
@@ -98,7 +107,7 @@ func TestTheLogHoldsWhatWasAppendedAcrossCutsAndRestarts(t *testing.T) {
 
 func TestAFullJournalMovesToBoltAndIsUsedAgain(t *testing.T) {
 	dir := filled(t)
-	f := open(t, dir)
+	f := openJournalled(t, dir)
 	var tail []*raft.Log
 	for i := range uint64(40) {
 		tail = append(tail, entryOf(lastIndex+1+i, 2, 70_000))
@@ -115,7 +124,7 @@ func TestAFullJournalMovesToBoltAndIsUsedAgain(t *testing.T) {
 // A power cut lets any of an append's sectors reach the disk.
 func TestAnAppendThatWasCutShortIsDroppedWhole(t *testing.T) {
 	dir := filled(t)
-	f := open(t, dir)
+	f := openJournalled(t, dir)
 	kept := entryOf(lastIndex+1, 2, 300)
 	must(t, f.Logs().StoreLog(kept))
 	before := contents(t, dir, journalName)
@@ -142,12 +151,13 @@ func TestAnAppendThatWasCutShortIsDroppedWhole(t *testing.T) {
 	}
 }
 
-func TestACrashInTheMiddleOfACheckpointLosesNothing(t *testing.T) {
+// The first release moved the entries and raised the generation in two transactions.
+func TestEntriesInBothTheJournalAndBoltAreReadOnce(t *testing.T) {
 	dir := filled(t)
-	f := open(t, dir)
+	f := openJournalled(t, dir)
 	tail := []*raft.Log{entryOf(lastIndex+1, 2, 300), entryOf(lastIndex+2, 2, 300)}
 	must(t, f.Logs().StoreLog(tail[0]))
-	must(t, errors.Join(f.log.db.bolt.StoreLogs(*f.log.recent.Load()), f.Close()))
+	must(t, errors.Join(f.log.db.update(func(tx *bbolt.Tx) error { return putEntries(tx, *f.log.recent.Load()) }), f.Close()))
 	f = open(t, dir)
 	checkTail(t, f, tail[0])
 	must(t, errors.Join(f.Logs().StoreLog(tail[1]), f.Close()))
@@ -156,7 +166,7 @@ func TestACrashInTheMiddleOfACheckpointLosesNothing(t *testing.T) {
 
 func TestAFailedWriteDoesNotComeBackOverALaterOne(t *testing.T) {
 	dir := filled(t)
-	f := open(t, dir)
+	f := openJournalled(t, dir)
 	tail := []*raft.Log{entryOf(lastIndex+1, 2, 300), entryOf(lastIndex+2, 2, 50)}
 	must(t, f.Logs().StoreLog(tail[0]))
 
@@ -179,7 +189,7 @@ func TestAFailedWriteDoesNotComeBackOverALaterOne(t *testing.T) {
 func TestADamagedJournalIsRefused(t *testing.T) {
 	dir := filled(t)
 	oldDB, empty := contents(t, dir, logName), contents(t, dir, journalName)
-	f := open(t, dir)
+	f := openJournalled(t, dir)
 	for i := range uint64(3) {
 		must(t, f.Logs().StoreLog(entryOf(lastIndex+1+i, 2, 300)))
 	}

@@ -69,7 +69,7 @@ func (f *Folder) Replace(seed Seed) (kept string, err error) {
 // last, and marks it as complete.
 func stage(dir string, identity Identity, seed *Seed) (err error) {
 	staged := filepath.Join(dir, stagedName)
-	if err := os.RemoveAll(staged); err != nil {
+	if err := errors.Join(os.RemoveAll(staged), syncUpwards(dir)); err != nil {
 		return err
 	}
 	if err := os.Mkdir(staged, 0o700); err != nil {
@@ -86,15 +86,15 @@ func stage(dir string, identity Identity, seed *Seed) (err error) {
 			return fmt.Errorf("write the snapshot: %w", err)
 		}
 	}
-	db, err := openDatabase(staged, false)
+	db, err := openDatabase(staged, false, &health{})
 	if err != nil {
 		return err
 	}
 	err = errors.Join(
 		db.setJSON(identityKey, identity), db.setJSON(markKey, markOf(snapshot)),
 		// An empty vote is written too, so that a missing one is known to be damage.
-		db.SetUint64(termKey, snapshot.Term), db.SetUint64(voteKeys[0], 0), db.Set(voteKeys[1], nil),
-		db.SetUint64(generationKey, 1), createJournal(filepath.Join(staged, journalName)),
+		db.set(termKey, encodeUint64(snapshot.Term)), db.set(voteTermKey, encodeUint64(0)), db.set(candidateKey, nil),
+		db.set(generationKey, encodeUint64(1)), createJournal(filepath.Join(staged, journalName)),
 		db.bolt.Close(), syncPath(staged))
 	if err != nil {
 		return err
@@ -138,7 +138,7 @@ func giveToOwner(dir string) error {
 }
 
 func writeSeed(staged string, seed *Seed) (*raft.SnapshotMeta, error) {
-	snapshots, err := openSnapshots(staged)
+	snapshots, err := openSnapshots(staged, &health{})
 	if err != nil {
 		return nil, err
 	}
@@ -170,4 +170,16 @@ func syncPath(path string) error {
 		return err
 	}
 	return errors.Join(file.Sync(), file.Close())
+}
+
+// syncUpwards syncs a folder and those above it, any of which may be new. One
+// that this account cannot read, or that is on a read-only disk, is not.
+func syncUpwards(dir string) error {
+	dir, err := filepath.Abs(dir)
+	for below := ""; err == nil && dir != below; below, dir = dir, filepath.Dir(dir) {
+		if err = syncPath(dir); errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EROFS) {
+			return nil
+		}
+	}
+	return err
 }

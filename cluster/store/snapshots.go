@@ -1,166 +1,95 @@
 package store
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 )
 
-// compactStep is how many entries one transaction removes. Appends wait for it.
-const compactStep = 256
+// unfinished ends the name of a snapshot's folder until Raft has closed it.
+const unfinished = ".tmp"
 
-var markKey = []byte("titan.snapshot")
-
-// mark is the log's record of the snapshot that it depends on. Raft passes over
-// a snapshot that is missing or unreadable, and does not checksum its metadata.
-type mark struct {
-	Index    uint64 `json:"index"`
-	Checksum []byte `json:"checksum"`
+// snapshotStore is Raft's store of snapshots in files.
+//
+// Invariant: a snapshot that is listed outlasts a power cut, or the folder has
+// halted. Raft alone does not sync the folder that holds a snapshot's files, and
+// goes on listing one whose last sync failed. It also leaves a failed snapshot on
+// the disk, which is likely to be full.
+type snapshotStore struct {
+	*raft.FileSnapshotStore
+	dir    string
+	health *health
 }
 
-func markOf(s *raft.SnapshotMeta) mark {
-	head := fmt.Appendf(nil, "%d %d %d %d %d", s.Version, s.Index, s.Term, s.ConfigurationIndex, s.Size)
-	return mark{Index: s.Index, Checksum: checksum(head, raft.EncodeConfiguration(s.Configuration))}
-}
-
-func openSnapshots(data string) (*raft.FileSnapshotStore, error) {
+func openSnapshots(data string, health *health) (*snapshotStore, error) {
 	// An older snapshot is of no use once the log after it is compacted.
-	return raft.NewFileSnapshotStoreWithLogger(data, 1, hclog.NewNullLogger())
+	files, err := raft.NewFileSnapshotStoreWithLogger(data, 1, hclog.NewNullLogger())
+	return &snapshotStore{FileSnapshotStore: files, dir: filepath.Join(data, "snapshots"), health: health}, err
 }
 
-// latest returns the newest snapshot, or one with index zero.
-func latest(snapshots raft.SnapshotStore) (*raft.SnapshotMeta, error) {
-	list, err := snapshots.List()
-	if err != nil || len(list) == 0 {
-		return &raft.SnapshotMeta{}, err
+// Create starts a snapshot. Only one may be open at a time.
+func (s *snapshotStore) Create(version raft.SnapshotVersion, index, term uint64, members raft.Configuration,
+	membersIndex uint64, addresses raft.Transport,
+) (raft.SnapshotSink, error) {
+	if err := s.health.halted(); err != nil {
+		return nil, err
 	}
-	return list[0], nil
+	sink, err := s.FileSnapshotStore.Create(version, index, term, members, membersIndex, addresses)
+	if err != nil {
+		return nil, s.failed(err)
+	}
+	if err := syncPath(filepath.Join(s.dir, sink.ID()+unfinished)); err != nil {
+		return nil, s.failed(errors.Join(err, sink.Cancel()))
+	}
+	return snapshotSink{sink, s}, nil
 }
 
-func (f *Folder) verifySnapshot(data string, log *checkedLog) (*raft.SnapshotMeta, error) {
-	var err error
-	if f.snapshots, err = openSnapshots(data); err != nil {
-		return nil, err
-	}
-	snapshot, err := latest(f.snapshots)
-	if err != nil {
-		return nil, err
-	}
-	var want mark
-	if err := log.db.getJSON(markKey, &want); err != nil {
-		return nil, err
-	}
-	switch {
-	case snapshot.Index < want.Index:
-		return nil, fmt.Errorf("the snapshot of entry %d is missing or unreadable", want.Index)
-	case snapshot.Index == 0:
-		return snapshot, nil
-	case !strings.HasPrefix(snapshot.ID, fmt.Sprintf("%d-%d-", snapshot.Term, snapshot.Index)),
-		snapshot.Index == want.Index && !bytes.Equal(markOf(snapshot).Checksum, want.Checksum):
-		return nil, fmt.Errorf("the description of snapshot %s fails its checksum", snapshot.ID)
-	}
-	_, content, err := f.snapshots.Open(snapshot.ID) // reads it all, for its checksum
-	if err != nil {
-		return nil, fmt.Errorf("snapshot %s: %w", snapshot.ID, err)
-	}
-	return snapshot, content.Close()
+// failed notes why a snapshot could not be written, and frees its space.
+func (s *snapshotStore) failed(err error) error {
+	s.health.note(&s.health.snapshotFailure, err)
+	_ = s.remove(func(name string) bool { return filepath.Ext(name) == unfinished }) // the next start tries again
+	return err
 }
 
-// alignLog finishes what a crash may have interrupted.
-func (f *Folder) alignLog() error {
-	dir := filepath.Join(f.dir, dataName, "snapshots")
-	names, err := os.ReadDir(dir)
-	for _, name := range names {
-		if strings.HasSuffix(name.Name(), ".tmp") {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name.Name())))
+// removeAllBut also takes what a crash has left of a snapshot that was being removed.
+func (s *snapshotStore) removeAllBut(id string) error {
+	return s.remove(func(name string) bool { return name != id })
+}
+
+func (s *snapshotStore) remove(unwanted func(name string) bool) error {
+	entries, err := os.ReadDir(s.dir)
+	for _, entry := range entries {
+		if unwanted(entry.Name()) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(s.dir, entry.Name())))
 		}
 	}
-	if err == nil {
-		err = f.Compact(0)
-	}
-	if s := f.Snapshot(); err == nil && s.Index > 0 && !f.Holds(s.Index, s.Term) {
-		// The rest goes at once, since a log that starts past the snapshot is damage.
-		if err = f.trim(s.Index); err == nil {
-			err = f.log.remove(s.Index, ^uint64(0))
-		}
-		if err == nil {
-			err = f.log.add([]*raft.Log{sealedAnchor(s)})
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("tidy the data folder: %w", err)
+	return err
+}
+
+type snapshotSink struct {
+	raft.SnapshotSink
+	store *snapshotStore
+}
+
+func (k snapshotSink) Cancel() error {
+	if err := k.SnapshotSink.Cancel(); err != nil {
+		return k.store.failed(err)
 	}
 	return nil
 }
 
-// Anchor returns an entry that stands in the log for the last one in a snapshot.
-// It must be the log's first: Raft sends an entry only with the one before it,
-// so an anchor is compared with, but never sent.
-func Anchor(s *raft.SnapshotMeta) *raft.Log {
-	return &raft.Log{Index: s.Index, Term: s.Term, Type: raft.LogNoop}
-}
-
-func sealedAnchor(s *raft.SnapshotMeta) *raft.Log {
-	anchor := Anchor(s)
-	anchor.Extensions = entryChecksum(anchor)
-	return anchor
-}
-
-// Snapshot describes the latest snapshot as of the last Compact or Supersede.
-// Its index is zero if there is none.
-func (f *Folder) Snapshot() *raft.SnapshotMeta { return f.snapshot.Load() }
-
-// Holds reports whether the log has an entry of that index and term.
-func (f *Folder) Holds(index, term uint64) bool {
-	var entry raft.Log
-	return f.cache.GetLog(index, &entry) == nil && entry.Term == term
-}
-
-// Compact takes note of the latest snapshot and removes the entries before
-// index, or before the snapshot's last if that is earlier.
-func (f *Folder) Compact(index uint64) error {
-	f.trimMu.Lock()
-	defer f.trimMu.Unlock()
-	snapshot, err := latest(f.snapshots)
-	if err != nil {
-		return err
+func (k snapshotSink) Close() error {
+	s, err := k.store, k.SnapshotSink.Close()
+	if err == nil {
+		s.health.note(&s.health.snapshotFailure, nil)
+		return nil
 	}
-	if known := f.Snapshot(); known == nil || known.ID != snapshot.ID {
-		if err := f.log.db.setJSON(markKey, markOf(snapshot)); err != nil {
-			return err
-		}
-		f.snapshot.Store(snapshot)
+	if present(filepath.Join(s.dir, k.ID())) {
+		s.health.halt(fmt.Errorf("snapshot %s may or may not have reached the disk: %w", k.ID(), err))
 	}
-	return f.trim(min(index, snapshot.Index))
-}
-
-// Supersede removes every entry before the last in a snapshot that was just
-// received. Some may never have been committed, and must not be passed on.
-func (f *Folder) Supersede() error {
-	if err := f.Compact(^uint64(0)); err != nil {
-		return err
-	}
-	// An empty range, to make the cache forget them too.
-	err := f.cache.DeleteRange(0, 0)
-	f.log.cutBack.Store(false)
-	return err
-}
-
-// trim goes around the cache, which would drop its recent entries as well.
-func (f *Folder) trim(before uint64) error {
-	for {
-		first, err := f.log.FirstIndex()
-		if err != nil || first == 0 || first >= before {
-			return err
-		}
-		if err := f.log.remove(first, min(first+compactStep, before)-1); err != nil {
-			return err
-		}
-	}
+	return s.failed(err)
 }

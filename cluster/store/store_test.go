@@ -52,7 +52,7 @@ func filled(t *testing.T) string {
 	dir := t.TempDir()
 	f := open(t, dir)
 	must(t, f.UpdateIdentity(func(identity *Identity) { identity.Cluster = "cluster" }))
-	must(t, errors.Join(f.Stable().SetUint64(termKey, 2), f.Stable().SetUint64(voteKeys[0], 2), f.Stable().Set(voteKeys[1], []byte("one"))))
+	must(t, errors.Join(f.Stable().SetUint64(termKey, 2), f.Stable().SetUint64(voteTermKey, 2), f.Stable().Set(candidateKey, []byte("one"))))
 	var entries []*raft.Log
 	for index := uint64(1); index <= lastIndex; index++ {
 		entries = append(entries, &raft.Log{Index: index, Term: 2, Data: payload(index)})
@@ -95,8 +95,8 @@ func intact(f *Folder) error {
 		}
 	}
 	term, _ := f.Stable().GetUint64(termKey)
-	voteTerm, _ := f.Stable().GetUint64(voteKeys[0])
-	vote, _ := f.Stable().Get(voteKeys[1])
+	voteTerm, _ := f.Stable().GetUint64(voteTermKey)
+	vote, _ := f.Stable().Get(candidateKey)
 	if term != 2 || voteTerm != 2 || string(vote) != "one" || f.Identity().Cluster != "cluster" || f.Snapshot().Index != snapshotIndex {
 		return errors.New("the vote, the identity or the snapshot")
 	}

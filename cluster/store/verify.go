@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"runtime/debug"
@@ -8,14 +9,8 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// The keys under which Raft keeps its term and its vote.
-var (
-	termKey  = []byte("CurrentTerm")
-	voteKeys = [][]byte{[]byte("LastVoteTerm"), []byte("LastVoteCand")}
-)
-
 // load checks everything in the folder, and only then opens it for writing.
-func (f *Folder) load(data string, hooks Hooks) (err error) {
+func (f *Folder) load(data string) (err error) {
 	// Bolt trusts its file: a bad page is a panic, or a fault in mapped memory.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -26,29 +21,35 @@ func (f *Folder) load(data string, hooks Hooks) (err error) {
 	if err := verifyBoltFile(filepath.Join(data, logName)); err != nil {
 		return err
 	}
-	if err := f.verify(data); err != nil {
+	// Opened for writing, bolt reads its pages on a goroutine where nothing can recover.
+	db, err := openDatabase(data, true, &f.health)
+	if err != nil {
 		return err
 	}
-	if f.log, err = openLog(data, false, hooks); err != nil {
+	entries, err := openEntries(data, db)
+	if err != nil {
+		return errors.Join(err, db.bolt.Close())
+	}
+	f.log = &checkedLog{entryLog: entries, health: &f.health}
+	if err := errors.Join(f.verify(data), db.bolt.Close()); err != nil {
 		return err
 	}
+	if db, err = openDatabase(data, false, &f.health); err != nil {
+		return writeError{err}
+	}
+	f.log.db, f.votes = db, &voteStore{database: db}
 	f.cache, err = raft.NewLogCache(cachedEntries, f.log)
 	return err
 }
 
 func (f *Folder) verify(data string) error {
-	log, err := openLog(data, true, Hooks{})
-	if err != nil {
-		return err
-	}
-	defer log.close()
-
+	log := f.log
 	var identity Identity
 	if err := log.db.getJSON(identityKey, &identity); err != nil {
 		return err
 	}
 	f.identity.Store(&identity)
-	snapshot, err := f.verifySnapshot(data, log)
+	snapshot, err := f.verifySnapshot(data)
 	if err != nil {
 		return err
 	}
@@ -76,20 +77,4 @@ func (f *Folder) verify(data string) error {
 		}
 	}
 	return verifyVote(log.db, max(entry.Term, snapshot.Term))
-}
-
-func verifyVote(db *database, lastTerm uint64) error {
-	term, err := db.GetUint64(termKey)
-	if err != nil {
-		return fmt.Errorf("read the term: %w", err)
-	}
-	if term < lastTerm {
-		return fmt.Errorf("the term is %d but the log reaches term %d", term, lastTerm)
-	}
-	for _, key := range voteKeys {
-		if _, err := db.Get(key); err != nil {
-			return fmt.Errorf("read the vote: %w", err)
-		}
-	}
-	return nil
 }

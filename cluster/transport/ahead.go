@@ -2,8 +2,11 @@ package transport
 
 import (
 	"slices"
+	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/titan/titan/cluster/store"
 )
 
 // advance is a message that was sent before Raft asked for it.
@@ -11,6 +14,7 @@ type advance struct {
 	request raft.AppendEntriesRequest
 	// The rest is set once done is closed.
 	done     chan struct{}
+	answered time.Time
 	response raft.AppendEntriesResponse
 	err      error
 }
@@ -20,16 +24,17 @@ type advance struct {
 //
 // Raft replicates an entry only after its own sync, so a commit would wait for two
 // disks in turn. Raft still counts a follower only when it asks for the entries
-// itself, after that sync, and is given the answer that came meanwhile. If the
-// sync fails the leader steps down, so no other entry gets the same index and term.
+// itself, after that sync, and is given the answer that came meanwhile.
+//
+// Invariant: an early answer proves that the follower has the entries, and nothing
+// about who leads when it is handed on. So one that has aged is not handed on,
+// since Raft would renew its lease by it, and a read counts no entry that was sent
+// before the read arrived. If the leader's sync fails it steps down, so no other
+// entry gets the same index and term.
 func (t *Transport) SendAhead(entries []*raft.Log, commit uint64) {
-	size := 0
-	for _, entry := range entries {
-		size += len(entry.Data)
-		// A follower acts on a change of members before it is committed.
-		if entry.Type == raft.LogConfiguration || size > maxBatchBytes {
-			return
-		}
+	// A follower acts on a change of members before it is committed.
+	if store.DataBytes(entries) > maxBatchBytes || slices.ContainsFunc(entries, func(e *raft.Log) bool { return e.Type == raft.LogConfiguration }) {
+		return
 	}
 	first := entries[0]
 	t.mu.Lock()
@@ -47,6 +52,7 @@ func (t *Transport) SendAhead(entries []*raft.Log, commit uint64) {
 		t.carry(func() {
 			defer close(a.done)
 			a.err = t.send(peer, address, &a.request, &a.response)
+			a.answered = time.Now()
 		})
 	}
 }
@@ -71,6 +77,9 @@ func (t *Transport) carry(send func()) {
 	}()
 }
 
+// maxAnswerAge is the most by which an early answer can lengthen the leader's lease.
+func (t *Transport) maxAnswerAge() time.Duration { return t.config.ElectionTimeout / 10 }
+
 // answeredAhead fills in the response if the follower took the request's entries
 // from SendAhead. Otherwise they are to be sent, which does no harm twice.
 func (t *Transport) answeredAhead(peer raft.ServerID, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) bool {
@@ -87,7 +96,7 @@ func (t *Transport) answeredAhead(peer raft.ServerID, request *raft.AppendEntrie
 		return false
 	}
 	<-a.done
-	if a.err != nil || !a.response.Success || len(a.request.Entries) < len(request.Entries) {
+	if a.err != nil || !a.response.Success || len(a.request.Entries) < len(request.Entries) || time.Since(a.answered) > t.maxAnswerAge() {
 		return false
 	}
 	*response = a.response

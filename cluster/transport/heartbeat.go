@@ -14,8 +14,16 @@ func isHeartbeat(request *raft.AppendEntriesRequest) bool {
 	return request.PrevLogEntry == 0 && len(request.Entries) == 0 && request.LeaderCommitIndex == 0
 }
 
-// heartbeat also tells the follower what is committed, which Raft's own does not.
-// The follower applies that much only if its log matches the leader's up to there.
+// heartbeat waits for the shared beat, and also tells the follower what is
+// committed, which Raft's own does not.
+//
+// Invariant of the wait: it comes before the message is sent, never between the
+// answer and Raft, so Raft's lease rests on answers as fresh as its own would be.
+// No wait is longer than a third of the election timeout.
+//
+// Invariant of the commit index: it is read while this server leads the message's
+// term, and goes with the last entry that the follower is known to share. The
+// follower applies no further than that entry, and nothing if it lacks it.
 func (t *Transport) heartbeat(peer raft.ServerID, address raft.ServerAddress, request raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
 	t.awaitBeat(t.Progress(peer, request.Term).asked)
 	// The term is checked last, as a later one's commit index may cover other entries.
@@ -30,10 +38,14 @@ func (t *Transport) heartbeat(peer raft.ServerID, address raft.ServerAddress, re
 	return nil
 }
 
-// awaitBeat waits for the first beat after the last message.
-func (t *Transport) awaitBeat(asked time.Time) {
+// nextBeat returns the first beat after a message that was sent at the given time.
+func (t *Transport) nextBeat(asked time.Time) time.Time {
 	beat := t.config.ElectionTimeout / 3
-	if wait := time.Until(asked.Add(beat - asked.Sub(t.started)%beat)); wait > 0 {
+	return asked.Add(beat - asked.Sub(t.started)%beat)
+}
+
+func (t *Transport) awaitBeat(asked time.Time) {
+	if wait := time.Until(t.nextBeat(asked)); wait > 0 {
 		_, _, _ = t.beats.Do("", func() (any, error) {
 			t.alarm.sleep(wait)
 			t.config.Prompt()

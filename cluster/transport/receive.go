@@ -3,6 +3,7 @@ package transport
 import (
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -12,7 +13,7 @@ import (
 // pump hands messages to Raft one at a time, so that nothing comes between a
 // snapshot and the repair that follows it.
 func (t *Transport) pump() {
-	for {
+	for stuck := false; ; {
 		select {
 		case <-t.closed:
 			return
@@ -32,12 +33,33 @@ func (t *Transport) pump() {
 					continue
 				}
 			}
-			select {
-			case t.inbox <- rpc:
-			case <-t.closed:
+			if stuck = !t.deliver(rpc, stuck); stuck {
+				rpc.Respond(nil, errStuck)
 			}
 		}
 	}
+}
+
+// deliver reports whether Raft took a message before its sender gave up. Once one
+// has waited in vain the next do not wait, or their connections would pile up for
+// as long as Raft waits for the disk.
+func (t *Transport) deliver(rpc raft.RPC, stuck bool) bool {
+	select {
+	case t.inbox <- rpc:
+		return true
+	default:
+	}
+	wait := Timeout
+	if stuck {
+		wait = time.Millisecond
+	}
+	select {
+	case t.inbox <- rpc:
+		return true
+	case <-time.After(wait):
+	case <-t.closed:
+	}
+	return false
 }
 
 func (t *Transport) ask(command any, body io.Reader) raft.RPCResponse {

@@ -14,6 +14,7 @@ const maxBatchBytes = 2 << 20
 
 var (
 	errSilenced   = errors.New("this server cannot write its log")
+	errStuck      = errors.New("this server is waiting for its disk")
 	errOutdated   = errors.New("this server no longer leads in that term")
 	errAbstaining = errors.New("this server is not standing for election")
 )
@@ -142,12 +143,16 @@ func (p *Progress) record(asked time.Time, request *raft.AppendEntriesRequest, r
 		if count := len(request.Entries); count > 0 {
 			index, term = request.Entries[count-1].Index, request.Entries[count-1].Term
 		}
-		if index >= p.Match {
-			p.Match, p.matchTerm = index, term
-		}
+		p.advance(index, term)
 		if p.Match >= request.LeaderCommitIndex {
 			p.Current = time.Now()
 		}
+	}
+}
+
+func (p *Progress) advance(index, term uint64) {
+	if index >= p.Match {
+		p.Match, p.matchTerm = index, term
 	}
 }
 
@@ -163,8 +168,8 @@ func (t *Transport) InstallSnapshot(peer raft.ServerID, address raft.ServerAddre
 		return err
 	}
 	t.mu.Lock()
-	if p := t.peers[peer]; response.Success && p.term == request.Term && p.Match < request.LastLogIndex {
-		p.Match, p.matchTerm = request.LastLogIndex, request.LastLogTerm
+	if p := t.peers[peer]; response.Success && p.term == request.Term {
+		p.advance(request.LastLogIndex, request.LastLogTerm)
 	}
 	t.mu.Unlock()
 	return t.checkOutdated(peer, request.Term, response.Term)

@@ -21,6 +21,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: One more failed server will stop the cluster.
+      - alert: TitanDiskFailing
+        expr: titan_raft_disk_failing == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Server {{ $labels.instance }} cannot write to its disk. See titan cluster status."
       - alert: TitanLeaderFlapping
         expr: max by (job) (increase(titan_leader_changes_total[15m])) > 5
         labels: {severity: warning}

@@ -8,6 +8,7 @@ tests:
       - {series: 'up{job="titan-gone",instance="a"}', values: 0x30}
       - {series: 'titan_leader{job="titan",instance="a"}', values: 1x30}
       - {series: 'titan_cluster_tolerance{job="titan",instance="a"}', values: 0x30}
+      - {series: 'titan_raft_disk_failing{job="titan",instance="a"}', values: 1x30}
       - {series: 'titan_leader_changes_total{job="titan"}', values: 0+1x30}
       - {series: 'titan_commit_latency_seconds_bucket{job="titan",le="0.5"}', values: 0x30}
       - {series: 'titan_commit_latency_seconds_bucket{job="titan",le="1"}', values: 0+1x30}
@@ -46,6 +47,7 @@ tests:
           - {labels: '{alertname="TitanNoLeader",job="titan-gone"}', value: 1}
           - {labels: '{alertname="TitanServerDown",job="titan"}', value: 1}
           - {labels: '{alertname="TitanNoSpareServer",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanDiskFailing",job="titan"}', value: 1}
           - {labels: '{alertname="TitanLeaderFlapping",job="titan"}', value: 1}
           - {labels: '{alertname="TitanSlowCommits",job="titan"}', value: 1}
           - {labels: '{alertname="TitanCertificateExpiring",job="titan"}', value: 1}

@@ -27,10 +27,7 @@ const (
 	maxHandshakes = 2
 )
 
-var (
-	errNoLeader      = unavailable("no majority of the servers can be reached, so there is no leader, and only stale reads work")
-	errLeaderChanged = unavailable("the leader changed or lost its majority during the request, so the outcome of a write is unknown: send it again with the same %s", headerRequestID)
-)
+var errLeaderChanged = unavailable("the leader changed or lost its majority during the request, so the outcome of a write is unknown: send it again with the same %s", headerRequestID)
 
 type forwardedKey struct{}
 
@@ -98,7 +95,7 @@ func (c *call) locate() (answered bool, err error) {
 			return false, nil
 		}
 		if time.Since(start) > electionGrace {
-			return false, errNoLeader
+			return false, unavailable("%s, so there is no leader, and only stale reads work", c.api.node.WhyNoLeader())
 		}
 		select {
 		case <-changed:

@@ -56,6 +56,9 @@ func (s *shell) clusterStatus(ctx context.Context, c *client.Client, _ []string)
 		if server.Healthy {
 			healthy = "yes"
 		}
+		if server.Disk != "" {
+			healthy += " (disk: " + server.Disk + ")"
+		}
 		return []string{server.Name, server.Role, healthy, strconv.FormatUint(server.Lag, 10), server.Address, server.Version}
 	})
 	if err != nil || len(status.Workers) == 0 {

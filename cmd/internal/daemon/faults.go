@@ -7,5 +7,3 @@ import "time"
 // A release has no way to inject faults. See faults_chaos.go.
 
 func clock() func() time.Time { return time.Now }
-
-func diskFault() func() error { return nil }

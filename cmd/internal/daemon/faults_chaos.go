@@ -5,7 +5,6 @@ package daemon
 import (
 	"os"
 	"strings"
-	"syscall"
 	"time"
 )
 
@@ -16,34 +15,9 @@ func clock() func() time.Time {
 		return time.Now
 	}
 	return func() time.Time {
-		offset, _ := time.ParseDuration(readHook(path))
+		text, _ := os.ReadFile(path) // a missing file means no offset
+		offset, _ := time.ParseDuration(strings.TrimSpace(string(text)))
 		return time.Now().Add(offset)
 	}
 }
 
-// diskFault makes appends to the log hang while the file that TITAN_CHAOS_DISK
-// names holds "stall", and fail while it holds "full".
-func diskFault() func() error {
-	path := os.Getenv("TITAN_CHAOS_DISK")
-	if path == "" {
-		return nil
-	}
-	return func() error {
-		for {
-			switch readHook(path) {
-			case "stall":
-				time.Sleep(10 * time.Millisecond)
-			case "full":
-				return syscall.ENOSPC
-			default:
-				return nil
-			}
-		}
-	}
-}
-
-// readHook returns "" for a file that is missing, which means no fault.
-func readHook(path string) string {
-	text, _ := os.ReadFile(path)
-	return strings.TrimSpace(string(text))
-}

@@ -38,6 +38,8 @@ type ServerOptions struct {
 	MaxOpenJobs, KeepJobs int
 	// SnapshotEntries is the most log entries between two snapshots.
 	SnapshotEntries uint64
+	// NoSendAhead has a leader finish its own write before it sends an entry.
+	NoSendAhead bool
 
 	Release string
 	Logger  *slog.Logger

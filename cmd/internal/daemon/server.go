@@ -60,7 +60,7 @@ func Server(ctx context.Context, o ServerOptions) error {
 	node, err := cluster.Open(cluster.Config{
 		Name: o.Name, DataDir: o.DataDir, Listener: internal, Advertise: o.Advertise, Join: o.Join,
 		BootstrapExpect: o.BootstrapExpect, Credentials: creds, ElectionTimeout: o.ElectionTimeout,
-		SnapshotEntries: o.SnapshotEntries, Release: o.Release, Logger: o.Logger, Metrics: metrics, BeforeAppend: diskFault(),
+		SnapshotEntries: o.SnapshotEntries, Release: o.Release, Logger: o.Logger, Metrics: metrics, NoSendAhead: o.NoSendAhead,
 	})
 	if err != nil {
 		return err
