@@ -36,6 +36,7 @@ type campaign struct {
 
 	scratch   string
 	isolation []string
+	disks     bool
 	leftOut   []string
 }
 
@@ -95,11 +96,18 @@ func (c *campaign) prepare(ctx context.Context) error {
 			fmt.Printf("%s: %v\n", need, err)
 		}
 	}
-	if c.faults, c.leftOut, err = nemesis.Select(c.faults, c.isolation != nil); err != nil {
+	if err = lab.CanMount(c.scratch); err != nil {
+		if c.network == "namespaces" {
+			return err
+		}
+		fmt.Println(err)
+	}
+	c.disks = err == nil
+	if c.faults, c.leftOut, err = nemesis.Select(c.faults, c.isolation != nil, c.disks); err != nil {
 		return err
 	}
 	if len(c.leftOut) > 0 {
-		fmt.Println("running on loopback, without these faults:", strings.Join(c.leftOut, ", "))
+		fmt.Println("running without these faults:", strings.Join(c.leftOut, ", "))
 	}
 	if c.out, err = filepath.Abs(c.out); err != nil {
 		return err
@@ -121,7 +129,7 @@ func (c campaign) try(ctx context.Context, seed uint64, sum *totals) {
 	name := fmt.Sprint("seed-", seed)
 	t := trial{
 		Seed: seed, Servers: c.servers[seed%2], Duration: c.duration, Patience: c.patience, Election: c.election,
-		Faults: c.faults, LeftOut: c.leftOut, Binary: c.binary, Isolated: c.isolation != nil,
+		Faults: c.faults, LeftOut: c.leftOut, Binary: c.binary, Isolated: c.isolation != nil, Disks: c.disks,
 		Dir: filepath.Join(c.scratch, name+"-data"), Out: filepath.Join(c.out, name),
 	}
 	if len(c.seeds) == 1 {

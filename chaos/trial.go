@@ -31,7 +31,7 @@ type trial struct {
 	Election           time.Duration
 	Faults, LeftOut    []string
 	Binary             string
-	Isolated           bool
+	Isolated, Disks    bool
 	// Dir is for what is thrown away, and Out for what is kept.
 	Dir, Out string
 
@@ -62,7 +62,7 @@ func runTrial(ctx context.Context, input io.Reader) error {
 	}
 	t.lab, err = lab.New(lab.Config{
 		Binary: t.Binary, Dir: t.Dir, LogDir: t.Out, Servers: t.Servers, ElectionTimeout: t.Election,
-		Isolated: t.Isolated, Recorder: t.recorder, Abort: abort,
+		Isolated: t.Isolated, Disks: t.Disks, Recorder: t.recorder, Abort: abort,
 	})
 	if err != nil {
 		return err

@@ -37,6 +37,8 @@ type Config struct {
 	ElectionTimeout time.Duration
 	// Isolated says that this process runs under Isolation.
 	Isolated bool
+	// Disks puts each server on a disk that can fail. See CanMount.
+	Disks    bool
 	Recorder *history.Recorder
 	// Abort is called when the machinery itself fails.
 	Abort func(error)
@@ -72,6 +74,11 @@ func New(c Config) (*Lab, error) {
 	l.members = slices.Clone(l.servers[:c.Servers])
 	if err := l.address(); err != nil {
 		return nil, fmt.Errorf("lay out the network: %w", err)
+	}
+	if c.Disks {
+		if err := l.mountDisks(); err != nil {
+			return nil, err
+		}
 	}
 	if err := l.initCredentials(); err != nil {
 		return nil, fmt.Errorf("create credentials: %w", err)
@@ -178,6 +185,7 @@ func (l *Lab) Close() {
 	for _, n := range l.Nodes() {
 		n.Kill()
 	}
+	l.closeDisks()
 	l.relay.close()
 	for _, block := range l.blocks {
 		block.Release()

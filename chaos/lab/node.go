@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/titan/titan/chaos/disk"
 	"github.com/titan/titan/chaos/history"
 )
 
@@ -29,6 +30,8 @@ type Node struct {
 	role      string
 	port      int
 	namespace string
+	// disk is nil for a worker, and where none can be mounted.
+	disk *disk.Disk
 
 	mu      sync.Mutex
 	current *process
@@ -39,9 +42,6 @@ type process struct {
 	exited        chan struct{}
 	asked, paused atomic.Bool
 }
-
-// DataDir returns the node's data folder.
-func (n *Node) DataDir() string { return filepath.Join(n.lab.config.Dir, n.Name) }
 
 func (n *Node) address() string { return net.JoinHostPort(n.IP, strconv.Itoa(n.port)) }
 
@@ -92,7 +92,7 @@ func (n *Node) start() error {
 	p := &process{cmd: exec.Command(words[0], words[1:]...), exited: make(chan struct{})}
 	p.cmd.Env = append(
 		slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "TITAN_") }),
-		"TITAN_CHAOS_CLOCK="+n.hookPath("clock"), "TITAN_CHAOS_DISK="+n.hookPath("disk"))
+		"TITAN_CHAOS_CLOCK="+n.clockPath())
 	p.cmd.Stdout, p.cmd.Stderr = log, log
 	if err := p.cmd.Start(); err != nil {
 		return err
@@ -158,12 +158,6 @@ func (n *Node) setPaused(paused bool, signal syscall.Signal) {
 func (n *Node) Awake() bool {
 	p := n.live()
 	return p != nil && !p.paused.Load()
-}
-
-// Wipe kills the node and removes its data folder.
-func (n *Node) Wipe() {
-	n.Kill()
-	n.lab.fail(os.RemoveAll(n.DataDir()))
 }
 
 // Names returns the name of each node.

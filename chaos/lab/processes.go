@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+
+	"github.com/titan/titan/chaos/disk"
 )
 
 // Processes returns the command line of every process of the run but the
@@ -21,7 +23,7 @@ func (l *Lab) Processes() ([]string, error) {
 	for line := range strings.Lines(string(out)) {
 		id, args, _ := strings.Cut(strings.TrimSpace(line), " ")
 		pid, err := strconv.Atoi(id)
-		if err != nil || pid == 1 || pid == os.Getpid() || pid == ps.Process.Pid {
+		if err != nil || pid == 1 || pid == os.Getpid() || pid == ps.Process.Pid || strings.Contains(args, disk.ProcessName) {
 			continue
 		}
 		if l.config.Isolated || strings.Contains(args, l.config.Dir) {

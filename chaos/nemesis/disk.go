@@ -3,24 +3,86 @@ package nemesis
 import (
 	"time"
 
+	"github.com/titan/titan/chaos/disk"
 	"github.com/titan/titan/chaos/lab"
 )
 
-func fullDisk(r *round)    { r.spoil(lab.DiskFull) }
-func stalledDisk(r *round) { r.spoil(lab.DiskStalled) }
+func fullDisk(r *round)    { r.spoil(r.minority(), r.full()) }
+func fullDisks(r *round)   { r.spoil(r.lineup(), r.full()) }
+func stalledDisk(r *round) { r.spoil(r.minority(), disk.Condition{Stalled: true}) }
 
-func (r *round) spoil(condition lab.Disk) {
-	nodes := r.strike(r.minority()...)
-	r.record.Stoppable = lab.Names(nodes)
+func (r *round) full() disk.Condition {
+	return disk.Condition{Full: true, CopyOnWrite: r.rand.IntN(3) > 0}
+}
+
+func (r *round) spoil(nodes []*lab.Node, condition disk.Condition) {
+	r.record.Stoppable = lab.Names(r.strike(nodes...))
 	for _, n := range nodes {
 		n.SetDisk(condition)
 	}
 	r.holdTimeouts(4, 16)
+	r.mend(nodes)
+}
+
+func (r *round) mend(nodes []*lab.Node) {
 	for _, n := range nodes {
-		n.SetDisk(lab.DiskSound)
+		n.HealDisk()
 	}
 	// A server that has decided to exit is given time to, and is then revived.
 	r.hold(300*time.Millisecond, 300*time.Millisecond)
+}
+
+// failedWrite fails one write or sync, and lets the server go on if it will. What
+// it then believes to be on its disk is put to the test by a power cut.
+func failedWrite(r *round) {
+	nodes := r.strike(r.minority()...)
+	r.record.Stoppable = lab.Names(nodes)
+	for _, n := range nodes {
+		n.ArmDisk(r.diskFault())
+	}
+	r.provoke(nodes[0])
+	r.mend(nodes)
+	start(nodes)
+	r.holdTimeouts(1, 6)
+	if r.rand.IntN(2) == 0 {
+		for _, n := range nodes {
+			n.CutPower(r.rand.Uint64())
+		}
+	}
+}
+
+// zombieLeader keeps a leader from noticing that it has been cut off and
+// replaced: Raft checks its lease in the same loop that waits for the disk.
+func zombieLeader(r *round) {
+	leader := r.depose()
+	r.holdTimeouts(0, 4)
+	leader.HealDisk()
+	r.filter()
+}
+
+// slowDiskLeader lets such a leader finish its write while it is still cut off.
+// It then commits an entry that its followers took before they replaced it, while
+// its next writes keep it from checking its lease.
+func slowDiskLeader(r *round) {
+	leader := r.depose()
+	leader.SetDisk(disk.Condition{SyncDelay: r.between(r.Lab.ElectionTimeout()/2, r.Lab.ElectionTimeout())})
+	r.holdTimeouts(4, 6)
+	leader.HealDisk()
+	r.filter()
+}
+
+// depose cuts off the leader in the middle of a write, and returns once reads of
+// what its successor has overwritten are waiting for it.
+func (r *round) depose() *lab.Node {
+	nodes := r.lineup()
+	spring := r.Clients.Ambush(r.ctx, nodes[0])
+	r.record.Stoppable = lab.Names(r.strike(nodes[0]))
+	nodes[0].SetDisk(disk.Condition{Stalled: true})
+	r.holdTimeouts(1, 1)
+	r.filter(lab.Between(nodes[:1], nodes[1:])...)
+	r.holdTimeouts(2, 2)
+	spring()
+	return nodes[0]
 }
 
 // expendable returns servers whose data the cluster can lose. That takes a

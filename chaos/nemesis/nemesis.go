@@ -51,9 +51,9 @@ type fault struct {
 	name   string
 	deck   deck
 	inject func(*round)
-	// network marks a fault that needs namespaces, and onRequest one that is
-	// injected only when named.
-	network, onRequest bool
+	// network marks a fault that needs namespaces, disk one that needs a disk that
+	// can fail, and onRequest one that is injected only when named.
+	network, disk, onRequest bool
 }
 
 var faults = []fault{
@@ -66,7 +66,8 @@ var faults = []fault{
 	{name: "pause-follower", deck: servers, inject: pauseFollower},
 	{name: "isolate-leader", deck: servers, inject: isolateLeader, network: true},
 	{name: "flap-leader", deck: servers, inject: flapLeader, network: true},
-	{name: "zombie-leader", deck: servers, inject: zombieLeader, network: true},
+	{name: "zombie-leader", deck: servers, inject: zombieLeader, network: true, disk: true},
+	{name: "slow-disk-leader", deck: servers, inject: slowDiskLeader, network: true, disk: true},
 	{name: "halves", deck: servers, inject: halves, network: true},
 	{name: "bridge", deck: servers, inject: bridge, network: true},
 	{name: "one-way", deck: servers, inject: oneWay, network: true},
@@ -74,8 +75,12 @@ var faults = []fault{
 	{name: "one-way-loss", deck: servers, inject: oneWayLoss, network: true},
 	{name: "slow-links", deck: servers, inject: slowLinks, network: true},
 	{name: "slow-leader-links", deck: servers, inject: slowLeaderLinks, network: true},
-	{name: "full-disk", deck: servers, inject: fullDisk},
-	{name: "stalled-disk", deck: servers, inject: stalledDisk},
+	{name: "full-disk", deck: servers, inject: fullDisk, disk: true},
+	{name: "full-disks", deck: servers, inject: fullDisks, disk: true},
+	{name: "stalled-disk", deck: servers, inject: stalledDisk, disk: true},
+	{name: "failed-write", deck: servers, inject: failedWrite, disk: true},
+	{name: "power-loss", deck: servers, inject: powerLoss, disk: true},
+	{name: "power-loss-all", deck: servers, inject: powerLossAll, disk: true},
 	{name: "truncate", deck: servers, inject: truncate},
 	{name: "wipe", deck: servers, inject: wipe},
 	{name: "transfer", deck: servers, inject: transfer},
@@ -110,8 +115,8 @@ func Names() []string {
 }
 
 // Select splits the wanted faults, by default the usual ones, into those that
-// can be injected and those that need a network which the run does not have.
-func Select(wanted []string, network bool) (chosen, leftOut []string, err error) {
+// can be injected and those that need a network or disks which the run does not have.
+func Select(wanted []string, network, disks bool) (chosen, leftOut []string, err error) {
 	for _, name := range wanted {
 		if name != "none" && !slices.Contains(Names(), name) {
 			return nil, nil, fmt.Errorf("there is no fault %q: choose from %v, or none", name, Names())
@@ -120,7 +125,7 @@ func Select(wanted []string, network bool) (chosen, leftOut []string, err error)
 	for _, f := range faults {
 		switch {
 		case !slices.Contains(wanted, f.name) && (len(wanted) > 0 || f.onRequest):
-		case f.network && !network:
+		case f.network && !network, f.disk && !disks:
 			leftOut = append(leftOut, f.name)
 		default:
 			chosen = append(chosen, f.name)

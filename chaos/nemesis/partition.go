@@ -30,21 +30,6 @@ func flapLeader(r *round) {
 	}
 }
 
-// zombieLeader keeps a leader from noticing that it has been cut off and
-// replaced: Raft checks its lease in the same loop that waits for the disk.
-func zombieLeader(r *round) {
-	nodes := r.lineup()
-	spring := r.Clients.Ambush(r.ctx, nodes[0])
-	r.record.Stoppable = lab.Names(r.strike(nodes[0]))
-	nodes[0].SetDisk(lab.DiskStalled)
-	r.holdTimeouts(1, 1)
-	r.filter(lab.Between(nodes[:1], nodes[1:])...)
-	spring()
-	r.holdTimeouts(0, 4)
-	nodes[0].SetDisk(lab.DiskSound)
-	r.filter()
-}
-
 func halves(r *round) {
 	nodes := r.shuffled(r.Lab.Members())
 	half := len(nodes) / 2

@@ -21,6 +21,8 @@ type round struct {
 	deck   deck
 	rand   *rand.Rand
 	record history.Fault
+	// background holds a channel for each task that the fault has left running.
+	background []chan struct{}
 }
 
 func (r *round) play(f fault) {
@@ -28,6 +30,9 @@ func (r *round) play(f fault) {
 	if r.deck == servers {
 		// As a supervisor would. Each unasked exit is on record by now.
 		start(r.Lab.Members())
+	}
+	for _, done := range r.background {
+		<-done
 	}
 	if len(r.record.Nodes) > 0 {
 		r.record.Name, r.record.To = f.name, r.Recorder.Now().At
