@@ -138,7 +138,7 @@ func (s *step) backoff(a fsm.Running) time.Duration {
 
 func (s *step) releasable(workspace uint64) bool {
 	r, kept := s.state.Workspace(workspace)
-	return !kept || r.State == spec.RunCompleted || r.State.Ended() && s.now.Wall.Sub(r.EndedAt) >= keepWorkspace
+	return !kept || WorkspaceReleased(r.State, s.now.Wall.Sub(r.EndedAt))
 }
 
 func (s *step) chunk(m *member, request wire.BundleRequest) wire.BundleChunk {

@@ -59,9 +59,11 @@ func TestWhatAJobDoesToItsPathsHarmsNoOther(t *testing.T) {
 	abuse := func(script string) {
 		t.Helper()
 		for _, files := range [][]wire.InputFile{nil, input} {
-			a := shell(`out=$(dirname "$TITAN_OUTPUT"); `+script, "ELSEWHERE="+t.TempDir(), "IN="+filepath.Join(t.TempDir(), "in"))
+			noInput := t.TempDir()
+			a := shell(`out=$(dirname "$TITAN_OUTPUT"); `+script, "ELSEWHERE="+t.TempDir(), "IN="+filepath.Join(noInput, "in"))
 			a.Files = files
 			l.run(a)
+			_ = os.Chmod(noInput, 0o700) // for its removal, unless the job has seen to that
 			next := shell(`set -e; test -z "$(ls -A "${TITAN_OUTPUT%/*}")"; test ! -L "$PWD"; ls -ld "$PWD" "${TITAN_OUTPUT%/*}" | grep -v ^drwx && exit 1
 				echo "a=$(cat "$TITAN_CA")" >>"$TITAN_OUTPUT"`)
 			wantWell(script, l.run(next))

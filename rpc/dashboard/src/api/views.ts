@@ -160,6 +160,7 @@ export interface Firing {
   fired_at: string;
   state: string;
   run: string;
+  run_state?: string;
   cause: string;
   through?: string;
   reason?: string;

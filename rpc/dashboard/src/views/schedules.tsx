@@ -172,6 +172,7 @@ function Firings({ schedule }: { schedule: Schedule }) {
               ["State", (firing) => <State state={firing.state} />],
               ["Cause", (firing) => firing.cause],
               ["Run", ({ run }) => run && <a href={href(path`/runs/${run}`)}>{run}</a>],
+              ["Outcome", ({ run_state }) => run_state && <State state={run_state} />],
               ["Detail", detail, "wide"],
               ["Recorded", (firing) => <Time at={firing.fired_at} />, "right"],
             ]}
