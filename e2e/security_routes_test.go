@@ -42,6 +42,7 @@ var routeAccess = map[string]string{
 	"GET /v1/workflows/{name}":               "viewer",
 	"POST /v1/validate":                      "viewer",
 	"DELETE /v1/kv/{key}":                    "operator job",
+	"DELETE /v1/runs/{run}":                  "operator",
 	"DELETE /v1/schedules/{name}":            "operator",
 	"DELETE /v1/secrets/{name}":              "operator",
 	"DELETE /v1/workflows/{name}":            "operator",

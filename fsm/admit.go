@@ -226,7 +226,7 @@ func (s *State) admit(r *run, p *plan) (Reply, error) {
 	for _, j := range jobs {
 		r.enrol(j)
 		for _, position := range j.Parents {
-			link(jobs[position], j)
+			s.link(r, jobs[position], j)
 		}
 	}
 	s.acquire(r)
@@ -243,7 +243,12 @@ func (r *run) enrol(j *job) {
 
 // link makes a child wait for a parent. A parent that has already ended will
 // send no event, so it is counted as met here.
-func link(parent, child *job) {
+func (s *State) link(r *run, parent, child *job) {
+	if child.settings.Each != nil && !parent.feeds {
+		s.indexJob(r, parent, leave)
+		parent.feeds = true
+		s.indexJob(r, parent, enter)
+	}
 	parent.children = append(parent.children, child.Key.position())
 	if !parent.Phase.ended() {
 		child.unmet++

@@ -229,13 +229,3 @@ func (s *State) Attempts() []Running {
 	})
 	return attempts
 }
-
-// FenceOwner returns the run of an attempt that has not ended.
-func (s *State) FenceOwner(fence uint64) (tenant, run string, ok bool) {
-	key, ok := s.running.Get(fence)
-	if !ok {
-		return "", "", false
-	}
-	r := s.run(key.run())
-	return r.Tenant, r.ID, true
-}

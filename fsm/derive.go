@@ -17,6 +17,7 @@ func (s *State) derive() error {
 			return fmt.Errorf("workflow %s: %w", w.Key, err)
 		}
 		s.useBundle(tenantOf(w.Key), w.Plan.Bundle, enter)
+		s.workflowBytes += w.bytes()
 	}
 	jobs := 0
 	for _, r := range s.runs.Values() {
@@ -42,11 +43,14 @@ func (s *State) derive() error {
 
 func (s *State) deriveRun(r *run) error {
 	r.counts, r.dead, r.generation = counts{}, 0, s.generation
+	r.load, r.secrets = runLoad{}, nil
+	s.indexContent(r)
 	for j := range s.jobsOf(r) {
 		if int(j.Settings) >= len(r.Settings) || j.Phase >= phases {
 			return fmt.Errorf("job %s has unknown settings or an unknown state", j.ID)
 		}
 		j.settings, j.children, j.unmet, j.generation = r.Settings[j.Settings], nil, 0, s.generation
+		j.feeds = false
 		s.jobIDs.Set(jobName{id: j.ID, key: j.Key})
 		s.indexJob(r, j, enter)
 	}
@@ -56,7 +60,7 @@ func (s *State) deriveRun(r *run) error {
 			if parent == nil {
 				return fmt.Errorf("job %s lacks a parent", j.ID)
 			}
-			link(parent, j)
+			s.link(r, parent, j)
 		}
 		if j.fannedOut() {
 			for item := range s.itemsOf(r, j) {

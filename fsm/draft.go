@@ -20,6 +20,8 @@ type Draft struct {
 	// Effects lists what the commands so far ask of the world. None of it may
 	// happen before the entry is committed.
 	Effects
+	// MaxBytes, unless zero, limits what State.Bytes counts as open.
+	MaxBytes int
 
 	state    *State
 	envelope envelope
@@ -40,6 +42,9 @@ type Effects struct {
 	Firings []spec.FiringState
 	// Messages lists what has entered the outbox.
 	Messages []*Message
+
+	// services lists those that have started, until the draft has protected them.
+	services []*service
 }
 
 // Draft starts an entry on s, which must be a clone of the leader's state that
@@ -76,21 +81,40 @@ func (d *Draft) Do(c Command) {
 	d.record(c)
 	c.apply(d.state)
 	d.state.settle()
+	d.protectServices()
 }
 
 // Write applies a client's request and adds it to the entry. The answer, a
 // refusal too, holds only once the entry is committed.
 func (d *Draft) Write(request Request) (Reply, error) {
 	d.Open()
+	if request.Check != nil {
+		if err := request.Check(d.state); err != nil {
+			return Reply{}, err
+		}
+	}
 	write := &clientWrite{request}
 	if known, ok := d.state.outcome(write.key()); ok {
 		return known.answer()
 	}
+	reply, err := d.perform(write)
+	if c, ok := write.refusal(err); ok {
+		d.Do(c)
+	}
+	return reply, err
+}
+
+func (d *Draft) perform(write *clientWrite) (Reply, error) {
+	if op, ok := write.request.Op.(*DeleteRun); ok {
+		return Reply{}, op.draft(d, write)
+	}
+	if err := d.checkRoom(write.request); err != nil {
+		return Reply{}, err
+	}
 	reply, err := write.perform(d.state)
 	if err == nil {
 		d.record(write)
-	} else if c, ok := write.refusal(err); ok {
-		d.Do(c)
+		d.protectServices()
 	}
 	return reply, err
 }

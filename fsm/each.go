@@ -25,9 +25,8 @@ func (s *State) fanOut(r *run, j *job) {
 		s.end(r, j, failed, fmt.Sprintf("its %d items would take the run past the limit of %d jobs", len(items), spec.MaxRunJobs))
 		return
 	}
-	d := j.amend()
-	d.FirstItem, d.Items = r.NextPosition, int32(len(items))
-	j.unmet = d.Items
+	s.setItems(r, j, r.NextPosition, int32(len(items)))
+	j.unmet = int32(len(items))
 	for i, text := range items {
 		item := &job{
 			ID: j.ID + "@" + strconv.Itoa(i), Argv: j.Argv, Settings: j.Settings,
@@ -55,9 +54,17 @@ func (s *State) items(r *run, j *job) ([]string, error) {
 		return s.gathered(r, source, e.From.Key), nil
 	}
 	text, _ := lookup(source.detail().Outputs, e.From.Key)
+	items, ok := parseItems(text)
+	if !ok {
+		return nil, fmt.Errorf("the output %s.%s is not a JSON list", e.From.Job, e.From.Key)
+	}
+	return items, nil
+}
+
+func parseItems(text string) ([]string, bool) {
 	var list []json.RawMessage
 	if json.Unmarshal([]byte(text), &list) != nil || list == nil {
-		return nil, fmt.Errorf("the output %s.%s is not a JSON list", e.From.Job, e.From.Key)
+		return nil, false
 	}
 	items := make([]string, len(list))
 	for i, raw := range list {
@@ -66,7 +73,7 @@ func (s *State) items(r *run, j *job) ([]string, error) {
 			items[i] = string(raw)
 		}
 	}
-	return items, nil
+	return items, true
 }
 
 // gathered lists an output of those items of an each job that have it.
@@ -106,6 +113,12 @@ func (s *State) dropItems(r *run, j *job) {
 		}
 		s.removeJob(r, item)
 	}
+	s.setItems(r, j, 0, 0)
+}
+
+func (s *State) setItems(r *run, j *job, first, n int32) {
+	s.indexLoad(r, j, leave)
 	d := j.amend()
-	d.FirstItem, d.Items = 0, 0
+	d.FirstItem, d.Items = first, n
+	s.indexLoad(r, j, enter)
 }

@@ -72,10 +72,11 @@ func (op *extend) perform(s *State, by caller) (Reply, error) {
 		j.Settings = stored[j.Settings]
 		s.addJob(r, j)
 	}
+	s.indexSettings(r, r.Settings[len(r.Settings)-len(stored):])
 	for _, j := range jobs {
 		r.enrol(j)
 		for _, position := range j.Parents {
-			link(s.editJob(jobKey(r.Number, position)), j)
+			s.link(r, s.editJob(jobKey(r.Number, position)), j)
 		}
 		s.unblocked = append(s.unblocked, j.Key)
 	}

@@ -59,7 +59,8 @@ func (a *firing) less(b *firing) bool {
 }
 
 // span is a stretch of time, in Unix seconds and with both ends, in which every
-// occurrence of a schedule has fired. Spans are never pruned.
+// occurrence of a schedule has fired. They are what tells a backfill which to leave
+// alone, so only a backfill of the gaps, or the schedule's deletion, removes any.
 type span struct {
 	Schedule string `msgpack:"schedule"`
 	From     int64  `msgpack:"from"`

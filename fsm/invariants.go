@@ -62,6 +62,9 @@ func (s *State) compareIndexes(fresh *State) error {
 		{"tokens", sameMap(s.tokenHashes, fresh.tokenHashes)},
 		{"request ids", sameMap(s.requestIDs, fresh.requestIDs)},
 		{"open jobs", s.openJobs == fresh.openJobs},
+		{"bytes and items", s.load == fresh.load},
+		{"overdue runs", sameSet(s.overdue, fresh.overdue)},
+		{"late services", sameSet(s.lateServices, fresh.lateServices)},
 	} {
 		if !index.same {
 			return fmt.Errorf("the index of %s does not follow from the records", index.name)
@@ -79,7 +82,7 @@ func sameMap[K cmp.Ordered, V comparable](a, b *btree.Map[K, V]) bool {
 func (s *State) checkRun(r *run, fresh *State) error {
 	derived := fresh.run(r.Number)
 	switch {
-	case r.counts != derived.counts || r.dead != derived.dead:
+	case r.counts != derived.counts || r.dead != derived.dead || r.load != derived.load || !slices.Equal(r.secrets, derived.secrets):
 		return errors.New("its counts do not add up")
 	case r.State.Ended() != (r.counts.open() == 0):
 		return fmt.Errorf("it is %s with %d open jobs", r.State, r.counts.open())

@@ -64,6 +64,8 @@ type job struct {
 	// Killing marks a running job that was cancelled. It ends once its worker
 	// has reported the attempt gone.
 	Killing bool `msgpack:"killing,omitempty"`
+	// feeds marks a parent of an each job. It stands here to fill padding.
+	feeds bool
 	// Since is when the job entered its phase.
 	Since int64 `msgpack:"since,omitempty"`
 	// Arrival orders a queued job, and keeps the place of a running one. Until ends
@@ -76,7 +78,9 @@ type job struct {
 	Detail *detail `msgpack:"detail,omitempty"`
 
 	// unmet counts the parents, and the items, that have not ended.
-	unmet      int32
+	unmet int32
+	// bytes is the size with which it entered the totals.
+	bytes      int32
 	children   []int32
 	settings   *settings
 	generation uint64
@@ -235,7 +239,9 @@ func (s *State) indexJob(r *run, j *job, c change) {
 	}
 	r.counts[j.Phase] += int32(c)
 	r.dead += dead
+	s.indexLoad(r, j, c)
 	if r.Service == nil {
+		s.indexLateService(r, j, c)
 		t := s.editTenant(r.Tenant)
 		t.counts[j.Phase] += int32(c)
 		t.dead += dead

@@ -24,13 +24,17 @@ type Launch struct {
 	Argv      []string
 	Dir       string
 	// Env holds NAME=VALUE pairs, of which the last for a name wins.
-	Env     []string
-	Secrets []SealedSecret
-	Files   []InputFile
-	Bundles []string
-	Timeout time.Duration
-	Port    int
-	Health  string
+	Env []string
+	// Received holds those pairs of Env whose values other jobs wrote.
+	Received []string
+	Secrets  []SealedSecret
+	Files    []InputFile
+	// Gathered lists further files, which are yet to be built.
+	Gathered []GatheredInput
+	Bundles  []string
+	Timeout  time.Duration
+	Port     int
+	Health   string
 }
 
 // SealedSecret is the secret Name, for the given variable. Sealed is nil if
@@ -44,6 +48,21 @@ type SealedSecret struct {
 type InputFile struct {
 	Name string `msgpack:"name"`
 	Data []byte `msgpack:"data"`
+}
+
+// GatheredInput is an input from a fan-out, which a job finds at the path in the
+// variable Name.
+type GatheredInput struct {
+	Name    string
+	Outputs ItemOutputs
+}
+
+// ItemOutputs names one output of every item of an each job. Two that are equal
+// have the same JSON, provided that the state was cloned after the first was
+// taken: an item cannot end or be reset without its each job being replaced.
+type ItemOutputs struct {
+	source *job
+	key    string
 }
 
 // Launch describes the attempt with a fence, unless it has ended.
@@ -63,30 +82,27 @@ func (s *State) Launch(fence uint64) (Launch, bool) {
 		l.Job, l.Files = r.Service.Job, r.Service.Files
 		l.Env = append(slices.Clip(r.Env), "TITAN_INDEX="+j.ID)
 	} else {
-		l.Env, l.Files = s.environment(r, j)
+		l.Env, l.Received, l.Gathered = s.environment(r, j)
 	}
 	for _, pair := range d.Secrets {
 		variable, name, _ := strings.Cut(pair, "=")
-		sealed := SealedSecret{Variable: variable, Name: name}
-		if stored, ok := s.secrets.Get(scoped(r.Tenant, name)); ok {
-			sealed.Sealed = stored.Sealed
-		}
-		l.Secrets = append(l.Secrets, sealed)
+		l.Secrets = append(l.Secrets, SealedSecret{Variable: variable, Name: name, Sealed: s.SealedSecret(r.Tenant, name)})
 	}
 	return l, true
 }
 
-func (s *State) environment(r *run, j *job) (env []string, files []InputFile) {
+func (s *State) environment(r *run, j *job) (env, received []string, gathered []GatheredInput) {
 	env = slices.Concat(r.Env, r.Params, j.settings.Env)
 	for _, in := range j.settings.Inputs {
 		source := s.jobByID(r, in.Job)
 		if source.settings.Each != nil {
-			files = append(files, InputFile{Name: in.Name, Data: s.itemOutputs(r, source, in.Key)})
+			gathered = append(gathered, GatheredInput{Name: in.Name, Outputs: ItemOutputs{source, in.Key}})
 			continue
 		}
 		value, _ := lookup(source.detail().Outputs, in.Key)
-		env = append(env, in.Name+"="+value)
+		received = append(received, in.Name+"="+value)
 	}
+	env = append(env, received...)
 	if r.Payload != "" {
 		env = append(env, "TITAN_PAYLOAD="+r.Payload)
 	}
@@ -99,7 +115,11 @@ func (s *State) environment(r *run, j *job) (env []string, files []InputFile) {
 			"TITAN_SCHEDULED_DATE="+r.ScheduledDate)
 	}
 	if j.isItem() {
-		env = append(env, "TITAN_ITEM="+j.detail().Item, "TITAN_INDEX="+j.ID[strings.LastIndexByte(j.ID, '@')+1:])
+		item := "TITAN_ITEM=" + j.detail().Item
+		env = append(env, item, "TITAN_INDEX="+j.ID[strings.LastIndexByte(j.ID, '@')+1:])
+		if j.settings.Each.From != nil {
+			received = append(received, item)
+		}
 	}
 	if j.Key == r.Handler {
 		env = append(env, "TITAN_FAILED_JOBS="+s.deadLetterIDs(r))
@@ -111,7 +131,7 @@ func (s *State) environment(r *run, j *job) (env []string, files []InputFile) {
 			env = append(env, prefix+"_ADDR="+addresses[0], prefix+"_ADDRS="+strings.Join(addresses, ","))
 		}
 	}
-	return env, files
+	return env, received, gathered
 }
 
 var variableName = strings.NewReplacer("-", "_", ".", "_")
@@ -126,8 +146,9 @@ func (s *State) deadLetterIDs(r *run) string {
 	return strings.TrimSuffix(string(list), ",")
 }
 
-// itemOutputs returns, as JSON, one output of every item of an each job.
-func (s *State) itemOutputs(r *run, j *job, key string) []byte {
+// JSON builds the file from the state that o came from, or from a clone of it.
+func (o ItemOutputs) JSON(s *State) []byte {
+	r, j, key := s.run(o.source.Key.run()), o.source, o.key
 	type row struct {
 		Index int           `json:"index"`
 		Item  string        `json:"item"`

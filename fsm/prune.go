@@ -72,3 +72,33 @@ func (c *Prune) apply(s *State) {
 		s.removeRun(r)
 	}
 }
+
+// DeleteRun forgets an ended run at once. It is not in the log: the leader writes
+// a Prune in its place.
+type DeleteRun struct {
+	Run string
+}
+
+func (*DeleteRun) kind() string { return "delete-run" }
+
+// perform only checks.
+func (op *DeleteRun) perform(s *State, by caller) (Reply, error) {
+	r, err := s.findRun(by.tenant, op.Run)
+	if err == nil && !r.State.Ended() {
+		err = spec.Errorf(spec.CodeConflict, "run %s has not ended: wait for it or cancel it, then delete it", r.ID)
+	}
+	return Reply{}, err
+}
+
+func (op *DeleteRun) draft(d *Draft, write *clientWrite) error {
+	tenant := write.request.Tenant
+	if _, err := op.perform(d.state, caller{tenant: tenant}); err != nil {
+		return err
+	}
+	number, _ := d.state.runIDs.Get(scoped(tenant, op.Run))
+	d.Do(&Prune{Run: number})
+	// A refusal without a code is remembered as a success, so a repeat of the request
+	// gets the same answer and spares a new run of that id.
+	d.Do(&refusal{Request: write.key()})
+	return nil
+}

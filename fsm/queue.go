@@ -42,8 +42,17 @@ func class(r *run, d *settings) string {
 	return r.Tenant + "\x00" + service + "\x00" + strconv.Itoa(d.Limit) + "\x00" + d.Key + "\x00" + strings.Join(d.Tags, "\x00")
 }
 
+// queueClass sets the parents of fan-outs apart, since they may have to wait for
+// room that only other jobs can make.
+func queueClass(r *run, j *job) string {
+	if j.feeds {
+		return "\x00" + class(r, j.settings)
+	}
+	return class(r, j.settings)
+}
+
 func (s *State) indexQueued(r *run, j *job, c change) {
-	t := ticket{class: class(r, j.settings), priority: j.settings.Priority, arrival: j.Arrival, job: j.Key}
+	t := ticket{class: queueClass(r, j), priority: j.settings.Priority, arrival: j.Arrival, job: j.Key}
 	if r.Service != nil {
 		t.priority = math.MaxInt
 	}
@@ -91,8 +100,9 @@ type Candidate struct {
 }
 
 // NextCandidate returns the best queued job that comes after the last one,
-// heads its class and is not held back by its concurrency key. Begin with the
-// zero Candidate. Assigning one brings the next of its class into view.
+// heads its class and is not held back by its concurrency key or for a fan-out.
+// Begin with the zero Candidate. Assigning one brings the next of its class into
+// view.
 func (s *State) NextCandidate(last Candidate) (next Candidate, found bool) {
 	pivot := ticket{priority: math.MaxInt}
 	if last.Job != 0 {
@@ -101,7 +111,7 @@ func (s *State) NextCandidate(last Candidate) (next Candidate, found bool) {
 	s.heads.Ascend(pivot, func(t ticket) bool {
 		r := s.run(t.job.run())
 		j := s.job(r, t.job.position())
-		if s.atLimit(r, j) {
+		if s.atLimit(r, j) || s.awaitsRoom(r, j) {
 			return true
 		}
 		next, found = Candidate{

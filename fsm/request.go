@@ -26,6 +26,9 @@ type Request struct {
 	// By is who asked.
 	By string
 	Op Op
+	// Check, unless nil, may refuse the request. The leader calls it with the very
+	// state that the request would apply to, so no revocation can come between.
+	Check func(*State) error
 }
 
 // Op is what a Request asks for.

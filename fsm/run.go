@@ -53,8 +53,11 @@ type run struct {
 	// Service is replaced, never changed.
 	Service *hosting `msgpack:"service,omitempty"`
 
-	counts     counts
-	dead       int
+	counts counts
+	dead   int
+	load   runLoad
+	// secrets names those that its jobs use. It is replaced, never changed.
+	secrets    []string
 	generation uint64
 }
 
@@ -93,6 +96,7 @@ func (s *State) addRun(r *run) {
 	r.Number, r.CreatedAt, r.State, r.generation = s.LastRun, s.Now, spec.RunRunning, s.generation
 	r.Bundles, r.Settings = slices.Clip(r.Bundles), slices.Clip(r.Settings)
 	s.runs.Load(r.Number, r)
+	s.indexContent(r)
 	s.indexRunName(r, enter)
 	s.indexRunState(r, enter)
 }
@@ -104,6 +108,7 @@ func (s *State) removeRun(r *run) {
 	for _, j := range slices.Collect(s.jobsOf(r)) {
 		s.removeJob(r, j)
 	}
+	s.grow(r, -r.load.bytes)
 	s.runs.Delete(r.Number)
 }
 
@@ -131,6 +136,7 @@ func (s *State) indexRunState(r *run, c change) {
 	if r.State.Ended() {
 		update(s.ended, ending{failed: r.State == spec.RunFailed, at: r.EndedAt, run: r.Number}, c)
 		s.endedJobs += int(c) * r.counts.total()
+		s.endedBytes += int(c) * r.load.bytes
 		if r.State == spec.RunFailed {
 			s.failedJobs += int(c) * r.counts.total()
 		}
@@ -142,7 +148,9 @@ func (s *State) indexRunState(r *run, c change) {
 	if r.held() {
 		update(s.waiters, member{group: r.Holds[r.Acquired].Key, run: r.Number}, c)
 	}
-	if r.Deadline != 0 && !r.Overdue {
+	if r.Overdue {
+		update(s.overdue, member{run: r.Number}, c)
+	} else if r.Deadline != 0 {
 		update(s.timers, timer{at: r.Deadline, kind: runTimer, number: r.Number}, c)
 	}
 }

@@ -240,6 +240,9 @@ func (s *script) launch(args []string) error {
 	for _, file := range l.Files {
 		s.printf("%s<%s", file.Name, file.Data)
 	}
+	for _, input := range l.Gathered {
+		s.printf("%s<%s", input.Name, input.Outputs.JSON(s.follower))
+	}
 	return nil
 }
 

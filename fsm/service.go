@@ -64,7 +64,11 @@ func (s *State) startService(r *run, j *job) {
 	if old, ok := s.services.Get(key); ok {
 		s.stopService(old.Replicas, "run "+r.ID+" replaced the service")
 	}
-	env, files := s.environment(r, j)
+	env, _, gathered := s.environment(r, j)
+	var files []InputFile
+	for _, input := range gathered {
+		files = append(files, InputFile{Name: input.Name, Data: input.Outputs.JSON(s)})
+	}
 	hidden := &run{
 		Tenant: r.Tenant, ID: r.ID, Env: env, Bundles: r.Bundles, Settings: []*settings{j.settings},
 		Holds:   []hold{{Key: serviceHold(key), Limit: 1, Waiting: "the service that it replaces is still stopping"}},
@@ -74,7 +78,11 @@ func (s *State) startService(r *run, j *job) {
 	for i := range j.settings.Replicas {
 		s.addJob(hidden, &job{ID: strconv.Itoa(i), Argv: j.Argv})
 	}
-	s.services.Set(key, &service{Key: key, Replicas: hidden.Number, Owner: j.Key, Run: r.ID, Job: j.ID, Port: j.settings.Port})
+	named := &service{Key: key, Replicas: hidden.Number, Owner: j.Key, Run: r.ID, Job: j.ID, Port: j.settings.Port}
+	s.services.Set(key, named)
+	if s.effects != nil {
+		s.effects.services = append(s.effects.services, named)
+	}
 	s.move(r, j, running, func() { j.amend().Service = hidden.Number })
 	s.acquire(hidden)
 }

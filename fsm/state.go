@@ -88,7 +88,12 @@ type indexes struct {
 	bundleUsers *btree.Map[string, int]
 	tokenHashes *btree.Map[string, string]
 	requestIDs  *btree.Map[string, uint64]
+	// overdue lists the open runs that have passed their deadline. lateServices
+	// has the key of a job in the place of a run's number.
+	overdue      *btree.BTreeG[member]
+	lateServices *btree.BTreeG[member]
 
+	load
 	openJobs    int
 	endedJobs   int // the jobs of ended runs
 	failedJobs  int // those of them in failed runs
@@ -145,6 +150,8 @@ func newIndexes() indexes {
 		bundleUsers:  btree.NewMap[string, int](degree),
 		tokenHashes:  btree.NewMap[string, string](degree),
 		requestIDs:   btree.NewMap[string, uint64](degree),
+		overdue:      newSet(member.less),
+		lateServices: newSet(member.less),
 	}
 }
 
@@ -188,11 +195,15 @@ func (s *State) Clone() *State {
 			bundleUsers:  s.bundleUsers.Copy(),
 			tokenHashes:  s.tokenHashes.Copy(),
 			requestIDs:   s.requestIDs.Copy(),
+			overdue:      s.overdue.Copy(),
+			lateServices: s.lateServices.Copy(),
+			load:         s.load,
 			openJobs:     s.openJobs,
 			endedJobs:    s.endedJobs,
 			failedJobs:   s.failedJobs,
 			bundleBytes:  s.bundleBytes,
 		},
+		maxOpen:    s.maxOpen,
 		generation: generations.Add(1),
 	}
 }

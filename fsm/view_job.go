@@ -39,9 +39,13 @@ func (f JobFilter) within(c *counts, dead int) int {
 type viewer struct {
 	*State
 	misfits map[string]string
+	// lists holds the items of each jobs, as shownItems gave them.
+	lists map[JobKey][]string
 }
 
-func (s *State) viewer() viewer { return viewer{State: s, misfits: map[string]string{}} }
+func (s *State) viewer() viewer {
+	return viewer{State: s, misfits: map[string]string{}, lists: map[JobKey][]string{}}
+}
 
 // Job returns the status of one job.
 func (s *State) Job(tenant, runID, id string) (spec.JobStatus, error) {
@@ -138,9 +142,10 @@ func (v viewer) status(r *run, j *job) spec.JobStatus {
 	status := spec.JobStatus{
 		Run: r.ID, ID: j.ID, Type: j.settings.Type, State: j.Phase.state(), Reason: v.reason(r, j), Command: j.Argv,
 		When: j.settings.When, Requirement: j.settings.Tags, AllowFailure: j.settings.AllowFailure,
-		Unplaceable: j.Phase == queued && v.misfit(r, j) != "", Item: d.Item, Until: instant(j.Until),
-		Outputs: unpair(d.Outputs), CancelledBy: d.CancelledBy, Attempts: make([]spec.Attempt, len(j.Attempts)),
+		Unplaceable: j.Phase == queued && v.misfit(r, j) != "", Item: v.item(r, j), Until: instant(j.Until),
+		Outputs: unpair(d.Outputs), Attempts: make([]spec.Attempt, len(j.Attempts)),
 	}
+	status.CancelledBy, _ = d.canceller()
 	for _, position := range j.Parents {
 		status.DependsOn = append(status.DependsOn, v.job(r, position).ID)
 	}

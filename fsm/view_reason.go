@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,6 +25,9 @@ func (v viewer) reason(r *run, j *job) string {
 		if v.atLimit(r, j) {
 			return fmt.Sprintf("concurrency key %s is at its limit of %d", j.settings.Key, j.settings.Limit)
 		}
+		if v.queuesForRoom(r, j) {
+			return "waiting for room for the fan-out that follows it: " + v.describeLoad()
+		}
 		if r.Service != nil {
 			return "each replica needs a worker of its own"
 		}
@@ -38,9 +42,38 @@ func (v viewer) reason(r *run, j *job) string {
 		return ""
 	case approval:
 		return "waiting for approval"
+	case failed:
+		return d.Reason + v.skippedSource(r, j)
 	default:
-		return d.Reason
+		_, reason := d.canceller()
+		return cmp.Or(reason, d.Reason)
 	}
+}
+
+// queuesForRoom reports whether a job, or the first of its class, awaits room.
+func (v viewer) queuesForRoom(r *run, j *job) bool {
+	if !j.feeds {
+		return false
+	}
+	head, _ := v.head(queueClass(r, j))
+	first := v.run(head.job.run())
+	return v.awaitsRoom(r, j) || v.awaitsRoom(first, v.job(first, head.job.position()))
+}
+
+// skippedSource adds to the stored reason of a job that failed for want of an
+// output of a skipped job.
+func (v viewer) skippedSource(r *run, j *job) string {
+	for _, in := range j.settings.sources() {
+		if !strings.HasPrefix(j.detail().Reason, fmt.Sprintf("it reads %s.%s, but job %[1]s (%[3]s)", in.Job, in.Key, skipped.state())) {
+			continue
+		}
+		fix := "take out its when: " + string(j.settings.When)
+		if source := v.jobByID(r, in.Job); !slices.Contains(j.Parents, source.Key.position()) {
+			fix = "add " + in.Job + " to its depends_on, with when: success"
+		}
+		return fmt.Sprintf(", because %s was skipped; to skip this job along with %[1]s, %s", in.Job, fix)
+	}
+	return ""
 }
 
 func (v viewer) waitingFor(r *run, j *job) string {

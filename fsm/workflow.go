@@ -106,7 +106,9 @@ func (op *putWorkflow) store(s *State, by caller) Reply {
 	if replaces {
 		w.Revision, w.LastCompletedAt = old.Revision+1, old.LastCompletedAt
 		s.useBundle(by.tenant, old.Plan.Bundle, leave)
+		s.workflowBytes -= old.bytes()
 	}
+	s.workflowBytes += w.bytes()
 	s.editTenant(by.tenant)
 	s.workflows.Set(w.Key, w)
 	return Reply{Created: true, Revision: uint64(w.Revision)}
@@ -144,6 +146,7 @@ func (op *DeleteWorkflow) perform(s *State, by caller) (Reply, error) {
 		return Reply{}, spec.Errorf(spec.CodeConflict, "schedule %s starts workflow %s: delete the schedule first", users[0].name(), op.Name)
 	}
 	s.workflows.Delete(w.Key)
+	s.workflowBytes -= w.bytes()
 	s.useBundle(by.tenant, w.Plan.Bundle, leave)
 	return Reply{}, nil
 }

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
@@ -18,6 +19,22 @@ func (s *step) assignment(fence uint64) wire.Assignment {
 	for _, file := range l.Files {
 		a.Files = append(a.Files, wire.InputFile(file))
 	}
+	if len(l.Gathered) > 0 {
+		if s.unbuilt == nil {
+			s.unbuilt = map[uint64][]unbuiltFile{}
+		}
+		files := make([]unbuiltFile, len(l.Gathered))
+		for i, input := range l.Gathered {
+			files[i] = unbuiltFile{name: input.Name, data: s.sharedInput(input.Outputs)}
+		}
+		s.unbuilt[fence] = files
+	}
+	// An input that holds a secret is kept out of its reader's log like one.
+	for _, pair := range l.Received {
+		if _, value, _ := strings.Cut(pair, "="); s.mask(l.Tenant, l.Run).Text(value) != value {
+			a.Secrets = append(a.Secrets, pair)
+		}
+	}
 	for _, secret := range l.Secrets {
 		if secret.Sealed == nil {
 			return fault(a, fmt.Sprintf("tenant %s has no secret %s", l.Tenant, secret.Name))
@@ -31,6 +48,10 @@ func (s *step) assignment(fence uint64) wire.Assignment {
 	if s.config.Keys != nil {
 		a.Secrets = append(a.Secrets, "TITAN_TOKEN="+s.config.Keys.JobToken(fence))
 	}
+	return limitPayload(a)
+}
+
+func limitPayload(a wire.Assignment) wire.Assignment {
 	if size := payloadBytes(&a); size > spec.MaxRequestBytes {
 		return fault(a, fmt.Sprintf("its command, environment and inputs have %d bytes, and the limit is %d", size, spec.MaxRequestBytes))
 	}

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"log/slog"
+	"math"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -15,6 +16,7 @@ import (
 const (
 	DefaultWorkerTimeout = 10 * time.Second
 	DefaultMaxOpenJobs   = 2_000_000
+	DefaultMaxStateBytes = 4 << 30
 	DefaultKeepJobs      = 1_000_000
 	DefaultKeep          = 7 * 24 * time.Hour
 	DefaultKeepFailed    = 30 * 24 * time.Hour
@@ -26,6 +28,9 @@ type Config struct {
 	WorkerTimeout time.Duration
 	// MaxOpenJobs limits the jobs that have not ended.
 	MaxOpenJobs int
+	// MaxStateBytes limits what fsm.State.Bytes counts. Ended runs make way, and
+	// what would take the rest past it is refused.
+	MaxStateBytes int64
 	// Ended runs are kept for Keep, or KeepFailed if they failed, while they hold
 	// no more than KeepJobs jobs in all.
 	Keep, KeepFailed time.Duration
@@ -43,6 +48,7 @@ type Config struct {
 func (c Config) withDefaults() Config {
 	c.WorkerTimeout = cmp.Or(c.WorkerTimeout, DefaultWorkerTimeout)
 	c.MaxOpenJobs = cmp.Or(c.MaxOpenJobs, DefaultMaxOpenJobs)
+	c.MaxStateBytes = min(cmp.Or(c.MaxStateBytes, DefaultMaxStateBytes), math.MaxInt)
 	c.KeepJobs = cmp.Or(c.KeepJobs, DefaultKeepJobs)
 	c.Keep = cmp.Or(c.Keep, DefaultKeep)
 	c.KeepFailed = cmp.Or(c.KeepFailed, DefaultKeepFailed)

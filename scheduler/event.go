@@ -80,8 +80,11 @@ type Outgoing struct {
 	Session SessionID
 	// Welcome lacks the version and the cluster id, which the sender fills in.
 	Welcome *wire.Welcome
-	Down    *wire.Down
-	Close   bool
+	// Down is whole once Prepare has been called.
+	Down  *wire.Down
+	Close bool
+
+	unbuilt map[uint64][]unbuiltFile
 }
 
 // Delivery is an outside action to send. Connection is sealed.

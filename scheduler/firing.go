@@ -166,6 +166,10 @@ func (s *step) skip(next *occurrence, through time.Time, reason string) {
 }
 
 func (s *step) fireAt(next *occurrence, at time.Time) {
+	if err := s.draft.CheckFiring(next.key); err != nil {
+		s.draft.Do(&fsm.Skip{Schedule: next.key, From: at.Unix(), Through: at.Unix(), Reason: err.Error()})
+		return
+	}
 	s.draft.Do(&fsm.Fire{Schedule: next.key, At: fsm.NewOccurrence(at.In(next.expression.Location()))})
 }
 

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/titan/titan/cluster/credentials"
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/rpc/wire"
 )
@@ -23,6 +24,11 @@ type Planner struct {
 	roster    roster
 	timetable timetable
 	outbox    outbox
+
+	inputs        []sharedInput
+	formerSecrets []formerSecret
+	// stranded says since when each on_failure job has been, on the steady clock.
+	stranded map[fsm.JobKey]time.Duration
 
 	// tick is how often the leader looks for lost workers and runs to prune.
 	tick               time.Duration
@@ -50,6 +56,10 @@ type step struct {
 	out   Output
 	// outgoing finds what out already has for a session.
 	outgoing map[SessionID]*Outgoing
+	// unbuilt holds, by fence, the files that the step's assignments lack.
+	unbuilt map[uint64][]unbuiltFile
+	// masks holds those made so far, by tenant and run.
+	masks map[[2]string]credentials.Mask
 }
 
 // Step turns what has happened into one entry and what follows from it. state is
@@ -60,6 +70,7 @@ func (p *Planner) Step(state *fsm.State, events []Event, now Clock) Output {
 		Planner: p, state: state, draft: state.Draft(p.term, now.Wall, p.config.MaxOpenJobs), now: now,
 		out: Output{Wake: p.tick}, outgoing: map[SessionID]*Outgoing{},
 	}
+	s.draft.MaxBytes = int(p.config.MaxStateBytes)
 	if !p.started {
 		s.start()
 	}
@@ -77,6 +88,9 @@ func (p *Planner) Step(state *fsm.State, events []Event, now Clock) Output {
 	s.forwardEffects()
 	s.place()
 	s.deliver()
+	for _, o := range s.out.Sessions {
+		o.unbuilt = s.unbuilt
+	}
 
 	s.wakeAfter(p.nextTick - now.Steady)
 	if at, ok := state.NextTimer(); ok {
@@ -107,6 +121,8 @@ func (s *step) start() {
 func (s *step) onTick() {
 	s.nextTick = s.now.Steady + s.tick
 	s.loseSilentWorkers()
+	s.abandonHandlers()
+	s.forgetInputs()
 	s.prune()
 	if format := min(s.config.Format(), fsm.Format); format > s.state.Format {
 		s.draft.Do(&fsm.Upgrade{Format: format})
@@ -124,8 +140,13 @@ func (s *step) expire() {
 
 func (e Write) handle(s *step) {
 	request := e.Request
-	if trigger, ok := request.Op.(*fsm.Trigger); ok {
-		request.Op = s.stampTrigger(request.Tenant, trigger.Name)
+	switch op := request.Op.(type) {
+	case *fsm.Trigger:
+		request.Op = s.stampTrigger(request.Tenant, op.Name)
+	case *fsm.PutSecret:
+		s.rememberSecret(request.Tenant, op.Name)
+	case *fsm.DeleteSecret:
+		s.rememberSecret(request.Tenant, op.Name)
 	}
 	reply, err := s.draft.Write(request)
 	s.out.Answers = append(s.out.Answers, Answer{Ticket: e.Ticket, Reply: reply, Err: err})

@@ -10,8 +10,8 @@ const (
 	// pruneBatch is the number of jobs after which pruning leaves the rest to the
 	// next step.
 	pruneBatch = 5000
-	// readGrace lets those who wait for a run read its end before the count of
-	// kept jobs pushes it out.
+	// readGrace lets those who wait for a run read its end before a limit on
+	// jobs or bytes pushes it out.
 	readGrace = 5 * time.Second
 )
 
@@ -27,18 +27,21 @@ func (s *step) prune() {
 	s.nextTick = s.now.Steady
 }
 
-// prunable returns a run that is too old or too many. A failed one is too many
+// prunable returns a run that is too old or one too many. A failed one is too many
 // only when the failed ones alone are.
 func (s *step) prunable() (fsm.EndedRun, bool) {
 	all, failed := s.state.EndedJobs()
-	if r, ok := s.state.OldestEnded(false); ok && s.outlived(r, s.config.Keep, all) {
+	bytes, _ := s.state.Bytes()
+	full := bytes > s.draft.MaxBytes
+	r, others := s.state.OldestEnded(false)
+	if others && s.outlived(r, s.config.Keep, full || all > s.config.KeepJobs) {
 		return r, true
 	}
 	r, ok := s.state.OldestEnded(true)
-	return r, ok && s.outlived(r, s.config.KeepFailed, failed)
+	return r, ok && s.outlived(r, s.config.KeepFailed, full && !others || failed > s.config.KeepJobs)
 }
 
-func (s *step) outlived(r fsm.EndedRun, keep time.Duration, jobs int) bool {
+func (s *step) outlived(r fsm.EndedRun, keep time.Duration, crowded bool) bool {
 	age := s.now.Wall.Sub(r.EndedAt)
-	return age >= keep || jobs > s.config.KeepJobs && age.Abs() >= readGrace
+	return age >= keep || crowded && age.Abs() >= readGrace
 }

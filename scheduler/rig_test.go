@@ -75,6 +75,7 @@ func (r *rig) step(events ...Event) Output {
 		}
 	}
 	for _, o := range out.Sessions {
+		o.Prepare()
 		p := r.peers[o.Session]
 		p.closed = p.closed || o.Close
 		if o.Welcome != nil {

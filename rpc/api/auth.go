@@ -35,8 +35,17 @@ type caller struct {
 	tenant string
 	// run is set for a job's token.
 	run string
-	// stored says that the token is good only while the state says so.
-	stored bool
+	// stored says that the token is good only while the state says so, and root that
+	// it is good only while the credentials do.
+	stored, root bool
+}
+
+// token is a request's token in the forms by which it is looked up. They are
+// worked out once, since the leader's loop and every wait look it up again.
+type token struct {
+	hash string
+	// fence is zero unless it is a job's.
+	fence uint64
 }
 
 func (who caller) sees(tenant string) bool { return who.tenant == "" || who.tenant == tenant }
@@ -90,9 +99,11 @@ func (c *call) authenticate() (caller, error) {
 		}
 		return caller{name: name, role: spec.RoleAdmin}, nil
 	}
-	if subtle.ConstantTimeCompare([]byte(credentials.HashToken(c.bearer())), []byte(creds.AdminTokenHash())) == 1 {
-		return caller{name: rootName, role: spec.RoleAdmin}, nil
+	c.token.hash = credentials.HashToken(c.bearer())
+	if c.holdsRootToken() {
+		return caller{name: rootName, role: spec.RoleAdmin, root: true}, nil
 	}
+	c.token.fence, _ = c.api.keys().ParseJobToken(c.bearer())
 
 	who, err := c.lookUp(c.api.node.Stale())
 	if !errors.Is(err, errBadToken) {
@@ -114,16 +125,23 @@ func (c *call) authenticate() (caller, error) {
 	return c.lookUp(state)
 }
 
+func (c *call) holdsRootToken() bool {
+	return subtle.ConstantTimeCompare([]byte(c.token.hash), []byte(c.api.config.Credentials.AdminTokenHash())) == 1
+}
+
 // lookUp finds a job's token or one that an admin created.
 func (c *call) lookUp(state *fsm.State) (caller, error) {
-	if fence, ok := c.api.keys().ParseJobToken(c.bearer()); ok {
-		tenant, run, running := state.FenceOwner(fence)
+	if c.token.fence != 0 {
+		scope, running := state.Scope(c.token.fence)
 		if !running {
 			return caller{}, errBadToken
 		}
-		return caller{name: "job:" + run, role: spec.RoleOperator, tenant: tenant, run: run, stored: true}, nil
+		if scope.Superseded && c.r.PathValue("run") == scope.Run {
+			return caller{}, forbidden("this token is for an earlier run with the id %s, which is gone", scope.Run)
+		}
+		return caller{name: "job:" + scope.Run, role: spec.RoleOperator, tenant: scope.Tenant, run: scope.Run, stored: true}, nil
 	}
-	token, ok := state.TokenByHash(credentials.HashToken(c.bearer()))
+	token, ok := state.TokenByHash(c.token.hash)
 	if !ok {
 		return caller{}, errBadToken
 	}
@@ -137,13 +155,31 @@ func (c *call) lookUp(state *fsm.State) (caller, error) {
 	return who, nil
 }
 
-// stillAllowed checks the token again, for a request that has waited.
-func (c *call) stillAllowed(state *fsm.State) error {
+// stillAllowed checks the token again, against the state that an answer comes from
+// or a write applies to. Any time may have passed since authorize.
+func (c *call) stillAllowed(state *fsm.State) (err error) {
+	switch {
+	case c.caller.stored:
+		_, err = c.lookUp(state)
+	case c.caller.root && !c.holdsRootToken():
+		err = errBadToken
+	}
+	return err
+}
+
+// grant returns the check that the leader makes as it decides a write. That can
+// be after the handler has returned, so it works on a copy of the call.
+func (c *call) grant(op fsm.Op) func(*fsm.State) error {
 	if !c.caller.stored {
 		return nil
 	}
-	_, err := c.lookUp(state)
-	return err
+	asked := *c
+	return func(state *fsm.State) error {
+		if err := asked.stillAllowed(state); err != nil || asked.caller.run == "" {
+			return err
+		}
+		return state.CheckOwnServices(asked.tenant, op)
+	}
 }
 
 // keys returns the keyring, which is nil, and still works, without credentials.

@@ -40,6 +40,7 @@ type call struct {
 	// leadership closes when this server stops leading. It is nil when the server
 	// answers from its own replica.
 	leadership <-chan struct{}
+	token      token
 	caller     caller
 	tenant     string
 	body       []byte
@@ -109,7 +110,8 @@ func (c *call) explain(err error) *refusal {
 // state returns the state to answer a read from.
 func (c *call) state() (*fsm.State, error) {
 	if c.leadership == nil {
-		return c.api.node.Stale(), nil
+		state := c.api.node.Stale()
+		return state, c.stillAllowed(state)
 	}
 	ctx, cancel := context.WithTimeout(c.r.Context(), quorumTimeout)
 	defer cancel()
@@ -117,7 +119,10 @@ func (c *call) state() (*fsm.State, error) {
 	if err != nil && ctx.Err() != nil {
 		return nil, unavailable("no majority of the servers confirmed the leader in %s: a stale read works without one", quorumTimeout)
 	}
-	return state, err
+	if err != nil {
+		return nil, err
+	}
+	return state, c.stillAllowed(state)
 }
 
 // read answers from the state.
@@ -132,10 +137,14 @@ func read[T any](c *call, view func(*fsm.State) (T, error)) (T, error) {
 
 // write commits an operation in the call's tenant.
 func (c *call) write(op fsm.Op) (fsm.Reply, error) {
+	// The credentials are a file, which the leader's loop must not wait for.
+	if c.caller.root && !c.holdsRootToken() {
+		return fsm.Reply{}, errBadToken
+	}
 	timeout := quorumTimeout + time.Duration(len(c.body)>>18)*time.Second
 	ctx, cancel := context.WithTimeout(c.r.Context(), timeout)
 	defer cancel()
-	request := fsm.Request{Tenant: c.tenant, By: c.caller.name, Op: op}
+	request := fsm.Request{Tenant: c.tenant, By: c.caller.name, Op: op, Check: c.grant(op)}
 	if c.r.Header.Get(headerRequestID) != "" {
 		request.ID = base64.RawURLEncoding.EncodeToString(c.digest("request")[:15])
 	}
@@ -191,14 +200,16 @@ func (c *call) stateWhen(wait time.Duration, done func(*fsm.State) bool) (*fsm.S
 	return c.state()
 }
 
-// await blocks until done holds or wait has passed, and returns this server's
-// state then. That is linearizable only if the call has passed a barrier before.
+// await blocks until done holds, wait has passed or the token ends, and returns
+// this server's state then. That is linearizable only if the call has passed a
+// barrier before.
 func (c *call) await(wait time.Duration, done func(*fsm.State) bool) (*fsm.State, error) {
 	ctx, cancel := c.blocking()
 	defer cancel()
 	timed, stop := context.WithTimeout(ctx, wait)
 	defer stop()
-	if err := c.api.node.Wait(timed, done); err != nil {
+	over := func(s *fsm.State) bool { return done(s) || c.caller.stored && c.stillAllowed(s) != nil }
+	if err := c.api.node.Wait(timed, over); err != nil {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}

@@ -44,7 +44,12 @@ func (a *API) addJobRoutes() {
 		})
 	answer(a, route{pattern: "GET /v1/runs/{run}/jobs/{job}", id: "getJob", summary: "Read a job", role: spec.RoleViewer, jobs: true},
 		func(c *call, in *jobInput) (spec.JobStatus, error) {
-			return read(c, func(s *fsm.State) (spec.JobStatus, error) { return s.Job(c.tenant, in.Run, in.Job) })
+			return read(c, func(s *fsm.State) (spec.JobStatus, error) {
+				job, err := s.Job(c.tenant, in.Run, in.Job)
+				shown := []spec.JobStatus{job}
+				c.mask(s, shown)
+				return shown[0], err
+			})
 		})
 	answer(a, route{pattern: "POST /v1/runs/{run}/jobs/{job}/cancel", id: "cancelJob", summary: "Cancel a job and its descendants", role: spec.RoleOperator, jobs: true},
 		func(c *call, in *jobInput) (spec.Change, error) {
@@ -63,5 +68,9 @@ func (a *API) addJobRoutes() {
 }
 
 func (c *call) jobs(filter fsm.JobFilter, paging fsm.Paging) (spec.Page[spec.JobStatus], error) {
-	return list(c, func(s *fsm.State) (spec.Page[spec.JobStatus], error) { return s.Jobs(c.tenant, filter, paging) })
+	return list(c, func(s *fsm.State) (spec.Page[spec.JobStatus], error) {
+		page, err := s.Jobs(c.tenant, filter, paging)
+		c.mask(s, page.Items)
+		return page, err
+	})
 }

@@ -40,6 +40,8 @@ func (a *API) addRunRoutes() {
 			return list(c, func(s *fsm.State) (spec.Page[spec.RunStatus], error) { return s.Runs(c.tenant, filter, in.paging()) })
 		})
 	answer(a, route{pattern: "GET /v1/runs/{run}", id: "getRun", summary: "Read a run, or wait for it", role: spec.RoleViewer, jobs: true}, getRun)
+	perform(a, route{pattern: "DELETE /v1/runs/{run}", id: "deleteRun", summary: "Delete a run that has ended", role: spec.RoleOperator},
+		func(c *call, in *runInput) error { return c.commit(&fsm.DeleteRun{Run: in.Run}) })
 	answer(a, route{pattern: "POST /v1/runs/{run}/cancel", id: "cancelRun", summary: "Cancel a run", role: spec.RoleOperator, jobs: true},
 		func(c *call, in *runInput) (spec.Change, error) { return c.change(&fsm.Cancel{Run: in.Run}) })
 	answer(a, route{pattern: "POST /v1/runs/{run}/retry", id: "retryRun", summary: "Retry a run's failed and cancelled jobs", role: spec.RoleOperator},
@@ -81,6 +83,7 @@ func getRun(c *call, in *getRunInput) (spec.RunStatus, error) {
 		return run, err
 	}
 	jobs, err := state.Jobs(c.tenant, fsm.JobFilter{Run: in.Run}, fsm.Paging{Limit: in.Jobs})
+	c.mask(state, jobs.Items)
 	run.Jobs, run.Next = jobs.Items, jobs.Next
 	return run, err
 }

@@ -121,6 +121,12 @@ func (c *Client) hold(ctx context.Context, id, after string) (spec.RunStatus, er
 	return call[spec.RunStatus](ctx, c, r, nil)
 }
 
+// DeleteRun forgets a run that has ended, with its jobs and outputs, and frees its
+// id. A service that it started lives on.
+func (c *Client) DeleteRun(ctx context.Context, id string) error {
+	return c.send(ctx, remove(nil, "runs", id), nil)
+}
+
 // JobFilter narrows a list of jobs. An empty field matches all.
 type JobFilter struct {
 	Run   string

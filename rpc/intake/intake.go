@@ -90,20 +90,19 @@ func (c Config) subscribe(ctx context.Context, name string, sealed []byte) {
 		s.logger.Error("not taking start messages", "error", err)
 		return
 	}
-	s.start = func(ctx context.Context, start spec.Start) (spec.Admission, error) {
-		// A grant that was withdrawn must not cover messages that were already waiting.
-		var latest []byte
-		if err := c.Wait(ctx, func(state *fsm.State) bool {
-			latest, _ = state.SealedConnection(name)
-			return true
-		}); err != nil || !bytes.Equal(latest, sealed) {
-			return spec.Admission{}, spec.Errorf(spec.CodeUnavailable, "connection %s or the leader has just changed: send the message again", name)
+	// A grant that was withdrawn must not cover messages that were already waiting.
+	unchanged := func(state *fsm.State) error {
+		if latest, _ := state.SealedConnection(name); !bytes.Equal(latest, sealed) {
+			return spec.Errorf(spec.CodeUnavailable, "connection %s has just changed: send the message again", name)
 		}
+		return nil
+	}
+	s.start = func(ctx context.Context, start spec.Start) (spec.Admission, error) {
 		op, err := fsm.NewStart(start)
 		if err != nil {
 			return spec.Admission{}, err
 		}
-		reply, err := c.Write(ctx, fsm.Request{Tenant: start.Tenant, By: "connection " + name, Op: op})
+		reply, err := c.Write(ctx, fsm.Request{Tenant: start.Tenant, By: "connection " + name, Op: op, Check: unchanged})
 		return spec.Admission{ID: start.ID, Created: reply.Created, Jobs: reply.Jobs}, err
 	}
 	s.run(ctx)

@@ -89,6 +89,7 @@ func (s *session) write(next *scheduler.Outgoing) error {
 	defer heartbeat.Stop()
 	for open := true; open; {
 		if next.Down != nil {
+			next.Prepare()
 			if err := s.send(next.Down); err != nil {
 				return err
 			}

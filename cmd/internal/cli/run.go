@@ -31,6 +31,8 @@ titan run cancel etl-1`),
 		s.retry("retry RUN", "Resume a run from its failed and cancelled jobs", `
 titan run retry etl-1 --wait`),
 		s.runGraph(),
+		s.verb("delete RUN", "Delete a run that has ended, with its jobs and outputs", `
+titan run delete etl-1`, "deleted run", (*client.Client).DeleteRun),
 	)
 }
 

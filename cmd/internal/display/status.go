@@ -80,6 +80,11 @@ func Detail(job spec.JobStatus) string {
 		return job.Approval.Message
 	case job.State == spec.JobCompleted && job.Approval != nil && job.Approval.By != "":
 		return job.Approval.Decision + " by " + job.Approval.By
+	case job.State == spec.JobFailed && job.Approval != nil && job.Approval.By != "":
+		return job.Reason
+	case job.CancelledBy != "":
+		// The name comes first, since a table cuts a long cell short.
+		return "by " + job.CancelledBy + ": " + job.Reason
 	case len(job.Items) > 0:
 		return Counts(job.Items)
 	case job.Reason == "" && job.State == spec.JobFailed:

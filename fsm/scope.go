@@ -1,0 +1,84 @@
+package fsm
+
+import (
+	"fmt"
+
+	"github.com/titan/titan/spec"
+)
+
+// Scope is what the token of an attempt is for.
+type Scope struct {
+	Tenant, Run string
+	// Superseded says that the run is gone, as that of a service can be, and that
+	// its id names another.
+	Superseded bool
+}
+
+// Scope returns that of an attempt that has not ended.
+func (s *State) Scope(fence uint64) (Scope, bool) {
+	key, ok := s.running.Get(fence)
+	if !ok {
+		return Scope{}, false
+	}
+	r, own := s.run(key.run()), key.run()
+	if r.Service != nil {
+		own = r.Service.Owner.run()
+	}
+	named, taken := s.runIDs.Get(scoped(r.Tenant, r.ID))
+	return Scope{Tenant: r.Tenant, Run: r.ID, Superseded: taken && named != own}, true
+}
+
+// CheckOwnServices refuses an op that would add a service in the place of a live
+// one of another run.
+func (s *State) CheckOwnServices(tenant string, op Op) error {
+	added, ok := op.(*extend)
+	if !ok {
+		return nil
+	}
+	number, ok := s.runIDs.Get(scoped(tenant, added.Run))
+	if !ok {
+		return nil
+	}
+	r := s.run(number)
+	for i := range added.Plan.Jobs {
+		planned := &added.Plan.Jobs[i]
+		if added.Plan.Settings[planned.Settings].Type != spec.TypeService || s.jobByID(r, planned.ID) != nil {
+			continue
+		}
+		named, ok := s.services.Get(serviceKey(r, &job{ID: planned.ID}))
+		if ok && named.Owner.run() != r.Number && s.run(named.Replicas) != nil && s.run(named.Replicas).Service.Stopped == "" {
+			return spec.Errorf(spec.CodeForbidden, "job %s would replace a service of another run, which a job's token cannot do: "+
+				"choose another id, or have an operator stop that service", planned.ID)
+		}
+	}
+	return nil
+}
+
+// indexLateService lists, by the name that it will take, a service job that joined
+// its run late and has not started.
+func (s *State) indexLateService(r *run, j *job, c change) {
+	if j.settings.Type == spec.TypeService && j.detail().Digest != "" && (j.Phase == waiting || j.Phase == delayed) {
+		update(s.lateServices, member{group: serviceKey(r, j), run: uint64(j.Key)}, c)
+	}
+}
+
+// protectServices cancels the late jobs of other runs that would replace the
+// services that have just started. Their names were free when CheckOwnServices
+// saw them, and the state does not say which of them a job's token added.
+func (d *Draft) protectServices() {
+	s := d.state
+	for len(d.services) > 0 {
+		started := d.services[0]
+		d.services = d.services[1:]
+		var rivals []JobKey
+		s.lateServices.Ascend(member{group: started.Key}, func(m member) bool {
+			if key := JobKey(m.run); m.group == started.Key && key.run() != started.Owner.run() {
+				rivals = append(rivals, key)
+			}
+			return m.group == started.Key
+		})
+		for _, key := range rivals {
+			d.Abandon(key, fmt.Sprintf("it would replace the service that run %s started after it was added", started.Run))
+		}
+	}
+}

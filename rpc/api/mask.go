@@ -1,0 +1,49 @@
+package api
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/titan/titan/cluster/credentials"
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/spec"
+)
+
+// mask hides their runs' secrets in the outputs and items of jobs. The leader has
+// masked values as it stored them; this covers keys, and what a leader of an
+// earlier release stored.
+func (c *call) mask(state *fsm.State, jobs []spec.JobStatus) {
+	var (
+		run  string
+		mask credentials.Mask
+	)
+	for i := range jobs {
+		job := &jobs[i]
+		if len(job.Outputs) == 0 && job.Item == "" {
+			continue
+		}
+		if job.Run != run {
+			var sealed [][]byte
+			for _, secret := range state.RunSecrets(c.tenant, job.Run) {
+				sealed = append(sealed, secret.Sealed)
+			}
+			run, mask = job.Run, c.api.keys().Mask(sealed)
+		}
+		job.Item = mask.Text(job.Item)
+		job.Outputs = maskOutputs(mask, job.Outputs)
+	}
+}
+
+// maskOutputs goes in order, so that two keys which look alike once masked give
+// the same answer each time.
+func maskOutputs(mask credentials.Mask, outputs map[string]string) map[string]string {
+	if len(outputs) == 0 {
+		return nil
+	}
+	shown := make(map[string]string, len(outputs))
+	for _, written := range slices.Sorted(maps.Keys(outputs)) {
+		key, value := mask.Pair(written, outputs[written])
+		shown[key] = value
+	}
+	return shown
+}
