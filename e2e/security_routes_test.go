@@ -35,6 +35,7 @@ var routeAccess = map[string]string{
 	"GET /v1/schedules/{name}/upcoming":      "viewer",
 	"GET /v1/secrets":                        "viewer",
 	"GET /v1/services":                       "viewer",
+	"GET /v1/services/{name}/log":            "viewer",
 	"GET /v1/summary":                        "viewer",
 	"GET /v1/whoami":                         "viewer job",
 	"GET /v1/workers":                        "viewer",

@@ -27,6 +27,8 @@ type logTail struct {
 	Text    string        `json:"text"`
 	Cut     bool          `json:"cut" jsonschema:"Whether there is earlier output."`
 	Done    bool          `json:"done" jsonschema:"Whether the attempt has ended."`
+	// Incomplete keeps an assistant from taking a lost log for a silent job.
+	Incomplete bool `json:"incomplete,omitempty" jsonschema:"Whether output is missing: the log is gone from its worker, or was truncated."`
 }
 
 func (t *tools) addLogTool() {
@@ -59,6 +61,7 @@ func (t *tools) jobLog(ctx context.Context, a logArguments) (logTail, error) {
 		text := tail.Text + string(chunk.Data)
 		tail.Text = text[max(0, len(text)-maxLogBytes):]
 		tail.Attempt, tail.Done, tail.Cut = chunk.Attempt, chunk.Done, chunk.Next > int64(len(tail.Text))
+		tail.Incomplete = tail.Incomplete || chunk.Partial || chunk.Truncated
 		if chunk.Done || len(chunk.Data) < maxLogBytes {
 			break
 		}
