@@ -30,7 +30,8 @@ type unbuiltFile struct {
 }
 
 // sharedInput returns the builder of a file. It works on a clone, so it can run
-// on any goroutine. s.inputs is in order of last use.
+// on any goroutine. A file is built twice at most: from the draft in which its
+// fan-out ends, and from the applied state. s.inputs is in order of last use.
 func (s *step) sharedInput(outputs fsm.ItemOutputs) func() []byte {
 	input := sharedInput{outputs: outputs, used: s.now.Steady}
 	if i := slices.IndexFunc(s.inputs, func(in sharedInput) bool { return in.outputs == outputs }); i >= 0 {
