@@ -110,6 +110,7 @@ func clip(text string) string { return text[:min(len(text), maxErrorBytes)] }
 func lastBytes(data []byte) []byte { return data[max(0, len(data)-wire.MaxTailBytes):] }
 
 func (s *step) finish(m *member, a fsm.Running, end *fsm.Finish) {
+	s.vetResult(end)
 	if end.Outcome == spec.OutcomeFailed || end.Outcome == spec.OutcomeTimeout || a.Service != 0 {
 		end.Backoff = s.backoff(a)
 	}

@@ -16,6 +16,7 @@ var (
 	workersDesc       = prometheus.NewDesc("titan_workers", "Workers by state. Only the leader counts any as unreachable or unhealthy.", []string{"state"}, nil)
 	unhealthyDesc     = prometheus.NewDesc("titan_workers_unhealthy", "Workers that cannot start jobs, by cause. Only the leader counts any.", []string{"cause"}, nil)
 	deadLettersDesc   = prometheus.NewDesc("titan_dead_letters", "Failed jobs that have not been retried.", nil, nil)
+	stateBytesDesc    = prometheus.NewDesc("titan_state_bytes", "Estimated size of the runs and named workflows; --max-state-bytes limits it.", []string{"runs"}, nil)
 	toleranceDesc     = prometheus.NewDesc("titan_cluster_tolerance", "How many more servers can fail without losing the majority.", nil, nil)
 	expiryDesc        = prometheus.NewDesc("titan_certificate_expiry_timestamp_seconds", "When this server's certificate expires.", nil, nil)
 	lastFiringDesc    = prometheus.NewDesc("titan_schedule_last_firing_timestamp_seconds", "When a schedule last fired.", []string{"tenant", "schedule"}, nil)
@@ -26,7 +27,7 @@ var (
 type stateCollector struct{ api *API }
 
 func (stateCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{jobsDesc, workersDesc, unhealthyDesc, deadLettersDesc, toleranceDesc, expiryDesc, lastFiringDesc, lastCompletedDesc} {
+	for _, desc := range []*prometheus.Desc{jobsDesc, workersDesc, unhealthyDesc, deadLettersDesc, stateBytesDesc, toleranceDesc, expiryDesc, lastFiringDesc, lastCompletedDesc} {
 		out <- desc
 	}
 }
@@ -56,6 +57,9 @@ func (s stateCollector) Collect(out chan<- prometheus.Metric) {
 		gauge(jobsDesc, jobs[name], string(name))
 	}
 	gauge(deadLettersDesc, int64(dead))
+	all, open := state.Bytes()
+	gauge(stateBytesDesc, int64(open), "open")
+	gauge(stateBytesDesc, int64(all-open), "ended")
 
 	workers := map[spec.WorkerState]int64{spec.WorkerReady: 0, spec.WorkerDraining: 0, spec.WorkerUnreachable: 0, spec.WorkerUnhealthy: 0}
 	causes := map[string]int64{wire.CauseDiskFull: 0, wire.CauseDiskError: 0, wire.CauseSystemLimit: 0}
