@@ -8,8 +8,9 @@ SERVERS ?= 3
 PARALLEL ?= 1
 NETWORK ?= auto
 SEEDS ?= 30000
+DISK_SEEDS ?= 200
 
-.PHONY: build demo test lint chaos sim bench dashboard dashboard-check dist release-test clean
+.PHONY: build demo test lint chaos sim bench dashboard dashboard-check dist upgrade-test release-test clean
 
 # The static binary, as bin/titan.
 build:
@@ -41,9 +42,11 @@ chaos:
 	CGO_ENABLED=0 go build -o bin/chaos ./chaos
 	CGO_ENABLED=0 bin/chaos -seed '$(SEED)' -duration $(DURATION) -servers $(SERVERS) -parallel $(PARALLEL) -faults '$(FAULTS)' -network $(NETWORK)
 
-# The deterministic simulator. Takes SEEDS=count, or SEED=n to replay one with its trace.
+# The simulators of the cluster and of a server's disk. Takes SEEDS=count and DISK_SEEDS=count,
+# or SEED=n to replay one of the cluster's with its trace.
 sim:
 	CGO_ENABLED=0 go run ./chaos/sim $(if $(SEED),-seed $(SEED),-seeds $(SEEDS))
+	$(if $(SEED),,CGO_ENABLED=0 go run ./chaos/storesim/sweep -seeds $(DISK_SEEDS))
 
 # Titan beside the limits and its peers. ARGS=all runs every scenario, and ARGS=-h lists them.
 bench: build
@@ -60,6 +63,10 @@ dashboard-check:
 # Archives and .deb packages in dist/. Takes VERSION=1.2.3 and TARGETS="linux/amd64 ...".
 dist:
 	VERSION="$(VERSION)" TARGETS="$(TARGETS)" deploy/package/dist.sh
+
+# This release beside the first, which it builds from the repository's history.
+upgrade-test:
+	CGO_ENABLED=0 go test -tags release -count=1 -run SideBySide ./e2e
 
 # Slow checks of what is shipped. Needs dpkg-deb, docker-compose, kubectl, kube-apiserver and etcd.
 release-test:

@@ -9,4 +9,7 @@
 // Bolt has no checksums on its pages, so every value carries its own, and Open
 // reads them all. A server that has lost part of what it acknowledged must not
 // take part under its old id, so a damaged folder is refused, never repaired.
+//
+// A write that fails is not served. If it cannot be told whether one took effect
+// and the folder would build on it, the folder halts, and its server must stop.
 package store

@@ -5,6 +5,7 @@
 //   - A snapshot replaces a log that conflicts with it.
 //   - A follower commits only what the leader's message has matched.
 //   - A follower that comes back is sent entries at once, not after a backoff.
+//   - A server that waits for its disk turns messages away.
 //   - A server that cannot lead stops telling the others that it does.
 //
 // It also records how far each follower has got, which Raft keeps to itself, and
