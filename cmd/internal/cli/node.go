@@ -98,6 +98,7 @@ titan server --name s1 --data-dir /var/lib/titan --bind 10.0.0.1 --credentials s
 	durationVar(flags, &o.KeepFailed, "keep-failed", "how long a failed run is kept (default 30d)")
 	countVar(flags, &o.KeepJobs, "keep-jobs", "most jobs of ended runs to keep (default 1000000)")
 	countVar(flags, &o.MaxOpenJobs, "max-open-jobs", "most jobs not yet ended, past which submissions are refused (default 2000000)")
+	flags.Var((*size)(&o.MaxStateBytes), "max-state-bytes", "memory for runs and named workflows; ended runs make way, then submissions are refused (default 4GiB)")
 	flags.Uint64Var(&o.SnapshotEntries, "snapshot-entries", 0, "take a snapshot after at most `N` log entries (default as needed)")
 	flags.BoolVar(&o.NoSendAhead, "no-send-ahead", false, "as the leader, send an entry only once it is on this server's disk; a commit then waits for two disks in turn")
 	log.register(cmd, "info")

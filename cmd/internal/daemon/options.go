@@ -36,6 +36,8 @@ type ServerOptions struct {
 	// Keep, KeepFailed and KeepJobs bound the ended runs that are kept.
 	Keep, KeepFailed      time.Duration
 	MaxOpenJobs, KeepJobs int
+	// MaxStateBytes bounds the runs and named workflows.
+	MaxStateBytes int64
 	// SnapshotEntries is the most log entries between two snapshots.
 	SnapshotEntries uint64
 	// NoSendAhead has a leader finish its own write before it sends an entry.

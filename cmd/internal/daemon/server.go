@@ -67,7 +67,8 @@ func Server(ctx context.Context, o ServerOptions) error {
 	}
 	leader := scheduler.New(scheduler.Config{
 		WorkerTimeout: o.WorkerTimeout, MaxOpenJobs: o.MaxOpenJobs, Keep: o.Keep, KeepFailed: o.KeepFailed, KeepJobs: o.KeepJobs,
-		Keys: creds.Keyring(), Format: node.Format, Now: clock(), Logger: o.Logger, Metrics: metrics,
+		MaxStateBytes: o.MaxStateBytes,
+		Keys:          creds.Keyring(), Format: node.Format, Now: clock(), Logger: o.Logger, Metrics: metrics,
 	})
 	hub := session.New(session.Config{
 		Scheduler: leader, ClusterID: node.ClusterID, Logger: o.Logger,
