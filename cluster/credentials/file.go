@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 )
 
 const (
@@ -74,6 +75,8 @@ func readLimited(path string) ([]byte, error) {
 
 // decodeFile checks everything but the dates, so that an expired file can be renewed.
 func decodeFile(data []byte) (*file, error) {
+	// PEM takes no bare CR for the end of a line.
+	data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)))
 	var f file
 	found := false
 	for block, rest := pem.Decode(data); block != nil && !found; block, rest = pem.Decode(rest) {

@@ -46,7 +46,7 @@ func (a *API) addRunRoutes() {
 		func(c *call, in *runInput) (spec.Change, error) { return c.change(&fsm.Cancel{Run: in.Run}) })
 	answer(a, route{pattern: "POST /v1/runs/{run}/retry", id: "retryRun", summary: "Retry a run's failed and cancelled jobs", role: spec.RoleOperator},
 		func(c *call, in *retryRunInput) (spec.Change, error) {
-			return c.change(&fsm.Retry{Run: in.Run, Force: in.Force})
+			return c.retry(&fsm.Retry{Run: in.Run, Force: in.Force})
 		})
 	answer(a, route{pattern: "POST /v1/runs/{run}/approve", id: "approveRun", summary: "Approve a run's waiting gates",
 		role: spec.RoleOperator, body: decisionType, optionalBody: true},

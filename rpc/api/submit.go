@@ -165,7 +165,10 @@ func (c *call) submission(fragment bool) (s spec.Submission, warnings []spec.Pro
 	default:
 		warnings, err = s.Workflow.Validate()
 	}
-	return s, warnings, err
+	if err != nil {
+		return s, warnings, err
+	}
+	return s, append(warnings, c.scriptWarnings(s)...), nil
 }
 
 // runID checks the id that the caller chose. Without one it derives the id from

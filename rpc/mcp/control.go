@@ -27,7 +27,7 @@ func (t *tools) addControlTools() {
 	const lookUpGate = "list_gates shows the gates that wait."
 	add(t, tool{
 		name: "cancel", access: writes, lookup: lookUpRun,
-		description: "Cancel a run, or one job and its descendants. Running attempts are killed.",
+		description: "Cancel a run, or one job and its descendants. Running attempts are killed. The run's state is running until they are gone.",
 	}, func(ctx context.Context, a target) (spec.Change, error) {
 		return t.client.Cancel(ctx, string(a.Run), string(a.Job))
 	})
