@@ -146,6 +146,8 @@ func (w *world) faultOfCompleted(r *run, j *job, status *spec.JobStatus) string 
 		}
 	case len(j.attempts) == 0 || j.attempts[len(j.attempts)-1].outcome != spec.OutcomeCompleted:
 		return "its last attempt did not complete"
+	case len(d.Secrets) > 0 && status.Outputs["fence"] == "***":
+		// A leader that never saw the attempt's value of the secret masks all of its outputs.
 	case status.Outputs["fence"] != strconv.FormatUint(j.attempts[len(j.attempts)-1].fence, 10):
 		return "its outputs are not those of its last attempt"
 	}
