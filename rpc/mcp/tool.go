@@ -49,10 +49,11 @@ func add[In, Out any](t *tools, d tool, call func(context.Context, In) (Out, err
 		return
 	}
 	sdk.AddTool(t.server, &sdk.Tool{
-		Name:        d.name,
-		Description: d.description,
-		InputSchema: inputSchema[In](),
-		Annotations: &sdk.ToolAnnotations{ReadOnlyHint: d.access == reads},
+		Name:         d.name,
+		Description:  d.description,
+		InputSchema:  inputSchema[In](),
+		OutputSchema: outputSchema[Out](),
+		Annotations:  &sdk.ToolAnnotations{ReadOnlyHint: d.access == reads},
 	}, func(ctx context.Context, _ *sdk.CallToolRequest, in In) (*sdk.CallToolResult, Out, error) {
 		out, err := call(ctx, in)
 		if err != nil {
@@ -120,6 +121,18 @@ func inputSchema[In any]() *jsonschema.Schema {
 	}})
 	if err != nil {
 		panic(fmt.Sprintf("describe a tool's arguments: %v", err))
+	}
+	return schema
+}
+
+// outputSchema knows that a duration is written as text. The SDK would infer a
+// number, and then refuse the answer.
+func outputSchema[Out any]() *jsonschema.Schema {
+	schema, err := jsonschema.For[Out](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[spec.Duration](): {Type: "string"},
+	}})
+	if err != nil {
+		panic(fmt.Sprintf("describe a tool's answer: %v", err))
 	}
 	return schema
 }
