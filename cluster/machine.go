@@ -105,6 +105,14 @@ func (m *machine) Restore(source io.ReadCloser) error {
 	return nil
 }
 
+// size estimates the bytes in the state.
+func (m *machine) size() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	all, _ := m.state.Bytes()
+	return all
+}
+
 func (m *machine) changed() {
 	m.view.Store(nil)
 	if len(m.waiters) > inlineWaiters {

@@ -28,12 +28,16 @@ func (n *Node) takeSnapshots() {
 	m := n.machine
 	// Servers that all took theirs at once would slow the whole majority.
 	share := 1 - rand.Float64()/4
-	since := n.folder.Snapshot().Index
+	since, largest := n.folder.Snapshot().Index, 0
 	for wait := checkEvery; sleep(n.ctx, wait, nil); {
 		wait = checkEvery
 		previous, applied := n.folder.Snapshot().Index, n.raft.AppliedIndex()
 		entries := applied - min(max(since, previous), applied)
-		if float64(entries) < share*float64(n.config.SnapshotEntries) &&
+		// The disk is freed soon after runs are deleted, however little is written.
+		size := m.size()
+		largest = max(largest, size)
+		shrunk := largest-size >= max(minLogBytes, size)
+		if !shrunk && float64(entries) < share*float64(n.config.SnapshotEntries) &&
 			float64(m.logBytes.Load()) < share*float64(max(minLogBytes, m.stateBytes.Load())) {
 			continue
 		}
@@ -41,7 +45,7 @@ func (n *Node) takeSnapshots() {
 		err := n.snapshot(previous)
 		switch {
 		case err == nil:
-			since = applied
+			since, largest = applied, size
 			n.metrics.snapshotSeconds.Observe(time.Since(began).Seconds())
 			n.logger.Debug("took a snapshot", "index", n.folder.Snapshot().Index, "bytes", n.folder.Snapshot().Size)
 		case errors.Is(err, raft.ErrNothingNewToSnapshot), errors.Is(err, raft.ErrLeadershipTransferInProgress), n.ctx.Err() != nil, n.Err() != nil:

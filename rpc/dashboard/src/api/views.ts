@@ -48,6 +48,7 @@ export interface Server {
   healthy: boolean;
   lag: number;
   version: string;
+  disk?: string;
 }
 
 export interface Worker {

@@ -26,6 +26,15 @@ function Role({ server }: { server: Server }) {
   );
 }
 
+function Health({ server }: { server: Server }) {
+  return (
+    <>
+      <State state={server.healthy ? "healthy" : "unhealthy"} />
+      {server.disk && <div class="muted">Disk: {server.disk}</div>}
+    </>
+  );
+}
+
 function Servers({ cluster }: { cluster: Cluster }) {
   return (
     <Card title="Servers" aside={resilience(cluster)}>
@@ -35,7 +44,7 @@ function Servers({ cluster }: { cluster: Cluster }) {
         columns={[
           ["Name", (server) => <strong title={`Release ${server.version}`}>{server.name}</strong>],
           ["Role", (server) => <Role server={server} />],
-          ["Health", (server) => <State state={server.healthy ? "healthy" : "unhealthy"} />],
+          ["Health", (server) => <Health server={server} />],
           ["Address", (server) => <span class="muted">{server.address}</span>],
           ["Lag", (server) => <span title="Log entries behind the leader">{number(server.lag)}</span>, "right"],
         ]}
