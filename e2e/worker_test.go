@@ -29,6 +29,12 @@ var fleetTools = map[string]string{
 }
 
 func startFleet(t *testing.T, o testcluster.Options) *fleet {
+	f := newFleet(t, o)
+	f.StartAll()
+	return f
+}
+
+func newFleet(t *testing.T, o testcluster.Options) *fleet {
 	t.Parallel()
 	notes := t.TempDir()
 	o.Env = append(o.Env, "NOTES="+notes, "PATH="+notes+":"+os.Getenv("PATH"))
@@ -37,7 +43,7 @@ func startFleet(t *testing.T, o testcluster.Options) *fleet {
 			t.Fatal(err)
 		}
 	}
-	c := testcluster.Start(t, o)
+	c := testcluster.New(t, o)
 	return &fleet{Cluster: c, t: t, api: c.Client(), notes: notes}
 }
 

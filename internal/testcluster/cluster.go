@@ -48,11 +48,17 @@ type Cluster struct {
 func Start(t testing.TB, o Options) *Cluster {
 	t.Helper()
 	c := New(t, o)
+	c.StartAll()
+	return c
+}
+
+// StartAll starts the nodes of a new cluster, and waits until all are healthy.
+func (c *Cluster) StartAll() {
+	c.t.Helper()
 	for _, n := range c.nodes() {
 		n.Start()
 	}
 	c.WaitHealthy()
-	return c
 }
 
 // New lays a cluster out and starts nothing.

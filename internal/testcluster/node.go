@@ -1,6 +1,7 @@
 package testcluster
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,6 +25,8 @@ type Node struct {
 	Credentials string
 	// Args are further flags, and Env further NAME=VALUE pairs.
 	Args, Env []string
+	// Binary is the titan to run, if not the one under test.
+	Binary string
 
 	cluster *Cluster
 	role    string
@@ -87,6 +90,7 @@ func (n *Node) Start() {
 	c.must(err)
 	defer log.Close()
 	process := c.command(n.arguments())
+	process.Path = cmp.Or(n.Binary, process.Path)
 	process.Env = append(append(process.Env, c.options.Env...), n.Env...)
 	process.Stdout, process.Stderr = log, log
 	c.must(process.Start())
