@@ -42,6 +42,8 @@ type Launch struct {
 type SealedSecret struct {
 	Variable, Name string
 	Sealed         []byte
+	// SetAt is in Unix nanoseconds.
+	SetAt int64
 }
 
 // InputFile holds what a job finds at the path in the variable Name.
@@ -86,7 +88,9 @@ func (s *State) Launch(fence uint64) (Launch, bool) {
 	}
 	for _, pair := range d.Secrets {
 		variable, name, _ := strings.Cut(pair, "=")
-		l.Secrets = append(l.Secrets, SealedSecret{Variable: variable, Name: name, Sealed: s.SealedSecret(r.Tenant, name)})
+		sealed := s.SealedSecret(r.Tenant, name)
+		sealed.Variable = variable
+		l.Secrets = append(l.Secrets, sealed)
 	}
 	return l, true
 }

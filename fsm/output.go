@@ -10,8 +10,8 @@ import (
 // is what unpair leaves for views. So it stays masked when the secret changes,
 // and on every release that reads format 1.
 
-// maskedText stands for an item whose place in a masked list cannot be told.
-const maskedText = "***"
+// MaskedText stands for a whole value in which a secret's place cannot be told.
+const MaskedText = "***"
 
 // MaskOutputs stores, beside each output that mask changes, what people are shown.
 func (c *Finish) MaskOutputs(mask func(key, value string) (shownKey, shownValue string)) {
@@ -79,7 +79,7 @@ func (s *State) shownItems(r *run, source *job, key string, n int) (list []strin
 		return nil
 	}
 	if list, _ = parseItems(text); len(list) != n {
-		return slices.Repeat([]string{maskedText}, n)
+		return slices.Repeat([]string{MaskedText}, n)
 	}
 	return list
 }
@@ -93,15 +93,34 @@ func (s *State) RunSecrets(tenant, id string) []SealedSecret {
 	}
 	var secrets []SealedSecret
 	for _, name := range s.run(number).secrets {
-		secrets = append(secrets, SealedSecret{Name: name, Sealed: s.SealedSecret(tenant, name)})
+		secrets = append(secrets, s.SealedSecret(tenant, name))
 	}
 	return secrets
 }
 
-// SealedSecret returns what PutSecret stored, or nil.
-func (s *State) SealedSecret(tenant, name string) []byte {
+// SealedSecret returns what PutSecret stored, for no variable.
+func (s *State) SealedSecret(tenant, name string) SealedSecret {
 	if stored, ok := s.secrets.Get(scoped(tenant, name)); ok {
-		return stored.Sealed
+		return SealedSecret{Name: name, Sealed: stored.Sealed, SetAt: stored.UpdatedAt}
 	}
-	return nil
+	return SealedSecret{Name: name}
+}
+
+// ChangedSecrets names those of a running attempt that have been set or deleted
+// since it started, and says when that was.
+func (s *State) ChangedSecrets(fence uint64) (names []string, startedAt int64) {
+	key, ok := s.running.Get(fence)
+	if !ok {
+		return nil, 0
+	}
+	r := s.run(key.run())
+	j := s.job(r, key.position())
+	startedAt = j.lastAttempt().StartedAt
+	for _, pair := range j.settings.Secrets {
+		_, name, _ := strings.Cut(pair, "=")
+		if now := s.SealedSecret(r.Tenant, name); now.Sealed == nil || now.SetAt > startedAt {
+			names = append(names, name)
+		}
+	}
+	return names, startedAt
 }

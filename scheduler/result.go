@@ -18,8 +18,8 @@ const (
 
 // formerSecret is a value that attempts which began earlier may still hold.
 type formerSecret struct {
-	tenant, name string
-	sealed       []byte
+	tenant string
+	fsm.SealedSecret
 }
 
 // vetResult makes the end of an attempt fit to be stored: it masks the secrets in
@@ -27,7 +27,11 @@ type formerSecret struct {
 func (s *step) vetResult(end *fsm.Finish) {
 	if len(end.Outputs) > 0 {
 		scope, _ := s.state.Scope(end.Fence)
-		end.MaskOutputs(s.mask(scope.Tenant, scope.Run).Pair)
+		if s.knowsSecrets(scope.Tenant, end.Fence) {
+			end.MaskOutputs(s.mask(scope.Tenant, scope.Run).Pair)
+		} else {
+			end.MaskOutputs(func(key, _ string) (string, string) { return key, fsm.MaskedText })
+		}
 	}
 	size := 0
 	for _, pair := range end.Outputs {
@@ -43,6 +47,18 @@ func (s *step) vetResult(end *fsm.Finish) {
 	}
 }
 
+// knowsSecrets reports whether this leader has the values that an attempt was
+// given. It lacks one that was replaced under an earlier leader.
+func (s *step) knowsSecrets(tenant string, fence uint64) bool {
+	changed, startedAt := s.state.ChangedSecrets(fence)
+	for _, name := range changed {
+		if !slices.ContainsFunc(s.formerSecrets, func(f formerSecret) bool { return f.tenant == tenant && f.Name == name && f.SetAt <= startedAt }) {
+			return false
+		}
+	}
+	return true
+}
+
 // mask returns that for the secrets of a run.
 func (s *step) mask(tenant, run string) credentials.Mask {
 	key := [2]string{tenant, run}
@@ -53,8 +69,8 @@ func (s *step) mask(tenant, run string) credentials.Mask {
 	for _, secret := range s.state.RunSecrets(tenant, run) {
 		sealed = append(sealed, secret.Sealed)
 		for _, former := range s.formerSecrets {
-			if former.tenant == tenant && former.name == secret.Name {
-				sealed = append(sealed, former.sealed)
+			if former.tenant == tenant && former.Name == secret.Name {
+				sealed = append(sealed, former.Sealed)
 			}
 		}
 	}
@@ -67,8 +83,8 @@ func (s *step) mask(tenant, run string) credentials.Mask {
 
 // rememberSecret keeps the value that a request is about to replace or delete.
 func (s *step) rememberSecret(tenant, name string) {
-	if sealed := s.state.SealedSecret(tenant, name); sealed != nil {
-		s.formerSecrets = append(s.formerSecrets, formerSecret{tenant, name, sealed})
+	if secret := s.state.SealedSecret(tenant, name); secret.Sealed != nil {
+		s.formerSecrets = append(s.formerSecrets, formerSecret{tenant, secret})
 		s.formerSecrets = slices.Delete(s.formerSecrets, 0, max(0, len(s.formerSecrets)-maxFormerSecrets))
 	}
 }
