@@ -117,7 +117,7 @@ var spoiled = []struct {
 	{"files", "found files with the digest cd", func(s *script) { s.saw("files-1", "sum", "cd") }},
 	{"files", "shipped/other never got to read", func(s *script) { s.FileRuns[0].Jobs = []string{"sum", "other"} }},
 	{"files", `ended as "failed"`, func(s *script) { s.FileRuns[0].State = spec.RunFailed }},
-	{"files", "though its files had been stored", func(s *script) { s.FileRuns[0].Refusal = "upload them first" }},
+	{"files", "though its id was free", func(s *script) { s.FileRuns[0].Refusal = "upload them first" }},
 
 	{"actions", `under the key "outside@200.7"`, func(s *script) { s.Actions.Deliveries[2].IdempotencyKey += ".7" }},
 	{"actions", `and the id "outside@201"`, func(s *script) { s.Actions.Deliveries[2].FiringID = "outside@201" }},

@@ -5,7 +5,7 @@ package check
 func files(e *evidence, v *Verdict) {
 	for _, run := range e.FileRuns {
 		if run.Refusal != "" {
-			v.violate("%s was refused, though its files had been stored: %s", run.Run, run.Refusal)
+			v.violate("%s was refused, though its id was free and its files stored: %s", run.Run, run.Refusal)
 		} else if run.State != run.Want {
 			v.violate("%s ended as %q and not as %s", run.Run, run.State, run.Want)
 		}

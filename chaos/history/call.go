@@ -78,6 +78,7 @@ const (
 	Pause     Kind = "schedule-pause"
 	Restart   Kind = "service-restart"
 	Stop      Kind = "service-stop"
+	DeleteRun Kind = "run-delete"
 	Upload    Kind = "upload"
 	Connect   Kind = "connection-set"
 	SetSecret Kind = "secret-set"

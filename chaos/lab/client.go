@@ -46,6 +46,8 @@ type Request struct {
 	In, Out any
 	// Tenant is the one to act in, and Token stands in for the admin's.
 	Tenant, Token string
+	// Hold, if set, keeps the body back after the headers until it is closed.
+	Hold <-chan struct{}
 	// Timeout is two seconds when zero.
 	Timeout time.Duration
 }
@@ -68,6 +70,9 @@ func (c *Client) Do(ctx context.Context, server *Node, r Request) error {
 	if err != nil {
 		return err
 	}
+	if r.Hold != nil {
+		request.Body, request.GetBody = heldBody{request.Body, r.Hold}, nil
+	}
 	if r.Tenant != "" {
 		query := request.URL.Query()
 		query.Set("tenant", r.Tenant)
@@ -87,6 +92,16 @@ func (c *Client) Do(ctx context.Context, server *Node, r Request) error {
 	}
 	defer response.Body.Close()
 	return decode(response, r.Out)
+}
+
+type heldBody struct {
+	io.ReadCloser
+	hold <-chan struct{}
+}
+
+func (b heldBody) Read(p []byte) (int, error) {
+	<-b.hold
+	return b.ReadCloser.Read(p)
 }
 
 func decode(response *http.Response, out any) error {

@@ -85,8 +85,16 @@ func (w *Workload) runWithFiles(ctx context.Context, f fileRun) history.Call {
 	return call
 }
 
-// shipFiles runs jobs on new files and on files that were uploaded long before.
-// A run's jobs start seconds apart, so that faults fall between them.
+// mustRunWithFiles is runWithFiles for a submit that Titan has no reason to refuse.
+func (w *Workload) mustRunWithFiles(ctx context.Context, f fileRun) {
+	if call := w.runWithFiles(ctx, f); call.Code != "" {
+		refused := history.FileRun{Run: f.id, Want: spec.RunCompleted, Refusal: call.Error}
+		w.Recorder.Record(func(h *history.History) { h.FileRuns = append(h.FileRuns, refused) })
+	}
+}
+
+// shipFiles runs jobs on new files and on those of earlier runs. A run's jobs
+// start seconds apart, so that faults fall between them.
 func (w *Workload) shipFiles(ctx, pace context.Context, r *rand.Rand) {
 	var stored []archive
 	for pause(pace, r, time.Second) {
@@ -102,10 +110,19 @@ func (w *Workload) shipFiles(ctx, pace context.Context, r *rand.Rand) {
 			w.insist(ctx, w.upload(f.archive).as(shipper))
 			stored = append(stored, f.archive)
 		}
-		if call := w.runWithFiles(ctx, f); call.Code != "" {
-			// Its archive was acknowledged, and is new or has a run that is kept.
-			refused := history.FileRun{Run: f.id, Want: spec.RunCompleted, Refusal: call.Error}
-			w.Recorder.Record(func(h *history.History) { h.FileRuns = append(h.FileRuns, refused) })
-		}
+		w.mustRunWithFiles(ctx, f)
+	}
+}
+
+// recycleID runs new files under one id again and again, and deletes each run as
+// it ends. Those that fail leave their workspaces on the workers until then.
+func (w *Workload) recycleID(ctx, pace context.Context, r *rand.Rand) {
+	for pause(pace, r, 4*time.Second) {
+		f := fileRun{account: shipper, id: "recycled", workflow: "recycled", archive: newArchive(r, 64), delays: []time.Duration{0}, fails: r.IntN(2) == 0}
+		w.insist(ctx, w.upload(f.archive).as(shipper))
+		w.mustRunWithFiles(ctx, f)
+		w.insist(ctx, op{
+			call: history.Call{Kind: history.DeleteRun, Key: f.id}, request: w.write(http.MethodDelete, "/v1/runs/"+f.id, nil, nil),
+		}.as(shipper))
 	}
 }

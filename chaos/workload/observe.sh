@@ -3,7 +3,7 @@
 #   observe.sh LEDGER LABEL files|secret STATUS
 #
 # It notes the digest of each data file in its workspace, or its secret, which
-# it also prints as a careless job would. Then it exits with STATUS.
+# it also prints and puts out as a careless job would. Then it exits with STATUS.
 case $3 in
 files)
 	# A lost attempt may find its workspace removed. Any other fails its run here.
@@ -13,6 +13,8 @@ secret)
 	saw=${PASSWORD:-nothing}
 	echo "the password is $saw"
 	echo "cannot log in with $saw" >&2
+	echo "password=$saw" >>"$TITAN_OUTPUT"
+	sleep 0.2 # for a rotation to fall between its start and its end
 	;;
 esac
 while read -r value _; do

@@ -25,18 +25,19 @@ func (t *tenant) rotate(ctx context.Context) {
 	}.as(t.operator))
 }
 
-// useSecret runs a job with the secret, rotates it, and lets a second job through
-// a gate. Both print it, and the first fails so that the end of its log is kept
-// with the run. Then it reads all that could show the value.
+// useSecret starts two jobs with the secret, rotates it, and lets a third through
+// a gate. The first fails, so that the end of its log is kept with the run as the
+// others' outputs are. Then it reads all that could show the value.
 func (t *tenant) useSecret(ctx context.Context, run string) {
 	record := history.SecretRun{Label: t.unique("secret"), Tenant: t.operator.tenant, Run: run, Released: map[string]history.Moment{}}
 	before, after := t.observe("before", record.Label, "secret", 1), t.observe("after", record.Label, "secret", 0)
+	during := t.observe("during", record.Label, "secret", 0)
 	before.AllowFailure, after.DependsOn = new(true), []string{gateID}
 	workflow := &spec.Workflow{
 		Name: t.mark, Defaults: &spec.JobOptions{Secrets: map[string]string{"PASSWORD": secretName}},
-		Jobs: []spec.Job{before, t.job(step{Job: history.Job{ID: gateID, Type: spec.TypeGate}}), after},
+		Jobs: []spec.Job{before, during, t.job(step{Job: history.Job{ID: gateID, Type: spec.TypeGate}}), after},
 	}
-	record.Released[before.ID] = t.Recorder.Now()
+	record.Released[before.ID], record.Released[during.ID] = t.Recorder.Now(), t.Recorder.Now()
 	t.insist(ctx, t.submit(run, workflow).as(t.operator))
 	t.rotate(ctx)
 	record.Released[after.ID] = t.Recorder.Now()

@@ -75,7 +75,8 @@ func (t *tenant) trespass(ctx context.Context, r *rand.Rand) {
 }
 
 // useAndRevoke writes with a new token, revokes it, and writes with it again
-// through every server. A read then shows if one of unknown outcome took effect.
+// through every server. One more write sends its headers before the revocation
+// and its body after. A read then shows if any of those took effect.
 func (t *tenant) useAndRevoke(ctx context.Context) {
 	name := t.unique("token")
 	guest := t.grant(ctx, t.operator.tenant, name)
@@ -87,10 +88,15 @@ func (t *tenant) useAndRevoke(ctx context.Context) {
 		}.as(guest)
 	}
 	allowed := t.insist(ctx, put())
+	var writes sync.WaitGroup
+	held, revoked := put(), make(chan struct{})
+	held.request.Hold = revoked
+	writes.Go(func() { t.try(ctx, held) })
+	lab.Sleep(ctx, 50*time.Millisecond) // for the headers to reach the leader
 	t.insist(ctx, op{
 		call: history.Call{Kind: history.Revoke, Key: name}, request: t.write(http.MethodDelete, "/v1/tokens/"+name, nil, nil),
 	}.as(account{tenant: guest.tenant}))
-	var writes sync.WaitGroup
+	close(revoked)
 	for _, server := range t.Lab.Members() {
 		writes.Go(func() { t.send(ctx, t.client, server, put()) })
 	}

@@ -84,6 +84,7 @@ func (w *Workload) Start(ctx, pace context.Context) {
 		func(r *rand.Rand) { w.contendForValues(ctx, pace, r, values) },
 		func(r *rand.Rand) { w.shareKeys(ctx, pace, r) },
 		func(r *rand.Rand) { w.shipFiles(ctx, pace, r) },
+		func(r *rand.Rand) { w.recycleID(ctx, pace, r) },
 		func(r *rand.Rand) { w.outliveRuns(ctx, r) },
 		func(*rand.Rand) { w.outsideActions(ctx, pace) },
 		func(r *rand.Rand) { w.tenancy(ctx, pace, r, "red", "blue") },
