@@ -3,6 +3,9 @@ package fsm
 import (
 	"errors"
 	"fmt"
+	"os"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -98,4 +101,18 @@ func TestInputsPastTheLimitFailTheirReaderBeforeTheyAreBuilt(t *testing.T) {
 	if j := must(s.Job("t", "r", "again")); j.Items[spec.JobQueued] != items {
 		t.Errorf("the job that takes one item at a time is %s: %s", j.State, j.Reason)
 	}
+}
+
+func TestAParamHasTheLimitThatTheManualGives(t *testing.T) {
+	row := regexp.MustCompile(`\| A param given to a run \| (\d+) KiB`).FindSubmatch(must(os.ReadFile("../docs/workflows.md")))
+	if row == nil {
+		t.Fatal("the table of limits has no row for a param")
+	}
+	w, longest := chain(1, 1), strings.Repeat("x", must(strconv.Atoi(string(row[1])))<<10)
+	w.Params = map[string]*string{"P": nil}
+	if _, err := NewSubmit("r", w, map[string]string{"P": longest}, ""); err != nil {
+		t.Errorf("a param at the limit: %v", err)
+	}
+	_, err := NewSubmit("r", w, map[string]string{"P": longest + "x"}, "")
+	wantTooLarge(t, "a param past the limit", err)
 }
