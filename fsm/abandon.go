@@ -35,7 +35,7 @@ type StrandedHandler struct {
 // StrandedHandlers lists them, oldest run first.
 func (s *State) StrandedHandlers() (stranded []StrandedHandler) {
 	v := s.viewer()
-	s.overdue.Scan(func(m member) bool {
+	setTree(s.overdue).Scan(func(m member) bool {
 		r := s.run(m.run)
 		if handler, ok := s.jobs.Get(r.Handler); ok && handler.Phase == queued && v.misfit(r, handler) != "" {
 			stranded = append(stranded, StrandedHandler{Job: r.Handler, Misfit: v.misfit(r, handler)})

@@ -222,7 +222,7 @@ func (s *State) Attempt(fence uint64) (Running, bool) {
 // Attempts returns all that have not ended, oldest first.
 func (s *State) Attempts() []Running {
 	attempts := make([]Running, 0, s.running.Len())
-	s.running.Scan(func(_ uint64, key JobKey) bool {
+	mapTree(s.running).Scan(func(_ uint64, key JobKey) bool {
 		r := s.run(key.run())
 		attempts = append(attempts, describe(r, s.job(r, key.position())))
 		return true

@@ -27,11 +27,11 @@ func (a member) less(b member) bool {
 	return a.run < b.run
 }
 
-func newSet[T any](less func(a, b T) bool) *btree.BTreeG[T] {
+func newSet[T any](less func(a, b T) bool) treeSet[T] {
 	return btree.NewBTreeGOptions(less, btree.Options{Degree: degree, NoLocks: true})
 }
 
-func update[T any](set *btree.BTreeG[T], item T, c change) {
+func update[T any](set treeSet[T], item T, c change) {
 	if c == enter {
 		set.Set(item)
 	} else {
@@ -40,7 +40,7 @@ func update[T any](set *btree.BTreeG[T], item T, c change) {
 }
 
 // count changes a counter, which exists only while it is not zero.
-func count(counters *btree.Map[string, int], key string, c change) int {
+func count(counters treeMap[string, int], key string, c change) int {
 	n, _ := counters.Get(key)
 	n += int(c)
 	if n == 0 {
@@ -52,8 +52,8 @@ func count(counters *btree.Map[string, int], key string, c change) int {
 }
 
 // firstFrom returns the least item that is not less than pivot.
-func firstFrom[T any](set *btree.BTreeG[T], pivot T) (first T, found bool) {
-	set.Ascend(pivot, func(item T) bool {
+func firstFrom[T any](set treeSet[T], pivot T) (first T, found bool) {
+	setTree(set).Ascend(pivot, func(item T) bool {
 		first, found = item, true
 		return false
 	})
@@ -61,8 +61,8 @@ func firstFrom[T any](set *btree.BTreeG[T], pivot T) (first T, found bool) {
 }
 
 // lastUpTo returns the greatest item that is not greater than pivot.
-func lastUpTo[T any](set *btree.BTreeG[T], pivot T) (last T, found bool) {
-	set.Descend(pivot, func(item T) bool {
+func lastUpTo[T any](set treeSet[T], pivot T) (last T, found bool) {
+	setTree(set).Descend(pivot, func(item T) bool {
 		last, found = item, true
 		return false
 	})

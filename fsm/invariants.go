@@ -35,9 +35,9 @@ func (s *State) CheckInvariants() error {
 	return nil
 }
 
-func unshared[K cmp.Ordered, R any](table *btree.Map[K, *R]) *btree.Map[K, *R] {
+func unshared[K cmp.Ordered, R any](table treeMap[K, *R]) treeMap[K, *R] {
 	own := btree.NewMap[K, *R](degree)
-	table.Scan(func(key K, record *R) bool {
+	mapTree(table).Scan(func(key K, record *R) bool {
 		own.Load(key, new(*record))
 		return true
 	})
@@ -73,9 +73,9 @@ func (s *State) compareIndexes(fresh *State) error {
 	return nil
 }
 
-func sameSet[T comparable](a, b *btree.BTreeG[T]) bool { return slices.Equal(a.Items(), b.Items()) }
+func sameSet[T comparable](a, b treeSet[T]) bool { return slices.Equal(a.Items(), b.Items()) }
 
-func sameMap[K cmp.Ordered, V comparable](a, b *btree.Map[K, V]) bool {
+func sameMap[K cmp.Ordered, V comparable](a, b treeMap[K, V]) bool {
 	return slices.Equal(a.Keys(), b.Keys()) && slices.Equal(a.Values(), b.Values())
 }
 

@@ -184,7 +184,7 @@ func (s *State) findJob(r *run, id string) (*job, error) {
 func (s *State) jobRange(r *run, from, to int32) iter.Seq[*job] {
 	end := jobKey(r.Number, to)
 	return func(yield func(*job) bool) {
-		s.jobs.Ascend(jobKey(r.Number, from), func(key JobKey, j *job) bool {
+		mapTree(s.jobs).Ascend(jobKey(r.Number, from), func(key JobKey, j *job) bool {
 			return key < end && yield(j)
 		})
 	}

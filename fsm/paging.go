@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/btree"
-
 	"github.com/titan/titan/spec"
 )
 
@@ -51,13 +49,13 @@ func badCursor() error {
 
 // listByName pages through the records whose keys start with prefix, less those
 // that view turns down.
-func listByName[R, V any](table *btree.Map[string, R], prefix string, p Paging, view func(R) (V, bool)) (spec.Page[V], error) {
+func listByName[R, V any](table treeMap[string, R], prefix string, p Paging, view func(R) (V, bool)) (spec.Page[V], error) {
 	page := spec.Page[V]{Items: []V{}}
 	from, err := base64.RawURLEncoding.DecodeString(p.Cursor)
 	if err != nil {
 		return page, badCursor()
 	}
-	table.Ascend(prefix+string(from), func(key string, record R) bool {
+	mapTree(table).Ascend(prefix+string(from), func(key string, record R) bool {
 		rest, ok := strings.CutPrefix(key, prefix)
 		if !ok {
 			return false

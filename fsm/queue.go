@@ -108,7 +108,7 @@ func (s *State) NextCandidate(last Candidate) (next Candidate, found bool) {
 	if last.Job != 0 {
 		pivot = ticket{priority: last.ticket.priority, arrival: last.ticket.arrival + 1}
 	}
-	s.heads.Ascend(pivot, func(t ticket) bool {
+	setTree(s.heads).Ascend(pivot, func(t ticket) bool {
 		r := s.run(t.job.run())
 		j := s.job(r, t.job.position())
 		if s.atLimit(r, j) || s.awaitsRoom(r, j) {

@@ -71,7 +71,7 @@ func (d *Draft) protectServices() {
 		started := d.services[0]
 		d.services = d.services[1:]
 		var rivals []JobKey
-		s.lateServices.Ascend(member{group: started.Key}, func(m member) bool {
+		setTree(s.lateServices).Ascend(member{group: started.Key}, func(m member) bool {
 			if key := JobKey(m.run); m.group == started.Key && key.run() != started.Owner.run() {
 				rivals = append(rivals, key)
 			}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/tidwall/btree"
 	"github.com/vmihailenco/msgpack/v5"
 )
 
@@ -41,13 +40,13 @@ func (s *State) sections() []section {
 	}
 }
 
-func mapSection[K cmp.Ordered, R any](name string, table *btree.Map[K, R], key func(R) K) section {
-	scan := func(yield func(R) bool) { table.Scan(func(_ K, record R) bool { return yield(record) }) }
+func mapSection[K cmp.Ordered, R any](name string, table treeMap[K, R], key func(R) K) section {
+	scan := func(yield func(R) bool) { mapTree(table).Scan(func(_ K, record R) bool { return yield(record) }) }
 	return newSection(name, table.Len(), scan, func(record R) { table.Load(key(record), record) })
 }
 
-func setSection[R any](name string, set *btree.BTreeG[R]) section {
-	return newSection(name, set.Len(), set.Scan, func(record R) { set.Load(record) })
+func setSection[R any](name string, set treeSet[R]) section {
+	return newSection(name, set.Len(), setTree(set).Scan, func(record R) { set.Load(record) })
 }
 
 func newSection[R any](name string, length int, scan func(func(R) bool), load func(R)) section {

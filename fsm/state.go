@@ -51,47 +51,47 @@ type header struct {
 // records are the tables that a snapshot stores. Runs, jobs and tenants change
 // through their edit methods. Any other record is replaced, never changed.
 type records struct {
-	tenants     *btree.Map[string, *tenant]
-	runs        *btree.Map[uint64, *run]
-	jobs        *btree.Map[JobKey, *job]
-	workers     *btree.Map[string, *Worker]
-	workflows   *btree.Map[string, *workflow]
-	schedules   *btree.Map[string, *schedule]
-	firings     *btree.BTreeG[*firing]
-	spans       *btree.BTreeG[span]
-	outbox      *btree.Map[uint64, *Message]
-	services    *btree.Map[string, *service]
-	bundles     *btree.Map[string, *shipment]
-	values      *btree.Map[string, *value]
-	secrets     *btree.Map[string, *secret]
-	connections *btree.Map[string, *connection]
-	tokens      *btree.Map[string, *token]
-	outcomes    *btree.Map[uint64, *outcome]
+	tenants     treeMap[string, *tenant]
+	runs        treeMap[uint64, *run]
+	jobs        treeMap[JobKey, *job]
+	workers     treeMap[string, *Worker]
+	workflows   treeMap[string, *workflow]
+	schedules   treeMap[string, *schedule]
+	firings     treeSet[*firing]
+	spans       treeSet[span]
+	outbox      treeMap[uint64, *Message]
+	services    treeMap[string, *service]
+	bundles     treeMap[string, *shipment]
+	values      treeMap[string, *value]
+	secrets     treeMap[string, *secret]
+	connections treeMap[string, *connection]
+	tokens      treeMap[string, *token]
+	outcomes    treeMap[uint64, *outcome]
 }
 
 // indexes follow from the records.
 type indexes struct {
-	runIDs       *btree.Map[string, uint64]
-	tenantRuns   *btree.BTreeG[member]
-	correlations *btree.BTreeG[member]
-	jobIDs       *btree.BTreeG[jobName]
-	queue        *btree.BTreeG[ticket]
-	heads        *btree.BTreeG[ticket]
-	running      *btree.Map[uint64, JobKey]
-	placements   *btree.BTreeG[placement]
-	timers       *btree.BTreeG[timer]
+	runIDs       treeMap[string, uint64]
+	tenantRuns   treeSet[member]
+	correlations treeSet[member]
+	jobIDs       treeSet[jobName]
+	queue        treeSet[ticket]
+	heads        treeSet[ticket]
+	running      treeMap[uint64, JobKey]
+	placements   treeSet[placement]
+	timers       treeSet[timer]
 	// holders counts the jobs or runs that hold each key, and waiters lists the
 	// runs that wait for it.
-	holders     *btree.Map[string, int]
-	waiters     *btree.BTreeG[member]
-	ended       *btree.BTreeG[ending]
-	bundleUsers *btree.Map[string, int]
-	tokenHashes *btree.Map[string, string]
-	requestIDs  *btree.Map[string, uint64]
+	holders     treeMap[string, int]
+	waiters     treeSet[member]
+	ended       treeSet[ending]
+	bundleUsers treeMap[string, int]
+	tokenHashes treeMap[string, string]
+	requestIDs  treeMap[string, uint64]
 	// overdue lists the open runs that have passed their deadline. lateServices
 	// has the key of a job in the place of a run's number.
-	overdue      *btree.BTreeG[member]
-	lateServices *btree.BTreeG[member]
+	overdue      treeSet[member]
+	lateServices treeSet[member]
 
 	load
 	openJobs    int
@@ -162,41 +162,41 @@ func (s *State) Clone() *State {
 	return &State{
 		header: s.header,
 		records: records{
-			tenants:     s.tenants.Copy(),
-			runs:        s.runs.Copy(),
-			jobs:        s.jobs.Copy(),
-			workers:     s.workers.Copy(),
-			workflows:   s.workflows.Copy(),
-			schedules:   s.schedules.Copy(),
-			firings:     s.firings.Copy(),
-			spans:       s.spans.Copy(),
-			outbox:      s.outbox.Copy(),
-			services:    s.services.Copy(),
-			bundles:     s.bundles.Copy(),
-			values:      s.values.Copy(),
-			secrets:     s.secrets.Copy(),
-			connections: s.connections.Copy(),
-			tokens:      s.tokens.Copy(),
-			outcomes:    s.outcomes.Copy(),
+			tenants:     mapTree(s.tenants).Copy(),
+			runs:        mapTree(s.runs).Copy(),
+			jobs:        mapTree(s.jobs).Copy(),
+			workers:     mapTree(s.workers).Copy(),
+			workflows:   mapTree(s.workflows).Copy(),
+			schedules:   mapTree(s.schedules).Copy(),
+			firings:     setTree(s.firings).Copy(),
+			spans:       setTree(s.spans).Copy(),
+			outbox:      mapTree(s.outbox).Copy(),
+			services:    mapTree(s.services).Copy(),
+			bundles:     mapTree(s.bundles).Copy(),
+			values:      mapTree(s.values).Copy(),
+			secrets:     mapTree(s.secrets).Copy(),
+			connections: mapTree(s.connections).Copy(),
+			tokens:      mapTree(s.tokens).Copy(),
+			outcomes:    mapTree(s.outcomes).Copy(),
 		},
 		indexes: indexes{
-			runIDs:       s.runIDs.Copy(),
-			tenantRuns:   s.tenantRuns.Copy(),
-			correlations: s.correlations.Copy(),
-			jobIDs:       s.jobIDs.Copy(),
-			queue:        s.queue.Copy(),
-			heads:        s.heads.Copy(),
-			running:      s.running.Copy(),
-			placements:   s.placements.Copy(),
-			timers:       s.timers.Copy(),
-			holders:      s.holders.Copy(),
-			waiters:      s.waiters.Copy(),
-			ended:        s.ended.Copy(),
-			bundleUsers:  s.bundleUsers.Copy(),
-			tokenHashes:  s.tokenHashes.Copy(),
-			requestIDs:   s.requestIDs.Copy(),
-			overdue:      s.overdue.Copy(),
-			lateServices: s.lateServices.Copy(),
+			runIDs:       mapTree(s.runIDs).Copy(),
+			tenantRuns:   setTree(s.tenantRuns).Copy(),
+			correlations: setTree(s.correlations).Copy(),
+			jobIDs:       setTree(s.jobIDs).Copy(),
+			queue:        setTree(s.queue).Copy(),
+			heads:        setTree(s.heads).Copy(),
+			running:      mapTree(s.running).Copy(),
+			placements:   setTree(s.placements).Copy(),
+			timers:       setTree(s.timers).Copy(),
+			holders:      mapTree(s.holders).Copy(),
+			waiters:      setTree(s.waiters).Copy(),
+			ended:        setTree(s.ended).Copy(),
+			bundleUsers:  mapTree(s.bundleUsers).Copy(),
+			tokenHashes:  mapTree(s.tokenHashes).Copy(),
+			requestIDs:   mapTree(s.requestIDs).Copy(),
+			overdue:      setTree(s.overdue).Copy(),
+			lateServices: setTree(s.lateServices).Copy(),
 			load:         s.load,
 			openJobs:     s.openJobs,
 			endedJobs:    s.endedJobs,

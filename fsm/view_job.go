@@ -77,7 +77,7 @@ func (s *State) Jobs(tenant string, f JobFilter, p Paging) (spec.Page[spec.JobSt
 		return l.page, nil
 	}
 	left := f.within(&t.counts, t.dead)
-	s.tenantRuns.Descend(member{group: tenant, run: l.from.run()}, func(m member) bool {
+	setTree(s.tenantRuns).Descend(member{group: tenant, run: l.from.run()}, func(m member) bool {
 		if m.group != tenant || left <= 0 {
 			return false
 		}

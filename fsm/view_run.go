@@ -50,7 +50,7 @@ func (s *State) Runs(tenant string, f RunFilter, p Paging) (spec.Page[spec.RunSt
 	if f.CorrelationID != "" {
 		index, group = s.correlations, scoped(tenant, f.CorrelationID)
 	}
-	index.Descend(member{group: group, run: from}, func(m member) bool {
+	setTree(index).Descend(member{group: group, run: from}, func(m member) bool {
 		if m.group != group {
 			return false
 		}

@@ -81,7 +81,7 @@ func (s *State) scheduleStatus(sch *schedule) spec.ScheduleStatus {
 func (s *State) latestFiring(sch *schedule) *firing {
 	var latest *firing
 	onlyBackfills := true
-	s.firings.Descend(&firing{Schedule: sch.Key, Number: sch.Firings}, func(f *firing) bool {
+	setTree(s.firings).Descend(&firing{Schedule: sch.Key, Number: sch.Firings}, func(f *firing) bool {
 		if f.Schedule != sch.Key {
 			return false
 		}
@@ -114,11 +114,11 @@ func (s *State) runOf(key, id string) *run {
 // last fired, in Unix seconds. That is zero if all that is kept was skipped.
 func (s *State) LastFirings(tenant string) map[string]int64 {
 	times, prefix := map[string]int64{}, scoped(tenant, "")
-	s.schedules.Ascend(prefix, func(key string, sch *schedule) bool {
+	mapTree(s.schedules).Ascend(prefix, func(key string, sch *schedule) bool {
 		name, own := strings.CutPrefix(key, prefix)
 		if own && sch.Firings > 0 {
 			times[name] = 0
-			s.firings.Descend(&firing{Schedule: key, Number: sch.Firings}, func(f *firing) bool {
+			setTree(s.firings).Descend(&firing{Schedule: key, Number: sch.Firings}, func(f *firing) bool {
 				if f.Schedule == key && f.State != spec.FiringSkipped {
 					times[name] = instant(f.FiredAt).Unix()
 				}
@@ -141,7 +141,7 @@ func (s *State) Firings(tenant, name string, p Paging) (spec.Page[spec.Firing], 
 	if err != nil {
 		return page, err
 	}
-	s.firings.Descend(&firing{Schedule: sch.Key, Number: from}, func(f *firing) bool {
+	setTree(s.firings).Descend(&firing{Schedule: sch.Key, Number: from}, func(f *firing) bool {
 		if f.Schedule != sch.Key {
 			return false
 		}

@@ -62,7 +62,7 @@ func (a placement) less(b placement) bool {
 // AttemptsOn returns those of a worker that have not ended, oldest first.
 func (s *State) AttemptsOn(worker string) []Running {
 	var attempts []Running
-	s.placements.Ascend(placement{worker: worker}, func(p placement) bool {
+	setTree(s.placements).Ascend(placement{worker: worker}, func(p placement) bool {
 		if p.worker != worker {
 			return false
 		}

@@ -118,7 +118,7 @@ func (op *putWorkflow) store(s *State, by caller) Reply {
 func (s *State) schedulesOf(tenant, workflow string) []*schedule {
 	var users []*schedule
 	prefix := scoped(tenant, "")
-	s.schedules.Ascend(prefix, func(key string, sch *schedule) bool {
+	mapTree(s.schedules).Ascend(prefix, func(key string, sch *schedule) bool {
 		if !strings.HasPrefix(key, prefix) {
 			return false
 		}
