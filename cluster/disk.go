@@ -14,13 +14,18 @@ import (
 	"github.com/titan/titan/cluster/store"
 )
 
-// retryTermEvery paces the writes of a term that the disk has refused.
-const retryTermEvery = 100 * time.Millisecond
+const (
+	// retryTermEvery paces the writes of a term that the disk has refused.
+	retryTermEvery = 100 * time.Millisecond
+	// snapshotFault begins a diskFault that does not keep a server from taking part.
+	snapshotFault = "for a snapshot, "
+)
 
 func (n *Node) storeHooks() store.Hooks {
 	return store.Hooks{
 		BeforeAppend:   n.beforeAppend,
 		AfterAppend:    n.afterAppend,
+		Writing:        n.armWatchdog,
 		FailureChanged: n.noteDiskFailure,
 		Fatal:          n.halt,
 	}
@@ -39,7 +44,6 @@ func (n *Node) halt(cause error) {
 
 func (n *Node) beforeAppend(entries []*raft.Log) error {
 	<-n.started
-	n.leadership.watchdog.Reset(n.config.patience())
 	if n.leads(entries[0].Term) {
 		n.proposed.Store(entries[len(entries)-1].Index)
 		n.sendAhead(entries)
@@ -64,7 +68,6 @@ func (n *Node) sendAhead(entries []*raft.Log) {
 }
 
 func (n *Node) afterAppend(entries []*raft.Log, seconds float64, err error) {
-	n.leadership.watchdog.Stop()
 	if err != nil && entries[0].Type == raft.LogConfiguration && n.leads(entries[0].Term) {
 		// Raft goes by the new members even though its log lacks the entry.
 		n.halt(fmt.Errorf("cannot write a change of servers to the log (%w)", err))
@@ -72,12 +75,20 @@ func (n *Node) afterAppend(entries []*raft.Log, seconds float64, err error) {
 	n.metrics.writeSeconds.Observe(seconds)
 }
 
+func (n *Node) armWatchdog(writing bool) {
+	if writing {
+		n.leadership.watchdog.Reset(n.config.patience())
+	} else {
+		n.leadership.watchdog.Stop()
+	}
+}
+
 // incapable reports whether this server must fall silent. Raft's heartbeats do
 // not touch the disk, so a leader whose disk hangs would hold its place for ever.
 //
 // Invariant: the watchdog only withholds messages, which a network may do at any
-// time, so no guarantee rests on when it fires. It is armed for every append, and
-// a server that it has silenced leads again once the append has ended.
+// time, so no guarantee rests on when it fires. It is armed for each of Raft's
+// writes, and a server that it has silenced can lead again once that has ended.
 func (n *Node) incapable() bool { return n.hung() || n.failure.Err() != nil }
 
 func (n *Node) hung() bool { return n.folder.Stalled() >= n.config.patience() }
@@ -90,14 +101,19 @@ func (n *Node) abstaining() bool {
 
 // diskFault says in a few words what is wrong with this server's disk, or is "".
 func (n *Node) diskFault() string {
-	err := n.folder.Failure()
-	errno, fromSystem := errors.AsType[syscall.Errno](err)
-	switch {
+	switch log, either := n.folder.LogFailure(), n.folder.Failure(); {
 	case n.hung():
 		return "a write has hung"
-	case err == nil:
-		return ""
-	case fromSystem:
+	case log != nil:
+		return briefly(log)
+	case either != nil:
+		return snapshotFault + briefly(either)
+	}
+	return ""
+}
+
+func briefly(failure error) string {
+	if errno, ok := errors.AsType[syscall.Errno](failure); ok {
 		return errno.Error()
 	}
 	return "a write has failed"
@@ -141,17 +157,22 @@ func (n *Node) diskFaults() map[string]string {
 	return faults
 }
 
-// WhyNoLeader says why there may be no leader, for a message that goes on to say so.
-func (n *Node) WhyNoLeader() string {
-	var named []string
-	servers, faults := n.servers(), n.diskFaults()
-	for _, s := range servers {
-		if fault := faults[s.ID]; fault != "" {
+// votersWithoutDisks names the voters that cannot write their logs, each with the cause.
+func (n *Node) votersWithoutDisks() (named []string) {
+	faults := n.diskFaults()
+	for _, s := range votersOf(n.servers()) {
+		if fault := faults[s.ID]; fault != "" && !strings.HasPrefix(fault, snapshotFault) {
 			named = append(named, fmt.Sprintf("%s (%s)", s.Name, fault))
 		}
 	}
 	slices.Sort(named)
-	disks, voters := "the disk cannot be written on "+strings.Join(named, ", "), len(votersOf(servers))
+	return named
+}
+
+// WhyNoLeader says why there may be no leader, for a message that goes on to say so.
+func (n *Node) WhyNoLeader() string {
+	named, voters := n.votersWithoutDisks(), len(votersOf(n.servers()))
+	disks := "the disk cannot be written on " + strings.Join(named, ", ")
 	switch {
 	case len(named) == 0:
 		return "no majority of the servers can be reached"
@@ -159,6 +180,14 @@ func (n *Node) WhyNoLeader() string {
 		return disks
 	}
 	return disks + ", and no majority of the other servers can be reached"
+}
+
+// LogFault says why this server cannot write its log, or is "".
+func (n *Node) LogFault() string {
+	if fault := n.diskFault(); !strings.HasPrefix(fault, snapshotFault) {
+		return fault
+	}
+	return ""
 }
 
 // termWriter is the store of the term and the vote, as Raft is given it. Raft

@@ -79,10 +79,11 @@ func TestAServerStopsAfterAWriteOfUnknownOutcome(t *testing.T) {
 func TestServersWaitOutFullDisksAndSaySo(t *testing.T) {
 	l, disks := startOnDisks(t, 3)
 	l.put("a")
+	leader := l.leader()
 	for _, d := range disks {
 		must(t, d.Set(noSpace))
 	}
-	if err := put(t.Context(), l.leader().Node, "refused", "x"); err == nil {
+	if err := put(t.Context(), leader.Node, "refused", "x"); err == nil {
 		t.Fatal("a write succeeded")
 	}
 	for _, h := range l.hosts {
@@ -99,7 +100,6 @@ func TestServersWaitOutFullDisksAndSaySo(t *testing.T) {
 		}
 	}
 
-	// One is stopped in its wait to write a term, and the others carry on.
 	stopped := l.hosts[0]
 	stopped.stop()
 	mention(t, stopped.open(), "no space left", "check the disk")
@@ -129,8 +129,38 @@ func TestAServerThatWaitsToWriteATermTurnsMessagesAway(t *testing.T) {
 		return nil
 	})
 	l.put("a")
+	// It can be stopped in that wait, with no panic.
+	h.stop()
 	must(t, disks[h].Heal())
+	h.start()
 	l.converge("a")
+}
+
+func TestAHungWriteOfATermIsToldToTheOthers(t *testing.T) {
+	l, disks := startOnDisks(t, 3)
+	l.converge()
+	h := l.others(l.leader())[0]
+	other := l.others(h)[0]
+	must(t, disks[h].Set(disk.Condition{Stalled: true}))
+	defer func() { must(t, disks[h].Heal()) }()
+	h.appendAs(other, raft.AppendEntriesRequest{Term: h.raft.CurrentTerm() + 100})
+	until(t, "another server hears of it", func() bool { return other.diskFaults()[h.self.ID] == "a write has hung" })
+}
+
+func TestASnapshotThatFailedIsTakenOnceThereIsRoom(t *testing.T) {
+	l, disks := startOnDisks(t, 1)
+	h := l.leader()
+	l.put("a")
+	// The journal has its blocks already, so only the snapshot fails.
+	must(t, disks[h].Set(disk.Condition{Full: true}))
+	h.machine.logBytes.Store(minLogBytes)
+	until(t, "it fails", func() bool { return h.diskFault() != "" })
+	mention(t, h.diskFault(), "for a snapshot, no space left")
+	if named := h.votersWithoutDisks(); len(named) > 0 {
+		t.Errorf("%v are taken to have no log", named)
+	}
+	must(t, disks[h].Heal())
+	until(t, "it is taken", func() bool { return h.diskFault() == "" && h.folder.Snapshot().Index > 0 })
 }
 
 func TestFoundingIsTriedAgainAfterAFailedWrite(t *testing.T) {

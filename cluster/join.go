@@ -127,7 +127,7 @@ func (n *Node) announce(ctx context.Context, candidates []member, admitted bool)
 		}
 		candidates = slices.Insert(candidates, 0, answer.Leader)
 	}
-	if len(n.diskFaults()) > 0 {
+	if len(n.votersWithoutDisks()) > 0 {
 		return fmt.Errorf("the cluster has no leader: %s", n.WhyNoLeader())
 	}
 	return errors.New("this server finds no leader: a majority of its cluster's servers must be running. " +

@@ -34,10 +34,12 @@ type machine struct {
 	closing atomic.Bool
 	crowded chan struct{}
 
-	mu      sync.Mutex
-	state   *fsm.State
-	broken  error
-	waiters map[*waiter]struct{}
+	mu     sync.Mutex
+	state  *fsm.State
+	broken error
+	// peakBytes is the most that the state has held since the last snapshot, by its own estimate.
+	peakBytes int
+	waiters   map[*waiter]struct{}
 }
 
 type waiter struct {
@@ -86,6 +88,7 @@ func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
 		return nil, m.broken
 	}
 	m.logBytes.Store(0)
+	m.peakBytes, _ = m.state.Bytes()
 	return snapshot{machine: m, state: m.viewLocked()}, nil
 }
 
@@ -98,22 +101,25 @@ func (m *machine) Restore(source io.ReadCloser) error {
 		m.halt(fmt.Errorf("cannot read a snapshot: %w", err))
 		return err
 	}
-	m.state = state
+	m.state, m.peakBytes = state, 0
 	m.stateBytes.Store(size)
 	m.logBytes.Store(0)
 	m.changed()
 	return nil
 }
 
-// size estimates the bytes in the state.
-func (m *machine) size() int {
+// hasShrunk reports whether a snapshot would free much of the disk, as after runs
+// are deleted, however little has been written.
+func (m *machine) hasShrunk() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	all, _ := m.state.Bytes()
-	return all
+	size, _ := m.state.Bytes()
+	return m.peakBytes-size >= max(minLogBytes, size)
 }
 
 func (m *machine) changed() {
+	size, _ := m.state.Bytes()
+	m.peakBytes = max(m.peakBytes, size)
 	m.view.Store(nil)
 	if len(m.waiters) > inlineWaiters {
 		signal(m.crowded)

@@ -28,16 +28,12 @@ func (n *Node) takeSnapshots() {
 	m := n.machine
 	// Servers that all took theirs at once would slow the whole majority.
 	share := 1 - rand.Float64()/4
-	since, largest := n.folder.Snapshot().Index, 0
+	since, owed := n.folder.Snapshot().Index, false
 	for wait := checkEvery; sleep(n.ctx, wait, nil); {
 		wait = checkEvery
 		previous, applied := n.folder.Snapshot().Index, n.raft.AppliedIndex()
 		entries := applied - min(max(since, previous), applied)
-		// The disk is freed soon after runs are deleted, however little is written.
-		size := m.size()
-		largest = max(largest, size)
-		shrunk := largest-size >= max(minLogBytes, size)
-		if !shrunk && float64(entries) < share*float64(n.config.SnapshotEntries) &&
+		if !owed && !m.hasShrunk() && float64(entries) < share*float64(n.config.SnapshotEntries) &&
 			float64(m.logBytes.Load()) < share*float64(max(minLogBytes, m.stateBytes.Load())) {
 			continue
 		}
@@ -45,13 +41,13 @@ func (n *Node) takeSnapshots() {
 		err := n.snapshot(previous)
 		switch {
 		case err == nil:
-			since, largest = applied, size
+			since, owed = applied, false
 			n.metrics.snapshotSeconds.Observe(time.Since(began).Seconds())
 			n.logger.Debug("took a snapshot", "index", n.folder.Snapshot().Index, "bytes", n.folder.Snapshot().Size)
 		case errors.Is(err, raft.ErrNothingNewToSnapshot), errors.Is(err, raft.ErrLeadershipTransferInProgress), n.ctx.Err() != nil, n.Err() != nil:
 		default:
 			n.logger.Error("cannot take a snapshot; the log grows until one succeeds", "error", err)
-			wait = 5 * time.Second
+			wait, owed = 5*time.Second, true
 		}
 	}
 }

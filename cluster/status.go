@@ -30,7 +30,7 @@ func (n *Node) Ready() error {
 	case n.resigned.Load() || n.failure.Err() != nil:
 		return unavailable("this server is stopping")
 	case !n.canWrite():
-		return unavailable("this server cannot write its log: %s", cmp.Or(n.diskFault(), "a write has just failed"))
+		return unavailable("this server cannot write its log: %s", cmp.Or(n.LogFault(), "a write has just failed"))
 	case n.ClusterID() == "":
 		return unavailable("this server has not joined a cluster yet")
 	case view.leader.ID == "":

@@ -2,10 +2,18 @@ package store_test
 
 import (
 	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"syscall"
 	"testing"
 
+	"github.com/hashicorp/raft"
+
+	"github.com/titan/titan/chaos/disk"
 	"github.com/titan/titan/chaos/disk/disktest"
 	"github.com/titan/titan/chaos/storesim"
+	"github.com/titan/titan/cluster/store"
 )
 
 // The journal's invariant, and the folder's: see storesim. "make sim" runs more seeds.
@@ -23,5 +31,36 @@ func TestAFolderKeepsWhatItAcknowledgedOnADiskThatFails(t *testing.T) {
 		if counts[event] == 0 {
 			t.Errorf("no seed had a %q: %v", event, counts)
 		}
+	}
+}
+
+func TestASnapshotThatFailsGivesItsSpaceBack(t *testing.T) {
+	t.Parallel()
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	d, dir := disktest.Mount(t)
+	f, err := store.Open(dir, store.Hooks{})
+	must(err)
+	defer f.Close()
+	_, addresses := raft.NewInmemTransport("")
+	sink, err := f.Snapshots().Create(raft.SnapshotVersionMax, 1, 1, raft.Configuration{}, 1, addresses)
+	must(err)
+	// Held open, as Raft holds it.
+	content, err := os.Open(filepath.Join(dir, "raft", "snapshots", sink.ID()+".tmp", "state.bin"))
+	must(err)
+	defer content.Close()
+	_, err = sink.Write(make([]byte, 1<<20))
+	must(errors.Join(err, d.Set(disk.Condition{Full: true})))
+	if _, err := sink.Write(make([]byte, 1<<20)); err == nil || sink.Cancel() == nil || !errors.Is(f.Failure(), syscall.ENOSPC) {
+		t.Fatalf("the write got %v, and the folder says %v", err, f.Failure())
+	}
+	info, err := content.Stat()
+	must(err)
+	if left, _ := os.ReadDir(filepath.Join(dir, "raft", "snapshots")); info.Size() > 0 || len(left) > 0 {
+		t.Errorf("%d bytes and %v are left", info.Size(), left)
 	}
 }

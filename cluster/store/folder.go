@@ -60,6 +60,8 @@ type Hooks struct {
 	BeforeAppend func([]*raft.Log) error
 	// AfterAppend is told how long each append took, and how it ended.
 	AfterAppend func(entries []*raft.Log, seconds float64, err error)
+	// Writing is told when Raft begins a write to the log or the vote, and when that ends.
+	Writing func(begun bool)
 	// FailureChanged is called when Failure or LogFailure begins or ceases to be nil.
 	FailureChanged func()
 	// Fatal is told of a failure after which Raft must not go on, on the goroutine

@@ -40,7 +40,17 @@ func (l *lastError) set(err error) (flipped bool) {
 // writing notes that Raft's main loop is waiting for the disk, until done is called.
 func (h *health) writing() (done func()) {
 	h.writingSince.Store(int64(time.Since(epoch)))
-	return func() { h.writingSince.Store(0) }
+	h.tellWriting(true)
+	return func() {
+		h.writingSince.Store(0)
+		h.tellWriting(false)
+	}
+}
+
+func (h *health) tellWriting(begun bool) {
+	if h.hooks.Writing != nil {
+		h.hooks.Writing(begun)
+	}
 }
 
 // noteLog records how a write of Raft's main loop ended.

@@ -10,8 +10,11 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// unfinished ends the name of a snapshot's folder until Raft has closed it.
-const unfinished = ".tmp"
+const (
+	// unfinished ends the name of a snapshot's folder until Raft has closed it.
+	unfinished  = ".tmp"
+	contentName = "state.bin"
+)
 
 // snapshotStore is Raft's store of snapshots in files.
 //
@@ -42,10 +45,15 @@ func (s *snapshotStore) Create(version raft.SnapshotVersion, index, term uint64,
 	if err != nil {
 		return nil, s.failed(err)
 	}
-	if err := syncPath(filepath.Join(s.dir, sink.ID()+unfinished)); err != nil {
+	folder := filepath.Join(s.dir, sink.ID()+unfinished)
+	if err := syncPath(folder); err != nil {
 		return nil, s.failed(errors.Join(err, sink.Cancel()))
 	}
-	return snapshotSink{sink, s}, nil
+	content, err := os.OpenFile(filepath.Join(folder, contentName), os.O_WRONLY, 0)
+	if err != nil {
+		return nil, s.failed(errors.Join(err, sink.Cancel()))
+	}
+	return &snapshotSink{SnapshotSink: sink, store: s, content: content}, nil
 }
 
 // failed notes why a snapshot could not be written, and frees its space.
@@ -73,23 +81,36 @@ func (s *snapshotStore) remove(unwanted func(name string) bool) error {
 type snapshotSink struct {
 	raft.SnapshotSink
 	store *snapshotStore
+	// content is for emptying a file that failed. Raft unlinks it but leaves it
+	// open, so its space would be held until the next garbage collection.
+	content *os.File
+	// ended is set by the first Cancel or Close, after which Raft's do nothing.
+	ended bool
 }
 
-func (k snapshotSink) Cancel() error {
-	if err := k.SnapshotSink.Cancel(); err != nil {
-		return k.store.failed(err)
+func (k *snapshotSink) Cancel() error { return k.end(k.SnapshotSink.Cancel()) }
+
+func (k *snapshotSink) Close() error {
+	err := k.SnapshotSink.Close()
+	if health := k.store.health; err == nil && !k.ended {
+		health.note(&health.snapshotFailure, nil)
 	}
-	return nil
+	return k.end(err)
 }
 
-func (k snapshotSink) Close() error {
-	s, err := k.store, k.SnapshotSink.Close()
-	if err == nil {
-		s.health.note(&s.health.snapshotFailure, nil)
+func (k *snapshotSink) end(err error) error {
+	if k.ended {
+		return err
+	}
+	k.ended = true
+	defer k.content.Close()
+	switch {
+	case err == nil:
 		return nil
+	case present(filepath.Join(k.store.dir, k.ID())):
+		k.store.health.halt(fmt.Errorf("snapshot %s may or may not have reached the disk: %w", k.ID(), err))
+	default:
+		_ = k.content.Truncate(0) // its space is freed later if not
 	}
-	if present(filepath.Join(s.dir, k.ID())) {
-		s.health.halt(fmt.Errorf("snapshot %s may or may not have reached the disk: %w", k.ID(), err))
-	}
-	return s.failed(err)
+	return k.store.failed(err)
 }

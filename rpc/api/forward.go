@@ -9,10 +9,12 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/netip"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/titan/titan/cluster"
+	"github.com/titan/titan/spec"
 )
 
 const (
@@ -63,6 +65,18 @@ func newLeaderTransport(node *cluster.Node) *http.Transport {
 		IdleConnTimeout:     30 * time.Second,
 		DisableCompression:  true,
 	}
+}
+
+// blameDisk names this server's disk in a refusal that it may have caused.
+func (c *call) blameDisk(err error) error {
+	refusal, ok := errors.AsType[*spec.Error](err)
+	if !ok || refusal.Code != spec.CodeUnavailable {
+		return err
+	}
+	if fault := c.api.node.LogFault(); fault != "" && !strings.Contains(refusal.Message, fault) {
+		return unavailable("this server cannot write to its disk (%s): %s", fault, refusal.Message)
+	}
+	return err
 }
 
 // locate finds the server that is to answer. If that is another, it forwards
