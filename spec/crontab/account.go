@@ -12,9 +12,10 @@ import (
 var (
 	userName = regexp.MustCompile(`^[A-Za-z_][\w.@-]*\$?$`)
 
-	// serviceAccounts are common in system crontabs. None names a program that
-	// is followed by a command.
-	serviceAccounts = strings.Fields(`root nobody www-data www wwwrun apache http _www postgres ubuntu ec2-user centos debian
+	// onlyAccounts are names that nobody would give a program.
+	onlyAccounts = strings.Fields(`nobody www-data wwwrun _www ec2-user`)
+	// serviceAccounts are common in system crontabs, and may be programs too.
+	serviceAccounts = strings.Fields(`www apache http postgres ubuntu centos debian
 		vagrant pi munin nagios zabbix amavis clamav logcheck smmsp tomcat oracle`)
 	// takeAPath are programs that look like an account before a command, and may
 	// be missing from the machine that imports.
@@ -27,7 +28,7 @@ var (
 // system crontab.
 func isAccount(command string) bool {
 	first, rest := cutWords(command, 1)
-	return first == "root" || slices.Contains(serviceAccounts, first) && rest != "" && rest[0] != '-'
+	return first == "root" || slices.Contains(onlyAccounts, first) && rest != "" && rest[0] != '-'
 }
 
 // mayBeAccount is isAccount for a guess, which this machine's accounts and
@@ -38,7 +39,7 @@ func mayBeAccount(command string) bool {
 	if !userName.MatchString(first) || second == "" || strings.ContainsAny(second[:1], "-<>|&;#") || takeAPath.MatchString(first) {
 		return false
 	}
-	if slices.Contains(startsACommand, second) {
+	if slices.Contains(serviceAccounts, first) || slices.Contains(startsACommand, second) {
 		return true
 	}
 	_, err := user.Lookup(first)

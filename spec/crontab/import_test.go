@@ -113,7 +113,8 @@ func TestLineEndsChangeNothing(t *testing.T) {
 
 func TestAUserColumnIsNoticed(t *testing.T) {
 	for command, want := range map[string]string{
-		"www-data true": "refused", "postgres vacuumdb -a": "refused", "nobody /opt/job": "refused",
+		"www-data true": "refused", "root true": "refused", "nobody /opt/job": "refused",
+		"postgres vacuumdb -a": "noted", "http https://example.com/ping": "noted", "tomcat restart": "noted",
 		"deploy /srv/app/run": "noted", "no-such-account true": "noted", "git cd /srv && ./gc": "noted", "app php artisan": "noted",
 		"php8.2 /var/www/cron.php": "", "postgres -D /data": "", "cat /etc/hosts": "", "report > /tmp/out": "", "cd /srv && x": "",
 		"no-such-program nightly": "", "/opt/job /tmp": "", "backup": "",
