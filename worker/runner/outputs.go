@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,10 @@ import (
 const severalLines = "a value must be on one line, or between a line key<<END and a line END"
 
 var errOutputsTooLarge = fmt.Errorf("the outputs in TITAN_OUTPUT are over the limit of %d KiB", spec.MaxValueBytes>>10)
+
+// emptyOutput matches a key that a person would choose, in lower, upper or camel
+// case, with no value.
+var emptyOutput = regexp.MustCompile(`^([a-z][a-z0-9]*|[A-Z][A-Z0-9]*|[A-Z]?[a-z]{2,}([A-Z][a-z]+)*(ID|URL)?\d*)=$`)
 
 // parseOutputs reads lines of key=value, and blocks from key<<END to END as
 // GitHub Actions does. It quotes no line in its errors, since one may hold a secret.
@@ -44,7 +49,8 @@ func parseOutputs(text string) ([]string, error) {
 		case strings.Contains(key, "."):
 			return nil, fmt.Errorf("the key on line %d of TITAN_OUTPUT has a dot, so that no input could name it", number)
 		}
-		values[key], previous = value, line
+		values[key] = value
+		_, previous, _ = strings.Cut(line, "=")
 	}
 	var outputs []string
 	size := 0
@@ -59,14 +65,23 @@ func parseOutputs(text string) ([]string, error) {
 }
 
 // endsBase64 reports whether a line is the rest of base64 that was wrapped after
-// the previous one. Its padding makes it look like a key with little or no value.
+// the previous value. Its padding makes it look like a key with little or no value.
 func endsBase64(previous, line string) bool {
 	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 	if _, err := base64.StdEncoding.Strict().DecodeString(line); err != nil || line == "" {
 		return false
 	}
+	// Zero bytes are spelled AAA, and no word is.
+	if emptyOutput.MatchString(line) && !strings.Contains(line, "AAA") {
+		return false
+	}
+	if _, data, isURL := strings.Cut(previous, ";base64,"); isURL {
+		previous = data
+	}
+	if strings.Trim(previous, alphabet) != "" {
+		return false
+	}
 	// The widths of base64(1), openssl and Ruby. A digest in hexadecimal can have one too.
-	run := previous[len(strings.TrimRight(previous, alphabet)):]
-	return len(run) == 76 || (len(run) == 64 || len(run) == 60) &&
-		(strings.Trim(run, "0123456789abcdefABCDEF") != "" || strings.Trim(run, "A") == "")
+	return len(previous) == 76 || (len(previous) == 64 || len(previous) == 60) &&
+		(strings.Trim(previous, "0123456789abcdefABCDEF") != "" || strings.Trim(previous, "A") == "")
 }
