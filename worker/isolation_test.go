@@ -43,6 +43,20 @@ func TestAJobsPathDoesNotPickItsInterpreter(t *testing.T) {
 	}
 }
 
+func TestAnOutputDoesNotHaveItsSlotRebuilt(t *testing.T) {
+	t.Parallel()
+	l := newLeader(t)
+	config := configFor(t.TempDir(), l.address)
+	config.CA, config.Slots = []byte("ca\n"), 1
+	start(t, config)
+	// The link keeps the inode from being used again for a new file.
+	link := "LINK=" + filepath.Join(t.TempDir(), "ca")
+	l.output(shell(`ln "$TITAN_CA" "$LINK" && echo a=1 >>"$TITAN_OUTPUT"`, link))
+	if got := l.output(shell(`test "$TITAN_CA" -ef "$LINK" && echo kept; echo a=1 >>"$TITAN_OUTPUT"`, link)); got != "kept\n" {
+		t.Errorf("the certificate was written again: %q", got)
+	}
+}
+
 func TestWhatAJobDoesToItsPathsHarmsNoOther(t *testing.T) {
 	t.Parallel()
 	l, pids := newLeader(t), newPidFile(t)
@@ -84,6 +98,8 @@ func TestWhatAJobDoesToItsPathsHarmsNoOther(t *testing.T) {
 		`rm -rf "$out"; touch "$out"`,
 		`rm -rf "$out"; ln -s "$ELSEWHERE" "$out"; echo a=stale >"$TITAN_OUTPUT"`,
 		`mkdir -p "$TITAN_OUTPUT/deep"; touch "$out/litter"`,
+		`echo a=stale >"$TITAN_OUTPUT"; touch "$out/litter"`,
+		`echo a=stale >"$TITAN_OUTPUT"; chmod 500 "$out"`,
 		`rm -rf "$(dirname "$IN")"`,
 		`rm -f "$IN"; mkdir "$IN"; chmod 500 "$(dirname "$IN")"`,
 		`chmod 600 "$TITAN_CA"; echo no >"$TITAN_CA"; chmod 400 "$TITAN_CA"`,

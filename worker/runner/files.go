@@ -128,7 +128,7 @@ func (r *Runner) takeOutputs(slot int) (outputs []string, err error) {
 			return nil, errNotOwnFile
 		}
 	}
-	defer func() { _ = workspace.RemoveAll(path) }() // the next attempt tries again
+	defer r.removeOutput(slot)
 	if errors.Is(err, syscall.ELOOP) {
 		return nil, errNotOwnFile
 	}
@@ -147,6 +147,20 @@ func (r *Runner) takeOutputs(slot int) (outputs []string, err error) {
 		return nil, errOutputsTooLarge
 	}
 	return parseOutputs(string(data))
+}
+
+// removeOutput leaves the folder pristine if the output was all that it held.
+// Otherwise, or if a step fails, the next attempt resets the slot.
+func (r *Runner) removeOutput(slot int) {
+	_ = workspace.RemoveAll(r.outputFile(slot))
+	folder, err := os.OpenFile(r.outputFolder(slot), os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
+	if err != nil {
+		return
+	}
+	defer folder.Close()
+	if _, err := folder.Readdirnames(1); errors.Is(err, io.EOF) {
+		_ = os.Chtimes(folder.Name(), time.Time{}, pristine)
+	}
 }
 
 var errNotOwnFile = errors.New("TITAN_OUTPUT must be a plain file that the job wrote")
