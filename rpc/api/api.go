@@ -15,6 +15,7 @@ import (
 	"github.com/titan/titan/rpc/session"
 	"github.com/titan/titan/scheduler"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/spec/bundle"
 )
 
 // Config holds the parts of a server that the API stands on.
@@ -43,6 +44,7 @@ type API struct {
 	mux       *http.ServeMux
 	huma      huma.API
 	transport *http.Transport
+	scripts   bundle.ScriptCache
 	// large and streams hold a place for each large body and each event stream.
 	large, streams chan struct{}
 	closing        context.Context

@@ -8,7 +8,6 @@ import (
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/scheduler"
 	"github.com/titan/titan/spec"
-	"github.com/titan/titan/spec/bundle"
 )
 
 // The warnings here need the state. They decide nothing, so they read this
@@ -24,7 +23,7 @@ func (c *call) scriptWarnings(s spec.Submission) []spec.Problem {
 	if !ok {
 		return nil
 	}
-	return bundle.Warnings(archive, s.Workflow)
+	return c.api.scripts.Warnings(s.Bundle, archive, s.Workflow)
 }
 
 // pauseWarnings says so if a schedule exists, and will not be paused or active

@@ -34,25 +34,46 @@ var interpreters = map[string]interpreter{
 // Warnings lists the scripts of a valid workflow, as its bundle holds them, that
 // will not run as they are written. It returns none for a bundle that List refuses.
 func Warnings(data []byte, w *spec.Workflow) []spec.Problem {
-	names := scripts(w)
-	if len(names) == 0 {
-		return nil
-	}
-	heads, links := map[string][]byte{}, tree{}
-	err := scan(data, func(e entry, content io.Reader) (err error) {
+	return new(ScriptCache).Warnings("", data, w)
+}
+
+// firstLines is what warnings need of a bundle.
+type firstLines struct {
+	// byFile holds only the lines that can cause one.
+	byFile map[string][]byte
+	links  tree
+	bytes  int
+}
+
+func readFirstLines(data []byte) firstLines {
+	const entryOverhead = 128
+	lines, buffer := firstLines{byFile: map[string][]byte{}, links: tree{}}, new(bytes.Buffer)
+	err := scan(data, func(e entry, content io.Reader) error {
 		if e.isLink() {
-			links[e.name] = e
-		} else if e.mode.IsRegular() {
-			heads[e.name], err = io.ReadAll(io.LimitReader(content, headBytes))
+			lines.links[e.name] = e
+			lines.bytes += entryOverhead + len(e.name) + len(e.target)
+		}
+		if !e.mode.IsRegular() {
+			return nil
+		}
+		buffer.Reset()
+		_, err := buffer.ReadFrom(io.LimitReader(content, headBytes))
+		line, _, _ := bytes.Cut(buffer.Bytes(), []byte("\n"))
+		if _, _, found := shebang.Parse(string(line)); found || bytes.ContainsRune(line, '\r') {
+			lines.byFile[e.name] = bytes.Clone(line)
+			lines.bytes += entryOverhead + len(e.name) + len(line)
 		}
 		return err
 	})
 	if err != nil {
-		return nil
+		return firstLines{}
 	}
-	var warnings []spec.Problem
+	return lines
+}
+
+func (l firstLines) warnings(names []string) (warnings []spec.Problem) {
 	for _, name := range names {
-		if fault := scriptFault(name, heads[links.follow(name)]); fault != "" && len(warnings) < maxWarnings {
+		if fault := scriptFault(name, l.byFile[l.links.follow(name)]); fault != "" && len(warnings) < maxWarnings {
 			warnings = append(warnings, spec.Problem{File: name, Line: 1, Message: fault})
 		}
 	}
