@@ -87,6 +87,11 @@ func TestSecurityATokenReachesNoFurtherThanItsGrant(t *testing.T) {
 	guest := jobToken("guest")
 	guest.do("POST /v1/runs/guest/jobs", fmt.Sprintf(addService, "shop.web")).want(403, "another run")
 	guest.do("POST /v1/runs/guest/jobs", fmt.Sprintf(addService, "own.web")).want(200)
+	guest.do("POST /v1/runs/guest/jobs", fmt.Sprintf(addService, "own.web")).want(200)
+	admin.do("POST /v1/runs/guest/jobs", fmt.Sprintf(addService, "own.db")).want(200)
+	p.submit("own", `{name: own, defaults: {requirement: none}, jobs: [{id: web, type: service, port: 1, command: "true"}, {id: db, type: service, port: 2, command: "true"}]}`)
+	admin.do("GET /v1/runs/guest/jobs/own.web", "").want(200, "would replace")
+	admin.do("GET /v1/runs/guest/jobs/own.db", "").want(200, `"state":"waiting"`)
 
 	// A wait ends with its token, long before its time is up.
 	watcher, ended := admin.as(p.newToken("watcher", spec.RoleViewer, "default", 0)), make(chan int, 1)
@@ -127,5 +132,5 @@ jobs:
 		t.Errorf("people read the secret in\n%s", shown)
 	}
 	admin.do("DELETE /v1/secrets/db", "").want(204)
-	admin.do("GET /v1/runs/r", "").want(200, `"url":"db://u:***@h"`, `"again":"db://u:***@h"`, `"plain":"1"`, `"item":"a"`, `"item":"x***"`)
+	admin.do("GET /v1/runs/r", "").want(200, `"url":"db://u:***@h"`, `"again":"db://u:***@h"`, `"plain":"1"`, `"item":"a"`, `"item":"x***"`, `"***":"1"`)
 }

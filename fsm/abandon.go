@@ -1,6 +1,10 @@
 package fsm
 
-import "strings"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // A cancel has no field for a reason, so the leader gives its own after leaderName
 // in the place of who asked. No token's name has a colon and a blank.
@@ -24,23 +28,49 @@ func (d *detail) canceller() (name, reason string) {
 	return d.CancelledBy, ""
 }
 
-// StrandedHandler is a queued on_failure job that no worker fits, in a run that
+// StrandedHandler is a queued on_failure job that no worker can take, in a run that
 // has passed its deadline.
 type StrandedHandler struct {
 	Job JobKey
 	// Misfit says what the workers lack.
 	Misfit string
+	// Served says that the run's tenant has workers, and Tagged that one of those
+	// has the job's tags, even if it is draining or unhealthy.
+	Served, Tagged bool
 }
 
 // StrandedHandlers lists them, oldest run first.
-func (s *State) StrandedHandlers() (stranded []StrandedHandler) {
-	v := s.viewer()
+func (s *State) StrandedHandlers(unhealthy func(worker string) bool) (stranded []StrandedHandler) {
+	classes := map[string]StrandedHandler{}
 	setTree(s.overdue).Scan(func(m member) bool {
 		r := s.run(m.run)
-		if handler, ok := s.jobs.Get(r.Handler); ok && handler.Phase == queued && v.misfit(r, handler) != "" {
-			stranded = append(stranded, StrandedHandler{Job: r.Handler, Misfit: v.misfit(r, handler)})
+		handler, ok := s.jobs.Get(r.Handler)
+		if !ok || handler.Phase != queued {
+			return true
+		}
+		name := class(r, handler.settings)
+		found, known := classes[name]
+		if !known {
+			found = s.strand(r.Tenant, handler.settings.Tags, unhealthy)
+			classes[name] = found
+		}
+		if found.Job = r.Handler; found.Misfit != "" {
+			stranded = append(stranded, found)
 		}
 		return true
 	})
 	return stranded
+}
+
+// strand leaves Misfit empty if a worker can take a job with the tags.
+func (s *State) strand(tenant string, tags []string, unhealthy func(worker string) bool) StrandedHandler {
+	workers := s.workers.Values()
+	found := StrandedHandler{Misfit: cmp.Or(explainMisfit(workers, tenant, tags), s.OnlyUnhealthy(tenant, tags, unhealthy))}
+	for _, w := range workers {
+		if w.Tenant == "" || w.Tenant == tenant {
+			found.Served = true
+			found.Tagged = found.Tagged || !slices.ContainsFunc(tags, func(tag string) bool { return !slices.Contains(w.Tags, tag) })
+		}
+	}
+	return found
 }

@@ -108,6 +108,9 @@ func (d *Draft) perform(write *clientWrite) (Reply, error) {
 	if op, ok := write.request.Op.(*DeleteRun); ok {
 		return Reply{}, op.draft(d, write)
 	}
+	if op, ok := write.request.Op.(*extend); ok {
+		write.request.Op = op.marked(d.state, write.request)
+	}
 	if err := d.checkRoom(write.request); err != nil {
 		return Reply{}, err
 	}

@@ -26,7 +26,7 @@ type Launch struct {
 	// Env holds NAME=VALUE pairs, of which the last for a name wins.
 	Env []string
 	// Received holds those pairs of Env whose values other jobs wrote.
-	Received []string
+	Received []Received
 	Secrets  []SealedSecret
 	Files    []InputFile
 	// Gathered lists further files, which are yet to be built.
@@ -35,6 +35,18 @@ type Launch struct {
 	Timeout  time.Duration
 	Port     int
 	Health   string
+}
+
+// Received is a variable whose value another job wrote.
+type Received struct {
+	Name, Value string
+	// Masked says that people see the output masked. For an item, List tells instead.
+	Masked bool
+	// List is zero but for an item in a run that has secrets.
+	List ItemOutputs
+	// Untraced says that the output is gone, as that which a service read can be,
+	// and may have held a secret.
+	Untraced bool
 }
 
 // SealedSecret is the secret Name, for the given variable. Sealed is nil if
@@ -59,7 +71,7 @@ type GatheredInput struct {
 	Outputs ItemOutputs
 }
 
-// ItemOutputs names one output of every item of an each job. Two that are equal
+// ItemOutputs names one output of every item of an each job, or a job's list. Two that are equal
 // have the same JSON, provided that the state was cloned after the first was
 // taken: an item cannot end or be reset without its each job being replaced.
 type ItemOutputs struct {
@@ -83,6 +95,7 @@ func (s *State) Launch(fence uint64) (Launch, bool) {
 	if r.Service != nil {
 		l.Job, l.Files = r.Service.Job, r.Service.Files
 		l.Env = append(slices.Clip(r.Env), "TITAN_INDEX="+j.ID)
+		l.Received = s.serviceInputs(r, d)
 	} else {
 		l.Env, l.Received, l.Gathered = s.environment(r, j)
 	}
@@ -95,7 +108,7 @@ func (s *State) Launch(fence uint64) (Launch, bool) {
 	return l, true
 }
 
-func (s *State) environment(r *run, j *job) (env, received []string, gathered []GatheredInput) {
+func (s *State) environment(r *run, j *job) (env []string, received []Received, gathered []GatheredInput) {
 	env = slices.Concat(r.Env, r.Params, j.settings.Env)
 	for _, in := range j.settings.Inputs {
 		source := s.jobByID(r, in.Job)
@@ -104,9 +117,10 @@ func (s *State) environment(r *run, j *job) (env, received []string, gathered []
 			continue
 		}
 		value, _ := lookup(source.detail().Outputs, in.Key)
-		received = append(received, in.Name+"="+value)
+		_, masked := source.shown(in.Key)
+		env = append(env, in.Name+"="+value)
+		received = append(received, Received{Name: in.Name, Value: value, Masked: masked})
 	}
-	env = append(env, received...)
 	if r.Payload != "" {
 		env = append(env, "TITAN_PAYLOAD="+r.Payload)
 	}
@@ -119,10 +133,9 @@ func (s *State) environment(r *run, j *job) (env, received []string, gathered []
 			"TITAN_SCHEDULED_DATE="+r.ScheduledDate)
 	}
 	if j.isItem() {
-		item := "TITAN_ITEM=" + j.detail().Item
-		env = append(env, item, "TITAN_INDEX="+j.ID[strings.LastIndexByte(j.ID, '@')+1:])
-		if j.settings.Each.From != nil {
-			received = append(received, item)
+		env = append(env, "TITAN_ITEM="+j.detail().Item, "TITAN_INDEX="+j.ID[strings.LastIndexByte(j.ID, '@')+1:])
+		if from := j.settings.Each.From; from != nil && len(r.secrets) > 0 {
+			received = append(received, Received{Name: "TITAN_ITEM", Value: j.detail().Item, List: ItemOutputs{s.jobByID(r, from.Job), from.Key}})
 		}
 	}
 	if j.Key == r.Handler {
@@ -136,6 +149,38 @@ func (s *State) environment(r *run, j *job) (env, received []string, gathered []
 		}
 	}
 	return env, received, gathered
+}
+
+// serviceInputs finds the inputs in the environment that a service started with.
+// The jobs that wrote them may have been retried or pruned since.
+func (s *State) serviceInputs(hidden *run, d *settings) (received []Received) {
+	if len(d.Inputs) == 0 {
+		return nil
+	}
+	env, owner := unpair(hidden.Env), s.run(hidden.Service.Owner.run())
+	for _, in := range d.Inputs {
+		if slices.ContainsFunc(hidden.Service.Files, func(f InputFile) bool { return f.Name == in.Name }) {
+			continue
+		}
+		input := Received{Name: in.Name, Value: env[in.Name]}
+		if owner == nil {
+			input.Untraced = s.hasSecrets(hidden.Tenant)
+		} else if source := s.jobByID(owner, in.Job); source != nil && slices.Contains(source.detail().Outputs, in.Key+"="+input.Value) {
+			_, input.Masked = source.shown(in.Key)
+		} else {
+			input.Untraced = len(owner.secrets) > 0
+		}
+		received = append(received, input)
+	}
+	return received
+}
+
+func (s *State) hasSecrets(tenant string) (found bool) {
+	mapTree(s.secrets).Ascend(scoped(tenant, ""), func(_ string, first *secret) bool {
+		found = first.Tenant == tenant
+		return false
+	})
+	return found
 }
 
 var variableName = strings.NewReplacer("-", "_", ".", "_")

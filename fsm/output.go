@@ -1,14 +1,16 @@
 package fsm
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
 
 // An output that holds a secret is stored twice under its key: first as the job
 // wrote it, which lookup finds for the jobs that read it, and then masked, which
-// is what unpair leaves for views. So it stays masked when the secret changes,
-// and on every release that reads format 1.
+// is what views show. So it stays masked when the secret changes,
+// and on every release that reads format 1. If the key holds a secret, a third pair
+// between those two has the masked key for its value.
 
 // MaskedText stands for a whole value in which a secret's place cannot be told.
 const MaskedText = "***"
@@ -19,7 +21,11 @@ func (c *Finish) MaskOutputs(mask func(key, value string) (shownKey, shownValue 
 	c.Outputs = slices.Clip(written)
 	for _, pair := range written {
 		key, value, _ := strings.Cut(pair, "=")
-		if _, shown := mask(key, value); shown != value {
+		shownKey, shown := mask(key, value)
+		if shownKey != key {
+			c.Outputs = append(c.Outputs, key+"="+shownKey)
+		}
+		if shownKey != key || shown != value {
 			c.Outputs = append(c.Outputs, key+"="+shown)
 		}
 	}
@@ -27,14 +33,57 @@ func (c *Finish) MaskOutputs(mask func(key, value string) (shownKey, shownValue 
 
 // shown returns an output as people see it, and whether that is masked.
 func (j *job) shown(key string) (value string, masked bool) {
-	found := 0
 	for _, pair := range j.detail().Outputs {
 		if name, text, _ := strings.Cut(pair, "="); name == key {
 			value = text
-			found++
 		}
 	}
-	return value, found > 1
+	written, _ := lookup(j.detail().Outputs, key)
+	return value, value != written
+}
+
+// shownOutputs returns all outputs as people see them.
+func (j *job) shownOutputs() map[string]string {
+	stored := j.detail().Outputs
+	shown := unpair(stored)
+	if len(shown) == len(stored) {
+		return shown
+	}
+	texts := map[string][]string{}
+	for _, pair := range stored {
+		key, text, _ := strings.Cut(pair, "=")
+		texts[key] = append(texts[key], text)
+	}
+	// In order, so that keys which look alike once masked give the same answer each time.
+	for _, key := range slices.Sorted(maps.Keys(texts)) {
+		if list := texts[key]; len(list) == 3 {
+			delete(shown, key)
+			shown[list[1]] = list[2]
+		}
+	}
+	return shown
+}
+
+// Masked returns the items that come from the output and that people see masked.
+func (o ItemOutputs) Masked(s *State) map[string]bool {
+	r, items := s.run(o.source.Key.run()), map[string]bool{}
+	for writer := range s.writers(r, o.source) {
+		if _, masked := writer.shown(o.key); !masked {
+			continue
+		}
+		written, _ := lookup(writer.detail().Outputs, o.key)
+		if writer != o.source {
+			items[written] = true
+			continue
+		}
+		list, _ := parseItems(written)
+		for i, shown := range s.shownItems(r, writer, o.key, len(list)) {
+			if shown != list[i] {
+				items[list[i]] = true
+			}
+		}
+	}
+	return items
 }
 
 // item returns the text of an item, masked as the output that it came from is.
@@ -96,6 +145,22 @@ func (s *State) RunSecrets(tenant, id string) []SealedSecret {
 		secrets = append(secrets, s.SealedSecret(tenant, name))
 	}
 	return secrets
+}
+
+// SecretSet stands for the names that RunSecrets looks up. It differs once a run
+// has gained a name, or its id is another run's. It is zero if there are none.
+type SecretSet struct {
+	run   uint64
+	names int
+}
+
+// SecretSet returns that of a run.
+func (s *State) SecretSet(tenant, id string) SecretSet {
+	number, ok := s.runIDs.Get(scoped(tenant, id))
+	if !ok || len(s.run(number).secrets) == 0 {
+		return SecretSet{}
+	}
+	return SecretSet{number, len(s.run(number).secrets)}
 }
 
 // SealedSecret returns what PutSecret stored, for no variable.

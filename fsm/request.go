@@ -25,7 +25,9 @@ type Request struct {
 	Tenant string
 	// By is who asked.
 	By string
-	Op Op
+	// ByJob says that a job's token asked. Only the leader knows it.
+	ByJob bool
+	Op    Op
 	// Check, unless nil, may refuse the request. The leader calls it with the very
 	// state that the request would apply to, so no revocation can come between.
 	Check func(*State) error

@@ -2,6 +2,8 @@ package fsm
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/titan/titan/spec"
 )
@@ -54,17 +56,44 @@ func (s *State) CheckOwnServices(tenant string, op Op) error {
 	return nil
 }
 
-// indexLateService lists, by the name that it will take, a service job that joined
-// its run late and has not started.
+// byJobMark ends the digest of a service that a job's token added. The format has
+// no field for that, and every release only compares digests.
+const byJobMark = "+job"
+
+// marked returns the op with byJobMark on the services that a job's token adds. A
+// job that the run has already keeps its digest, so a repeat matches whoever sends it.
+func (op *extend) marked(s *State, request Request) *extend {
+	r, err := s.findRun(request.Tenant, op.Run)
+	if err != nil {
+		return op
+	}
+	p := *op.Plan
+	p.Jobs = slices.Clone(p.Jobs)
+	for i := range p.Jobs {
+		planned := &p.Jobs[i]
+		if p.Settings[planned.Settings].Type != spec.TypeService {
+			continue
+		}
+		if existing := s.jobByID(r, planned.ID); existing == nil && request.ByJob || existing != nil && existing.addedByJob() {
+			planned.Digest += byJobMark
+		}
+	}
+	return &extend{Run: op.Run, Plan: &p}
+}
+
+func (j *job) addedByJob() bool { return strings.HasSuffix(j.detail().Digest, byJobMark) }
+
+// indexLateService lists, by the name that it will take, a service job that a job's
+// token added and that has not started.
 func (s *State) indexLateService(r *run, j *job, c change) {
-	if j.settings.Type == spec.TypeService && j.detail().Digest != "" && (j.Phase == waiting || j.Phase == delayed) {
+	if j.addedByJob() && (j.Phase == waiting || j.Phase == delayed) {
 		update(s.lateServices, member{group: serviceKey(r, j), run: uint64(j.Key)}, c)
 	}
 }
 
 // protectServices cancels the late jobs of other runs that would replace the
 // services that have just started. Their names were free when CheckOwnServices
-// saw them, and the state does not say which of them a job's token added.
+// saw them.
 func (d *Draft) protectServices() {
 	s := d.state
 	for len(d.services) > 0 {

@@ -143,7 +143,7 @@ func (v viewer) status(r *run, j *job) spec.JobStatus {
 		Run: r.ID, ID: j.ID, Type: j.settings.Type, State: j.Phase.state(), Reason: v.reason(r, j), Command: j.Argv,
 		When: j.settings.When, Requirement: j.settings.Tags, AllowFailure: j.settings.AllowFailure,
 		Unplaceable: j.Phase == queued && v.misfit(r, j) != "", Item: v.item(r, j), Until: instant(j.Until),
-		Outputs: unpair(d.Outputs), Attempts: make([]spec.Attempt, len(j.Attempts)),
+		Outputs: j.shownOutputs(), Attempts: make([]spec.Attempt, len(j.Attempts)),
 	}
 	status.CancelledBy, _ = d.canceller()
 	for _, position := range j.Parents {

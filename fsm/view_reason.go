@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// ReasonNoSlot is that of a queued job which, as far as the state knows, a worker fits.
+const ReasonNoSlot = "waiting for a free slot"
+
 // reason says why a job is not moving, or why it ended as it did.
 func (v viewer) reason(r *run, j *job) string {
 	d := j.detail()
@@ -31,7 +34,7 @@ func (v viewer) reason(r *run, j *job) string {
 		if r.Service != nil {
 			return "each replica needs a worker of its own"
 		}
-		return "waiting for a free slot"
+		return ReasonNoSlot
 	case running:
 		if j.Killing {
 			return "being killed, since " + d.Reason
@@ -144,4 +147,21 @@ func explainMisfit(workers []*Worker, tenant string, tags []string) string {
 		return "every worker with tag " + tags[0] + " is draining or another tenant's"
 	}
 	return "every worker is draining, exclusive or another tenant's"
+}
+
+// OnlyUnhealthy says so if workers fit a job and all of them are unhealthy, which
+// only the leader knows.
+func (s *State) OnlyUnhealthy(tenant string, tags []string, unhealthy func(worker string) bool) (reason string) {
+	mapTree(s.workers).Scan(func(name string, w *Worker) bool {
+		if !w.Fits(tenant, tags) {
+			return true
+		}
+		if !unhealthy(name) {
+			reason = ""
+			return false
+		}
+		reason = "every worker that fits it is unhealthy: titan worker list says why"
+		return true
+	})
+	return reason
 }

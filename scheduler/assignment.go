@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
@@ -30,9 +29,9 @@ func (s *step) assignment(fence uint64) wire.Assignment {
 		s.unbuilt[fence] = files
 	}
 	// An input that holds a secret is kept out of its reader's log like one.
-	for _, pair := range l.Received {
-		if _, value, _ := strings.Cut(pair, "="); s.mask(l.Tenant, l.Run).Text(value) != value {
-			a.Secrets = append(a.Secrets, pair)
+	for _, in := range l.Received {
+		if s.holdsSecret(l.Tenant, l.Run, in) {
+			a.Secrets = append(a.Secrets, in.Name+"="+in.Value)
 		}
 	}
 	for _, secret := range l.Secrets {

@@ -6,18 +6,36 @@ import (
 	"github.com/titan/titan/fsm"
 )
 
+// outageWait is how long an overdue run's on_failure job waits for workers that
+// are gone, draining or unhealthy. An outage is when its alert or unlock matters most.
+const outageWait = time.Hour
+
+// stranding follows an on_failure job that no worker can take, on the steady clock.
+type stranding struct {
+	since time.Duration
+	// unserved is when its tenant was last seen to have no worker.
+	unserved time.Duration
+	// tagged says that a worker with its tags has been seen, and so may be back.
+	tagged bool
+}
+
 // abandonHandlers lets a run that has passed its deadline end although no worker
-// fits its on_failure job. The job first waits for as long as a worker may be
-// silent, so that a worker's restart does not cost it.
+// takes its on_failure job. If the job asks for tags that the workers lack, it
+// waits only for as long as a worker may be silent.
 func (s *step) abandonHandlers() {
-	stranded := map[fsm.JobKey]time.Duration{}
-	for _, handler := range s.state.StrandedHandlers() {
-		since, known := s.stranded[handler.Job]
+	now, stranded := s.now.Steady, map[fsm.JobKey]stranding{}
+	for _, handler := range s.state.StrandedHandlers(func(name string) bool { return s.roster.byName[name].unhealthy }) {
+		wait, known := s.stranded[handler.Job]
 		if !known {
-			since = s.now.Steady
+			wait.since = now
 		}
-		if s.now.Steady-since < s.config.WorkerTimeout || s.draft.Full() {
-			stranded[handler.Job] = since
+		if !known || !handler.Served {
+			wait.unserved = now
+		}
+		wait.tagged = wait.tagged || handler.Tagged
+		due := now-wait.since >= outageWait || !wait.tagged && now-wait.unserved >= s.config.WorkerTimeout
+		if !due || s.draft.Full() {
+			stranded[handler.Job] = wait
 			continue
 		}
 		s.draft.Abandon(handler.Job, "it could not start after the run's deadline: "+handler.Misfit)

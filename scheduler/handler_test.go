@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
 )
 
@@ -24,15 +25,69 @@ func TestARunEndsAfterItsDeadlineThoughNoWorkerFitsItsHandler(t *testing.T) {
 	r.equal("a handler whose worker came in time", r.job("saved", "on_failure").State, "running")
 }
 
-func TestALateServiceDoesNotReplaceOneThatStartedAfterItWasAdded(t *testing.T) {
+const overdueFlow = `{deadline: 1s, on_failure: {command: "true", requirement: gpu}, jobs: [{id: a, type: gate}]}`
+
+func TestAnOverdueHandlerOutlastsAnOutage(t *testing.T) {
 	r := newRig(t, Config{})
-	r.submit("guest", `jobs: [{id: gate, type: gate}]`)
-	late := parsed(`jobs: [{id: shop.web, type: service, port: 80, command: "true", depends_on: gate}]`)
-	r.write(must(fsm.NewExtend("guest", late, nil, "")))
-	r.submit("shop", `{name: shop, jobs: [{id: web, type: service, port: 80, command: "true"}]}`)
-	r.write(&fsm.Decide{Run: "guest", Approve: true})
-	r.equal("the service's run", must(r.state.Services(spec.DefaultTenant, fsm.Paging{})).Items[0].Run, "shop")
-	r.wantReason("guest", "shop.web", "would replace", "run shop")
+	r.submit("r", overdueFlow)
+	r.advance(time.Minute)
+	r.equal("with no worker", r.job("r", "on_failure").State, "queued")
+	plain := r.join("plain", 1)
+	r.advance(DefaultWorkerTimeout/2, plain)
+	r.equal("once its worker follows another", r.join("gpu", 1, "gpu").jobs(), "[on_failure]")
+}
+
+func TestAnOverdueHandlerWaitsForAWorkerThatDrainsAndRestarts(t *testing.T) {
+	r := newRig(t, Config{})
+	plain, gpu := r.join("plain", 1), r.join("gpu", 1, "gpu")
+	r.write(&fsm.DrainWorker{Name: "gpu"})
+	r.submit("r", overdueFlow)
+	r.advance(time.Minute, plain, gpu)
+	r.advance(time.Minute, plain)
+	r.equal("the workers", r.state.WorkerNames(), "[plain]")
+	r.equal("once it is back", r.join("gpu", 1, "gpu").jobs(), "[on_failure]")
+}
+
+func TestAnOverdueRunEndsThoughAnOutageDoesNot(t *testing.T) {
+	for reason, workers := range map[string]int{"no worker has tag gpu": 0, "is unhealthy": 1} {
+		r := newRig(t, Config{})
+		var beats []Event
+		for range workers {
+			beats = append(beats, Received{Session: r.join("gpu", 1, "gpu").session, Up: wire.Up{Trouble: &wire.Trouble{Reason: "disk full"}}})
+		}
+		wait := func(d time.Duration) {
+			for ; d > 0; d -= 2 * time.Second {
+				r.step(beats...)
+				r.jump(2 * time.Second)
+			}
+		}
+		r.submit("r", overdueFlow)
+		wait(59 * time.Minute)
+		r.equal("within the hour", r.job("r", "on_failure").State, "queued")
+		wait(2 * time.Minute)
+		r.equal("the run", must(r.state.Run(spec.DefaultTenant, "r")).State, "failed")
+		r.wantReason("r", "on_failure", "could not start", reason)
+	}
+}
+
+func TestOnlyAJobsLateServiceYieldsToOneThatStartedAfterItWasAdded(t *testing.T) {
+	for byJob, winner := range map[bool]string{true: "shop", false: "guest"} {
+		r := newRig(t, Config{})
+		r.submit("guest", `jobs: [{id: gate, type: gate}]`)
+		late := must(fsm.NewExtend("guest", parsed(`jobs: [{id: shop.web, type: service, port: 80, command: "true", depends_on: gate}]`), nil, ""))
+		for i, asker := range []bool{byJob, byJob, !byJob} {
+			answer := r.step(Write{Request: fsm.Request{Tenant: spec.DefaultTenant, ByJob: asker, Op: late}}).Answers[0]
+			if answer.Err != nil || answer.Reply.Created != (i == 0) {
+				t.Fatalf("request %d got %+v", i, answer)
+			}
+		}
+		r.submit("shop", `{name: shop, jobs: [{id: web, type: service, port: 80, command: "true"}]}`)
+		r.write(&fsm.Decide{Run: "guest", Approve: true})
+		r.equal("the service's run", must(r.state.Services(spec.DefaultTenant, fsm.Paging{})).Items[0].Run, winner)
+		if byJob {
+			r.wantReason("guest", "shop.web", "would replace", "run shop")
+		}
+	}
 }
 
 func TestAJobThatReadsASkippedJobSaysHowToSkipItToo(t *testing.T) {

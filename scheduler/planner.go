@@ -4,7 +4,6 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/titan/titan/cluster/credentials"
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/rpc/wire"
 )
@@ -27,8 +26,10 @@ type Planner struct {
 
 	inputs        []sharedInput
 	formerSecrets []formerSecret
-	// stranded says since when each on_failure job has been, on the steady clock.
-	stranded map[fsm.JobKey]time.Duration
+	masks         maskCache
+	// maskedItems holds, until the next tick, the items that fan-outs keep from logs.
+	maskedItems map[fsm.ItemOutputs]map[string]bool
+	stranded    map[fsm.JobKey]stranding
 
 	// tick is how often the leader looks for lost workers and runs to prune.
 	tick               time.Duration
@@ -58,8 +59,6 @@ type step struct {
 	outgoing map[SessionID]*Outgoing
 	// unbuilt holds, by fence, the files that the step's assignments lack.
 	unbuilt map[uint64][]unbuiltFile
-	// masks holds those made so far, by tenant and run.
-	masks map[[2]string]credentials.Mask
 }
 
 // Step turns what has happened into one entry and what follows from it. state is
@@ -123,6 +122,7 @@ func (s *step) onTick() {
 	s.loseSilentWorkers()
 	s.abandonHandlers()
 	s.forgetInputs()
+	s.maskedItems = nil
 	s.prune()
 	if format := min(s.config.Format(), fsm.Format); format > s.state.Format {
 		s.draft.Do(&fsm.Upgrade{Format: format})

@@ -91,7 +91,7 @@ func TestASchedulesSpansCountAndCanBeJoined(t *testing.T) {
 func TestASecretThatChangesDuringAnAttemptIsStillMasked(t *testing.T) {
 	r := newRig(t, Config{})
 	w := r.join("w", 4)
-	r.write(&fsm.PutSecret{Name: "s", Sealed: r.config.Keys.Seal([]byte("hunter2"))})
+	r.write(&fsm.PutSecret{Name: "s", Sealed: r.config.Keys.Seal([]byte("hunter22"))})
 	r.submit("r", `
 jobs:
   - {id: a, each: {range: 2}, secrets: {S: s}, allow_failure: true, command: "true"}
@@ -102,14 +102,14 @@ jobs:
 	r.jump(time.Second)
 	r.write(&fsm.PutSecret{Name: "s", Sealed: r.config.Keys.Seal([]byte("other"))})
 	r.report(w, "a@0", spec.OutcomeFailed)
-	r.complete(w, r.fence(w, "a@1"), "v=<hunter2>")
-	r.complete(w, r.fence(w, "b@0"), "v=[hunter2]")
+	r.complete(w, r.fence(w, "a@1"), "v=<hunter22>")
+	r.complete(w, r.fence(w, "b@0"), "v=[hunter22]")
 	r.equal("the output", r.job("r", "a@1").Outputs, "map[v:<***>]")
 	r.equal("the items", r.job("r", "b@0").Item+r.job("r", "c@0").Item, "<***>[***]")
-	r.equal("what the last job is given", w.assigned[len(w.assigned)-1].Secrets, "[TITAN_ITEM=[hunter2]]")
+	r.equal("what the last job is given", w.assigned[len(w.assigned)-1].Secrets, "[TITAN_ITEM=[hunter22]]")
 
 	slow := r.fence(w, "slow")
 	r.failover()
-	r.complete(r.hello(w.identity, slow), slow, "v=<hunter2>")
-	r.equal("the output, to a leader that never knew the secret", r.job("slow", "slow").Outputs, "map[v:***]")
+	r.complete(r.hello(w.identity, slow), slow, "v=<hunter22>", "hunter22=1")
+	r.equal("the output, to a leader that never knew the secret", r.job("slow", "slow").Outputs, "map[***:*** v:***]")
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/titan/titan/cluster/credentials"
@@ -45,18 +46,33 @@ func (w *world) setSecret(owner string) {
 
 // faultOfSecrets says why an attempt may not start with the secrets that it has.
 func (w *world) faultOfSecrets(a *attempt, e *execution) string {
+	secrets := e.Secrets
+	// A leader that never saw an attempt's value of the secret masks all of its outputs,
+	// and those are then kept from the logs of their readers.
+	hidden := func(variable, output string) {
+		source, _, _ := strings.Cut(output, ".")
+		if len(a.run.job(source).definition.Secrets) > 0 {
+			secrets = slices.DeleteFunc(slices.Clone(secrets), func(pair string) bool { return strings.HasPrefix(pair, variable+"=") })
+		}
+	}
+	for variable, output := range a.job.definition.Inputs {
+		hidden(variable, output)
+	}
+	if each := a.job.definition.Each; each != nil && each.From != "" {
+		hidden("TITAN_ITEM", each.From)
+	}
 	switch {
 	case len(a.job.definition.Secrets) == 0:
-		if len(e.Secrets) > 0 {
+		if len(secrets) > 0 {
 			return "it got a secret that it does not name"
 		}
-	case len(e.Secrets) == 0:
+	case len(secrets) == 0:
 		return "it lacks its secret"
 	default:
 		w.seen["secrets passed"]++
-		at := slices.Index(w.record.secret.values, e.Secrets[0])
+		at := slices.Index(w.record.secret.values, secrets[0])
 		if at < 0 {
-			return "its tenant never set " + e.Secrets[0]
+			return "its tenant never set " + secrets[0]
 		}
 		if at+1 < a.secrets {
 			return "its secret had been replaced before it was assigned"

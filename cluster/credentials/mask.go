@@ -6,6 +6,10 @@ import (
 	"strings"
 )
 
+// MinMaskedPart is the length from which a secret is masked in keys and inside
+// values. A shorter one turns up in ordinary words, so only a value that equals it is.
+const MinMaskedPart = 8
+
 const (
 	maskText = "***"
 	// As in a job's log, the lines of a secret are masked on their own too, but not
@@ -15,12 +19,15 @@ const (
 )
 
 // Mask hides secrets in text that people read. The zero Mask hides nothing.
-type Mask struct{ patterns []string }
+type Mask struct {
+	// patterns are masked wherever they stand, and short ones as whole values. Both are sorted.
+	patterns, short []string
+}
 
 // Mask returns one for sealed secrets. It leaves out any that k cannot open,
 // since no job was given those.
 func (k *Keyring) Mask(sealed [][]byte) Mask {
-	var patterns []string
+	var patterns, short []string
 	add := func(text string) {
 		// A list for a fan-out is JSON, where quotes and line ends are escaped.
 		var quoted strings.Builder
@@ -35,6 +42,10 @@ func (k *Keyring) Mask(sealed [][]byte) Mask {
 		if err != nil || secret == "" {
 			continue
 		}
+		if len(secret) < MinMaskedPart {
+			short = append(short, secret)
+			continue
+		}
 		add(secret)
 		for _, line := range strings.SplitN(secret, "\n", maxMaskedLines) {
 			if line = strings.TrimSpace(line); len(line) >= minMaskedLine {
@@ -43,19 +54,33 @@ func (k *Keyring) Mask(sealed [][]byte) Mask {
 		}
 	}
 	slices.Sort(patterns)
-	return Mask{slices.Compact(patterns)}
+	slices.Sort(short)
+	return Mask{slices.Compact(patterns), short}
 }
 
 // Text replaces each stretch that secrets cover with three stars.
-func (m Mask) Text(text string) string { return hide(text, m.cover(text)) }
+func (m Mask) Text(text string) string {
+	if m.isShort(text) {
+		return maskText
+	}
+	return hide(text, m.cover(text))
+}
+
+func (m Mask) isShort(text string) bool {
+	_, found := slices.BinarySearch(m.short, strings.TrimSpace(text))
+	return found
+}
 
 // Pair masks a line KEY=VALUE, in which a secret may take in the equals sign.
 func (m Mask) Pair(key, value string) (shownKey, shownValue string) {
-	covered := m.cover(key + "=" + value)
-	if covered == nil {
-		return key, value
+	shownKey, shownValue = key, value
+	if covered := m.cover(key + "=" + value); covered != nil {
+		shownKey, shownValue = hide(key, covered[:len(key)]), hide(value, covered[len(key)+1:])
 	}
-	return hide(key, covered[:len(key)]), hide(value, covered[len(key)+1:])
+	if m.isShort(value) {
+		shownValue = maskText
+	}
+	return shownKey, shownValue
 }
 
 // cover marks the bytes that belong to a secret. It returns nil if none does.

@@ -5,16 +5,18 @@ import "testing"
 func TestMaskHidesSecretsHoweverALineCutsThem(t *testing.T) {
 	var keys *Keyring
 	sealed := [][]byte{nil}
-	for _, secret := range []string{"hunter2\n", "r2d2", `a"<b`, "c2VjcmV0==", "short\na line long enough to mask", " "} {
+	for _, secret := range []string{"hunter22\n", "r22d2-c3po", "app\n", "7 bytes", `a"<bcdef`, "c2VjcmV0==", "short\na line long enough to mask", " "} {
 		sealed = append(sealed, keys.Seal([]byte(secret)))
 	}
 	mask := keys.Mask(sealed)
 	for _, c := range [][3]string{
 		{"k", "plain short text", "k=plain short text"},
-		{"k", "<hunter2> <hunter2d2>", "k=<***> <***>"},
-		{"k", `["a\"<b"]`, `k=["***"]`},
+		{"k", "<hunter22> <hunter22d2-c3po>", "k=<***> <***>"},
+		{"k", `["a\"<bcdef"]`, `k=["***"]`},
 		{"k", "  a line long enough to mask", "k=  ***"},
-		{"hunter2", "1", "***=1"},
+		{"hunter22", "1", "***=1"},
+		{"applied", "an app of 7 bytes", "applied=an app of 7 bytes"},
+		{"app", "app", "app=***"},
 		{"c2VjcmV0", "=", "***=***"},
 	} {
 		if key, value := mask.Pair(c[0], c[1]); key+"="+value != c[2] {

@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/titan/titan/cluster"
 	"github.com/titan/titan/cluster/credentials"
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/spec"
@@ -19,8 +20,6 @@ const (
 	rootName = "admin"
 	// allTenants, as a token's tenant, lets it act in any.
 	allTenants = "*"
-	// replicationGrace is how long a follower waits to hear of a new token.
-	replicationGrace = 500 * time.Millisecond
 )
 
 var errBadToken = spec.Errorf(spec.CodeUnauthenticated, "the token is wrong or revoked, or belongs to a job that has ended")
@@ -112,7 +111,8 @@ func (c *call) authenticate() (caller, error) {
 		return who, err
 	}
 	if c.leadership == nil {
-		ctx, cancel := context.WithTimeout(c.r.Context(), replicationGrace)
+		// A follower may have yet to hear of a new token.
+		ctx, cancel := context.WithTimeout(c.r.Context(), cluster.MaxCommitLag)
 		defer cancel()
 		_ = c.api.node.Wait(ctx, func(s *fsm.State) bool { _, err := c.lookUp(s); return err == nil }) // the look-up below decides
 		return c.lookUp(c.api.node.Stale())

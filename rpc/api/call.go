@@ -144,7 +144,7 @@ func (c *call) write(op fsm.Op) (fsm.Reply, error) {
 	timeout := quorumTimeout + time.Duration(len(c.body)>>18)*time.Second
 	ctx, cancel := context.WithTimeout(c.r.Context(), timeout)
 	defer cancel()
-	request := fsm.Request{Tenant: c.tenant, By: c.caller.name, Op: op, Check: c.grant(op)}
+	request := fsm.Request{Tenant: c.tenant, By: c.caller.name, Op: op, ByJob: c.caller.run != "", Check: c.grant(op)}
 	if c.r.Header.Get(headerRequestID) != "" {
 		request.ID = base64.RawURLEncoding.EncodeToString(c.digest("request")[:15])
 	}

@@ -47,7 +47,7 @@ func (a *API) addJobRoutes() {
 			return read(c, func(s *fsm.State) (spec.JobStatus, error) {
 				job, err := s.Job(c.tenant, in.Run, in.Job)
 				shown := []spec.JobStatus{job}
-				c.mask(s, shown)
+				c.present(s, shown)
 				return shown[0], err
 			})
 		})
@@ -70,7 +70,7 @@ func (a *API) addJobRoutes() {
 func (c *call) jobs(filter fsm.JobFilter, paging fsm.Paging) (spec.Page[spec.JobStatus], error) {
 	return list(c, func(s *fsm.State) (spec.Page[spec.JobStatus], error) {
 		page, err := s.Jobs(c.tenant, filter, paging)
-		c.mask(s, page.Items)
+		c.present(s, page.Items)
 		return page, err
 	})
 }

@@ -10,8 +10,8 @@ import (
 )
 
 // mask hides their runs' secrets in the outputs and items of jobs. The leader has
-// masked values as it stored them; this covers keys, and what a leader of an
-// earlier release stored.
+// masked them as it stored them; this covers what a leader of an earlier release
+// stored.
 func (c *call) mask(state *fsm.State, jobs []spec.JobStatus) {
 	var (
 		run  string

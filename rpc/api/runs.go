@@ -83,7 +83,7 @@ func getRun(c *call, in *getRunInput) (spec.RunStatus, error) {
 		return run, err
 	}
 	jobs, err := state.Jobs(c.tenant, fsm.JobFilter{Run: in.Run}, fsm.Paging{Limit: in.Jobs})
-	c.mask(state, jobs.Items)
+	c.present(state, jobs.Items)
 	run.Jobs, run.Next = jobs.Items, jobs.Next
 	return run, err
 }

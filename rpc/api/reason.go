@@ -1,0 +1,39 @@
+package api
+
+import (
+	"strings"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/spec"
+)
+
+// present makes the state's view of jobs fit to be an answer.
+func (c *call) present(state *fsm.State, jobs []spec.JobStatus) {
+	c.mask(state, jobs)
+	if _, leading, _ := c.api.node.Leader(); leading {
+		blameUnhealthy(state, c.tenant, jobs, func(worker string) bool {
+			condition, _ := c.api.config.Scheduler.Condition(worker)
+			return condition.Trouble.Reason != ""
+		})
+	}
+}
+
+// blameUnhealthy corrects the reason of jobs that a free slot would not help.
+func blameUnhealthy(state *fsm.State, tenant string, jobs []spec.JobStatus, unhealthy func(worker string) bool) {
+	reasons := map[string]string{}
+	for i := range jobs {
+		job := &jobs[i]
+		if job.Reason != fsm.ReasonNoSlot {
+			continue
+		}
+		tags := strings.Join(job.Requirement, "\x00")
+		reason, known := reasons[tags]
+		if !known {
+			reason = state.OnlyUnhealthy(tenant, job.Requirement, unhealthy)
+			reasons[tags] = reason
+		}
+		if reason != "" {
+			job.Reason = reason
+		}
+	}
+}
