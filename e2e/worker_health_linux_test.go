@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/user"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -115,4 +116,41 @@ func TestWorkerThatCannotWriteHandsAttemptsBack(t *testing.T) {
 	limit(&usual, nil)
 	f.awaitJob("r", "sum", "completed: completed")
 	f.awaitWorker("", "")
+}
+
+// The limit does not bind root, so it stops the jobs and spares the worker's threads.
+func TestWorkerThatCannotStartProcessesStaysUnhealthy(t *testing.T) {
+	if _, err := user.Lookup("nobody"); err != nil || os.Geteuid() != 0 {
+		t.Skip("running jobs as another account needs root and the account nobody")
+	}
+	f := startFleet(t, testcluster.Options{})
+	for _, dir := range []string{filepath.Dir(f.Dir), f.Dir} {
+		if err := os.Chmod(dir, 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	w1 := f.AddWorker("--user", "nobody", "--slots", "2")
+	// The system refuses a process only to an account that has one already.
+	f.submit("first", `jobs: [{id: a, command: "echo started; exec sleep 600"}]`)
+	testcluster.Until(t, "a job to run", func() bool {
+		job, err := f.api.Job(t.Context(), "first", "a")
+		return err == nil && job.State == spec.JobRunning && strings.Contains(f.MustCLI("job", "logs", "first/a"), "started")
+	})
+	var usual unix.Rlimit
+	limit := func(to, old *unix.Rlimit) {
+		if err := unix.Prlimit(w1.PID(), unix.RLIMIT_NPROC, to, old); err != nil {
+			t.Fatal(err)
+		}
+	}
+	limit(nil, &usual)
+	limit(&unix.Rlimit{Max: usual.Max}, nil)
+	f.submit("r", `jobs: [{id: a, on_lost: fail, command: "true"}]`)
+	// Only the check of health gives this reason.
+	f.awaitWorker("system_limit", "start any process")
+	f.awaitJob("r", "a", "queued:")
+
+	limit(&usual, nil)
+	f.awaitJob("r", "a", "completed: completed")
+	f.awaitWorker("", "")
+	f.cancel("first")
 }

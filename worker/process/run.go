@@ -35,7 +35,8 @@ type Command struct {
 	Dir string
 	// User, if set, is the account to run as.
 	User *syscall.Credential
-	// ID is never used twice. Slot is small, and unique among running commands.
+	// ID is never used twice. Slot is small, and unique among running commands,
+	// or negative for one that ends by itself at once.
 	ID   uint64
 	Slot int
 	// Output receives standard output and error, in order. Its errors are ignored.

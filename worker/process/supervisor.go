@@ -105,6 +105,9 @@ func (s *Supervisor) Close() error {
 // record tells the helper which group is in a slot; zero is none. If that fails,
 // the helper still has the mark to go by.
 func (s *Supervisor) record(slot, group int) {
+	if slot < 0 {
+		return
+	}
 	var cell [groupBytes]byte
 	binary.NativeEndian.PutUint32(cell[:], uint32(group))
 	if _, err := s.groups.WriteAt(cell[:], int64(slot)*groupBytes); err != nil {

@@ -1,16 +1,20 @@
 package runner
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/worker/process"
 )
 
 const (
@@ -24,10 +28,13 @@ const (
 	maxReturns = 5
 	// maxReturnedJobs bounds the memory of those counts.
 	maxReturnedJobs = 10_000
+	// trialTimeout limits the process that a thorough check starts.
+	trialTimeout = 5 * time.Second
 )
 
 // CheckHealth says why no attempt can start, or nil. It only asks for the free
-// space, unless it is thorough: then it mends the worker's folders and writes in them.
+// space, unless it is thorough: then it mends the worker's folders, writes in them
+// and starts a process.
 func (r *Runner) CheckHealth(thorough bool) *wire.Trouble {
 	// Either may be on a disk of its own.
 	for _, folder := range []string{workspacesFolder, logsFolder} {
@@ -44,10 +51,28 @@ func (r *Runner) CheckHealth(thorough bool) *wire.Trouble {
 			err = tryWriting(filepath.Join(r.config.Dir, folder, ".probe"))
 		}
 	}
+	if err == nil {
+		err = r.tryStarting()
+	}
 	if err != nil {
 		return troubleOf(err)
 	}
 	return nil
+}
+
+// tryStarting fails if the system has no room for a process of the jobs' account.
+func (r *Runner) tryStarting() error {
+	ctx, cancel := context.WithTimeout(context.Background(), trialTimeout)
+	defer cancel()
+	_, err := r.supervisor.Run(ctx, process.Command{
+		Path: "/bin/sh", Argv: []string{"sh", "-c", ":"}, Dir: "/", User: r.account.credential(), Output: io.Discard,
+		// From the top down, where no fence is.
+		ID: -r.trials.Add(1), Slot: -1,
+	})
+	if !outOfResources(err) {
+		return nil // even without a shell, the fork has worked
+	}
+	return fmt.Errorf("start any process: %w", err)
 }
 
 func (r *Runner) checkSpace(dir string) *wire.Trouble {

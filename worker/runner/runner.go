@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/titan/titan/rpc/wire"
@@ -58,6 +59,8 @@ type Runner struct {
 	// files holds a folder for each slot, with the files of its attempt.
 	files   string
 	returns returns
+	// trials counts the processes that checks of health have started.
+	trials atomic.Uint64
 }
 
 // Open prepares the data folder and starts the helper process.
