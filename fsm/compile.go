@@ -32,12 +32,19 @@ const (
 // defaults, from growing into a huge plan.
 const maxSettingsBytes = spec.MaxRequestBytes
 
+// pickedMark, in a job's environment, tells the worker that Titan chose the
+// program, which the job's PATH must then not replace. It is a variable since
+// format 1 has no field for it. No job can set one of that name.
+const pickedMark = "TITAN_PICKED=1"
+
 // compiler turns a valid workflow into a plan.
 type compiler struct {
 	plan     *plan
 	defaults spec.JobOptions
 	// sharedEnv stands before each job's own.
 	sharedEnv []string
+	// sharedPath says that every job may have a PATH other than its worker's.
+	sharedPath bool
 	// known finds settings by the encoding of what a job says itself, which
 	// keeps large defaults from costing time for every job.
 	known   map[string]int32
@@ -59,10 +66,12 @@ func outline(w *spec.Workflow, bundle string) *plan {
 	return p
 }
 
-// compile adds a workflow's jobs to its outline.
-func (p *plan) compile(w *spec.Workflow, sharedEnv []string) error {
+// compile adds a workflow's jobs to its outline. Those that join a run get its
+// environment, which is not known here.
+func (p *plan) compile(w *spec.Workflow, sharedEnv []string, joins bool) error {
 	p.Jobs = make([]plannedJob, len(w.Jobs))
 	c := &compiler{plan: p, defaults: pick(w.Defaults, nil, spec.JobOptions{}), sharedEnv: sharedEnv, known: map[string]int32{}}
+	c.sharedPath = joins || hasPath(w.Env, c.defaults.Env, c.defaults.Secrets) || hasPath(w.Params)
 	c.encoder = newEncoder(&c.buffer)
 	c.encoder.SetSortMapKeys(true)
 
@@ -103,7 +112,7 @@ func (p *plan) compile(w *spec.Workflow, sharedEnv []string) error {
 // compileWhole compiles a workflow that must hold all of its jobs' parents.
 func compileWhole(w *spec.Workflow, bundle string) (*plan, error) {
 	p := outline(w, bundle)
-	if err := p.compile(w, nil); err != nil {
+	if err := p.compile(w, nil, false); err != nil {
 		return nil, err
 	}
 	if len(p.Jobs) == 0 {
@@ -148,6 +157,10 @@ func (c *compiler) share(j *spec.Job) (int32, error) {
 	if j.File != "" {
 		own.File = path.Dir(path.Clean(j.File))
 	}
+	marked := c.needsMark(j)
+	if marked {
+		own.Command.Shell = pickedMark
+	}
 	if position, ok := c.known[string(c.encode(&own))]; ok {
 		return position, nil
 	}
@@ -158,12 +171,27 @@ func (c *compiler) share(j *spec.Job) (int32, error) {
 	if len(c.sharedEnv) > 0 {
 		d.Env = slices.Concat(c.sharedEnv, d.Env)
 	}
+	if marked {
+		d.Env = append(d.Env, pickedMark)
+	}
 	if c.settingsBytes += len(c.encode(d)); c.settingsBytes > maxSettingsBytes {
 		return 0, spec.Errorf(spec.CodeTooLarge, "with defaults filled in, the settings of the jobs pass the limit of %d MiB: ship bulk data as a file",
 			maxSettingsBytes>>20)
 	}
 	c.plan.Settings = append(c.plan.Settings, d)
 	return position, nil
+}
+
+// needsMark reports whether Titan picks a job's program, and its PATH may be its own.
+func (c *compiler) needsMark(j *spec.Job) bool {
+	return (c.sharedPath || hasPath(j.Env, j.Secrets, j.Inputs)) && (j.Command.Shell != "" || interpreter(path.Clean(j.File)) != nil)
+}
+
+func hasPath[V any](layers ...map[string]V) bool {
+	return slices.ContainsFunc(layers, func(variables map[string]V) bool {
+		_, set := variables["PATH"]
+		return set
+	})
 }
 
 // encode returns bytes that are valid until the next call.

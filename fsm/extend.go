@@ -26,7 +26,7 @@ func NewExtend(run string, w *spec.Workflow, params map[string]string, bundle st
 	if err != nil {
 		return nil, err
 	}
-	if err := p.compile(w, slices.Concat(p.Env, bound)); err != nil {
+	if err := p.compile(w, slices.Concat(p.Env, bound), true); err != nil {
 		return nil, err
 	}
 	shared, err := digest("extend", w.Defaults, p.Env, bound, bundle)

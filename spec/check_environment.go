@@ -33,12 +33,12 @@ func (w *Workflow) checkHidden(r *report, j *Job) {
 	check("inputs", j.Inputs)
 }
 
-// checkPythonPath warns of a PATH that looks as if it chose a virtual environment.
+// checkPythonPath warns of a PATH that may be meant to choose a Python.
 func (w *Workflow) checkPythonPath(r *report, j *Job) {
 	if path.Ext(j.File) != ".py" {
 		return
 	}
 	if j.Env["PATH"] != "" || w.Env["PATH"] != "" || w.Defaults != nil && j.isRun() && w.Defaults.Env["PATH"] != "" {
-		r.warn("file", "it runs under the python3 of the worker's PATH, not of the job's: for that one, write command: [python3, %.100s] and project: true", j.File)
+		r.warn("file", "it runs under the python3 of the worker's PATH, unless the job's leads to a virtual environment: for any other, write command: [python3, %.100s] and project: true", j.File)
 	}
 }

@@ -25,18 +25,26 @@ func TestAJobsPathDoesNotPickItsInterpreter(t *testing.T) {
 	hash, _ := serveBundle(l, map[string][]byte{"a.py": nil, "a.sh": nil})
 	for _, c := range []struct {
 		path, want string
+		picked     bool
 		argv       []string
 	}{
-		{"/absent", "hi /absent", []string{"sh", "-c", "/bin/echo hi $PATH"}},
-		{jobs, "hi", []string{"sh", "-c", "echo hi"}},
-		{jobs, "worker", []string{"python3", "-u", "./a.py", "argument"}},
-		{jobs, "worker", []string{"bash", "./a.sh"}},
+		{"/absent", "hi /absent", true, []string{"sh", "-c", "/bin/echo hi $PATH"}},
+		{jobs, "hi", true, []string{"sh", "-c", "echo hi $TITAN_PICKED"}},
+		{jobs, "worker", true, []string{"python3", "-u", "./a.py", "argument"}},
+		{jobs, "worker", true, []string{"bash", "./a.sh"}},
 		// What the job itself names is the job's to find.
-		{jobs, "job", []string{"python3", "a.py"}},
-		{jobs, "job", []string{"bash", "-c", "true"}},
-		{jobs, "job", []string{"sh", "-c", "python3 -u ./a.py"}},
+		{jobs, "job", true, []string{"sh", "-c", "python3 -u ./a.py"}},
+		{jobs, "job", false, []string{"python3", "-u", "./a.py"}},
+		{jobs, "job", false, []string{"bash", "./a.sh"}},
+		{jobs, "job", false, []string{"sh", "-c", "true"}},
+		// An older leader marks nothing.
+		{"/absent", "hi", false, []string{"sh", "-c", "/bin/echo hi"}},
+		{"/absent", "worker", false, []string{"python3", "-u", "./a.py"}},
 	} {
 		a := wire.Assignment{Argv: c.argv, Env: []string{"PATH=" + c.path}, Dir: ".", Bundles: []string{hash}}
+		if c.picked {
+			a.Env = append(a.Env, "TITAN_PICKED=1")
+		}
 		if got := strings.TrimSpace(l.output(a)); got != c.want {
 			t.Errorf("%q printed %q, want %q", c.argv, got, c.want)
 		}

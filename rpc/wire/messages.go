@@ -144,6 +144,7 @@ type Assignment struct {
 	// Env holds NAME=VALUE pairs, of which the last for a name wins. The worker
 	// adds TITAN_RUN, TITAN_JOB, TITAN_ATTEMPT, TITAN_FENCE, TITAN_TENANT,
 	// TITAN_WORKER, TITAN_SLOT, TITAN_OUTPUT, TITAN_PORT, TITAN_SERVER and TITAN_CA.
+	// It takes out TITAN_PICKED=1, which says that Titan chose the program.
 	Env []string `msgpack:"env,omitempty"`
 	// Secrets are further NAME=VALUE pairs, whose values are masked in output.
 	Secrets []string `msgpack:"secrets,omitempty"`

@@ -61,7 +61,8 @@ func (r *Runner) environmentOf(a *Attempt, dir string, inputs []string) []string
 	if len(r.config.CA) > 0 {
 		more = append(more, "TITAN_CA="+r.caFile(a.Slot))
 	}
-	more = append(append(append(more, a.Env...), a.Secrets...), inputs...)
+	more = slices.DeleteFunc(append(more, a.Env...), func(pair string) bool { return pair == pickedMark })
+	more = append(append(more, a.Secrets...), inputs...)
 	more = append(more,
 		"TITAN_RUN="+a.Run,
 		"TITAN_JOB="+a.Job,

@@ -18,14 +18,23 @@ import (
 // defaultPath is searched when a job has no PATH, and after the worker's own.
 const defaultPath = "/usr/local/bin:/usr/bin:/bin"
 
+// pickedMark is in the environment of an assignment whose program Titan chose,
+// if the job may have a PATH of its own.
+const pickedMark = "TITAN_PICKED=1"
+
 // chooseProgram sets the path of a command. What Titan has picked to run a job
 // with is looked for where the worker says, and what the job names where the job says.
 func (r *Runner) chooseProgram(a *Attempt, c *process.Command) error {
 	name := a.Argv[0]
-	switch {
-	case strings.Contains(name, "/"):
+	if strings.Contains(name, "/") {
 		c.Path = name
-	case pickedByTitan(a.Assignment):
+		return nil
+	}
+	picked := slices.Contains(a.Env, pickedMark)
+	if !picked || name == "python3" {
+		c.Path = search(name, c.Dir, pathOf(c.Env))
+	}
+	if picked && !inVirtualEnvironment(c.Path) || c.Path == "" && looksPicked(a.Assignment) {
 		if c.Path = search(name, "", pathOf(r.inherited.pairs)+":"+defaultPath); c.Path == "" {
 			return fmt.Errorf("command not found: %q is not in the PATH of worker %s; install it there, or name a program in command", name, r.config.Name)
 		}
@@ -33,8 +42,6 @@ func (r *Runner) chooseProgram(a *Attempt, c *process.Command) error {
 			// Python looks for its own name in the job's PATH, and takes the libraries of what it finds.
 			c.Argv = slices.Concat([]string{c.Path}, a.Argv[1:])
 		}
-	default:
-		c.Path = search(name, c.Dir, pathOf(c.Env))
 	}
 	switch {
 	case c.Path != "":
@@ -45,9 +52,18 @@ func (r *Runner) chooseProgram(a *Attempt, c *process.Command) error {
 	return fmt.Errorf("command not found: %.200q is not in the PATH of the job", name)
 }
 
-// pickedByTitan recognizes what a command string and a file become. The state
-// keeps only the resulting arguments, so a list of the very same form counts too.
-func pickedByTitan(a *wire.Assignment) bool {
+// inVirtualEnvironment reports whether a Python is that of a venv or of conda.
+// A job that puts one on its PATH has chosen it, and needs its packages.
+func inVirtualEnvironment(python string) bool {
+	return python != "" && slices.ContainsFunc([]string{"pyvenv.cfg", "conda-meta"}, func(sign string) bool {
+		_, err := os.Stat(filepath.Join(python, "..", "..", sign))
+		return err == nil
+	})
+}
+
+// looksPicked recognizes what a command string and a file become, for the jobs
+// that an older leader compiled and left unmarked.
+func looksPicked(a *wire.Assignment) bool {
 	shipped := func(i int, extension string) bool {
 		return len(a.Bundles) > 0 && a.Dir != "" && len(a.Argv) > i && strings.HasPrefix(a.Argv[i], "./") && strings.HasSuffix(a.Argv[i], extension)
 	}
