@@ -2,8 +2,8 @@
 RACE := $(shell command -v $$(go env CC) >/dev/null 2>&1 && echo -race)
 # Tests need no debugger's tables, and the NATS server that they call neither speed nor a race detector.
 TEST_BUILD := $(RACE) -gcflags=all=-dwarf=false '-gcflags=github.com/nats-io/nats-server/...=-dwarf=false -race=false -N -l'
-# These start no goroutines, so the race detector would only slow them down. The tests of their callers run them under it.
-SEQUENTIAL := ./fsm ./spec/... ./cluster/store
+# These do their work in one goroutine, so the race detector would only slow them down. The tests of their callers run them under it.
+SEQUENTIAL := ./fsm ./spec/... ./cluster/store ./chaos/sim
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 LINT_BIN := bin/lint-v2.15.0/golangci-lint
 
@@ -24,10 +24,11 @@ build:
 demo: build
 	CGO_ENABLED=0 go run ./examples/demo -titan bin/titan
 
-# Every test. Those on real processes share one binary and mostly wait, so they go first and several at a time.
+# Every test. Those on real processes share their binaries and mostly wait, so they go first and several at a time.
 # Vetting is left to lint. TEST_FLAGS=-count=1 runs even those whose results are cached.
 test: export GORACE = atexit_sleep_ms=0
-test:
+test: export TITAN_TEST_PLAIN_BINARY = $(CURDIR)/bin/titan
+test: build
 	CGO_ENABLED=0 go test -vet=off $(TEST_FLAGS) $(SEQUENTIAL)
 	go build $(TEST_BUILD) -ldflags=-w -o bin/test/titan ./cmd/titan
 	TITAN_TEST_BINARY=$(CURDIR)/bin/test/titan go test $(TEST_BUILD) -vet=off -parallel 4 -timeout 15m $(TEST_FLAGS) \

@@ -59,7 +59,7 @@ func TestClusterNamesItsFullDisksAndCarriesOnOnceThereIsRoom(t *testing.T) {
 }
 
 func TestASmallerSnapshotFollowsTheDeletionOfALargeRun(t *testing.T) {
-	f := startFleet(t, testcluster.Options{})
+	f := startFleet(t, testcluster.Options{Bulk: true})
 	noise := make([]byte, 50_000)
 	var workflow spec.Workflow
 	for range 180 {

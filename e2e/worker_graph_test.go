@@ -104,7 +104,7 @@ func TestWorkerRepeatsNothingOfPrunedHistory(t *testing.T) {
 }
 
 func TestWorkerServesOtherRunsBesideOneOf100000Jobs(t *testing.T) {
-	f := startFleet(t, testcluster.Options{Workers: 1})
+	f := startFleet(t, testcluster.Options{Workers: 1, Bulk: true})
 	huge := &spec.Workflow{}
 	for i := range spec.MaxRunJobs {
 		job := spec.Job{ID: fmt.Sprint("j", i), Command: spec.Command{Argv: []string{"true"}}}

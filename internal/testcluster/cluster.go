@@ -25,6 +25,10 @@ type Options struct {
 	ServerArgs, WorkerArgs []string
 	// Env holds NAME=VALUE pairs for every node.
 	Env []string
+	// Bulk runs the nodes without the race detector where TITAN_TEST_PLAIN_BINARY
+	// allows. It is for a test of sheer size, whose one request would otherwise take
+	// a busy machine longer than a client waits.
+	Bulk bool
 }
 
 // Cluster is a set of titan processes that lasts as long as a test.

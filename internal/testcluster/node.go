@@ -42,6 +42,9 @@ func (c *Cluster) newNode(role, name string, args []string) *Node {
 		Name: name, DataDir: filepath.Join(c.Dir, name), Port: c.FreePort(), Args: args,
 		cluster: c, role: role, logPath: filepath.Join(c.Dir, name+".log"),
 	}
+	if c.options.Bulk {
+		n.Binary = os.Getenv("TITAN_TEST_PLAIN_BINARY")
+	}
 	if c.CredentialsDir != "" {
 		n.Credentials = filepath.Join(c.CredentialsDir, role+".pem")
 	}
