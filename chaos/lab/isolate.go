@@ -20,7 +20,7 @@ func Isolation() ([]string, error) {
 	words = append(words, "sh", "-c", `PATH="$PATH:/usr/sbin:/sbin"; "$@"; exit $?`, "init")
 	const trial = `ip link add name left type veth peer name right &&
 		ip tuntap add mode tun name relay && ip rule add iif left lookup 1 &&
-		nft 'add table ip t; add chain ip t c; add rule ip t c numgen random mod 2 0 drop' &&
+		nft 'add table ip t; add chain ip t c; add rule ip t c numgen random mod 2 0 meta l4proto tcp reject with tcp reset' &&
 		echo 1 > /proc/sys/net/ipv4/ip_forward && nsenter --version`
 	if out, err := exec.Command(words[0], append(words[1:], "sh", "-c", trial)...).CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%w: %s", err, strings.TrimSpace(string(out)))

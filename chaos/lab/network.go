@@ -70,6 +70,8 @@ type Drop struct {
 	From, To []*Node
 	// Percent is the share to discard. Zero means all.
 	Percent int
+	// Reset answers TCP with a reset, so that the sender learns at once that the link is gone.
+	Reset bool
 }
 
 // Between returns the drops that part two groups in both directions.
@@ -88,11 +90,14 @@ func (l *Lab) Filter(layer string, drops ...Drop) {
 		}
 		// A delayed packet is forwarded twice. Judging it only as it sets out lets
 		// it arrive after its link was cut.
-		fmt.Fprintf(&rules, "iifname != %q ip saddr { %s } ip daddr { %s } ", relayDevice, addresses(d.From), addresses(d.To))
+		match := fmt.Sprintf("iifname != %q ip saddr { %s } ip daddr { %s } ", relayDevice, addresses(d.From), addresses(d.To))
 		if d.Percent > 0 {
-			fmt.Fprintf(&rules, "numgen random mod 100 < %d ", d.Percent)
+			match += fmt.Sprintf("numgen random mod 100 < %d ", d.Percent)
 		}
-		rules.WriteString("drop\n")
+		if d.Reset {
+			rules.WriteString(match + "meta l4proto tcp reject with tcp reset\n")
+		}
+		rules.WriteString(match + "drop\n")
 	}
 	l.fail(tool(fmt.Sprintf("add table ip %[1]s\nflush table ip %[1]s\n"+
 		"table ip %[1]s {\nchain faults {\ntype filter hook forward priority 0\n%[2]s}\n}\n", layer, &rules), "nft", "-f", "-"))

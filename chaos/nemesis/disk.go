@@ -1,6 +1,7 @@
 package nemesis
 
 import (
+	"context"
 	"time"
 
 	"github.com/titan/titan/chaos/disk"
@@ -54,7 +55,7 @@ func failedWrite(r *round) {
 // zombieLeader keeps a leader from noticing that it has been cut off and
 // replaced: Raft checks its lease in the same loop that waits for the disk.
 func zombieLeader(r *round) {
-	leader := r.depose()
+	leader := r.depose(false)
 	r.holdTimeouts(0, 4)
 	leader.HealDisk()
 	r.filter()
@@ -62,10 +63,11 @@ func zombieLeader(r *round) {
 
 // slowDiskLeader lets such a leader finish its write while it is still cut off.
 // It then commits an entry that its followers took before they replaced it, while
-// its next writes keep it from checking its lease.
+// its next writes keep it from checking its lease. Its links are reset, as it
+// otherwise sends the next entry ahead and forgets their answers to that one.
 func slowDiskLeader(r *round) {
-	leader := r.depose()
-	leader.SetDisk(disk.Condition{SyncDelay: r.between(r.Lab.ElectionTimeout()/2, r.Lab.ElectionTimeout())})
+	leader := r.depose(true)
+	leader.SetDisk(disk.Condition{SyncDelay: r.between(r.Lab.ElectionTimeout()/20, r.Lab.ElectionTimeout()/4)})
 	r.holdTimeouts(4, 6)
 	leader.HealDisk()
 	r.filter()
@@ -73,13 +75,18 @@ func slowDiskLeader(r *round) {
 
 // depose cuts off the leader in the middle of a write, and returns once reads of
 // what its successor has overwritten are waiting for it.
-func (r *round) depose() *lab.Node {
+func (r *round) depose(reset bool) *lab.Node {
 	nodes := r.lineup()
 	spring := r.Clients.Ambush(r.ctx, nodes[0])
 	r.record.Stoppable = lab.Names(r.strike(nodes[0]))
+	// Writes back to back make it a command that hangs, and not a read's barrier.
+	writing, stop := context.WithCancel(r.ctx)
+	r.background.Go(func() { r.Clients.Burst(writing, lab.SnapshotEntries) })
+	r.hold(20*time.Millisecond, 40*time.Millisecond)
 	nodes[0].SetDisk(disk.Condition{Stalled: true})
 	r.holdTimeouts(1, 1)
-	r.filter(lab.Between(nodes[:1], nodes[1:])...)
+	stop()
+	r.filter(lab.Drop{From: nodes[:1], To: nodes[1:], Reset: reset}, lab.Drop{From: nodes[1:], To: nodes[:1], Reset: reset})
 	r.holdTimeouts(2, 2)
 	spring()
 	return nodes[0]

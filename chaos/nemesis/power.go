@@ -48,14 +48,11 @@ func (r *round) provoke(n *lab.Node) {
 	ctx, cancel := context.WithTimeout(r.ctx, 4*time.Second)
 	defer cancel()
 	elect, heir := r.rand.IntN(2) == 0, r.shuffled(r.Lab.Members())[0]
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
+	r.background.Go(func() {
 		if elect {
 			r.askTransfer(heir)
 		}
 		r.Clients.Burst(ctx, 2*lab.SnapshotEntries)
-	}()
+	})
 	_ = lab.Await(ctx, n.DiskStruck) // a fault that never strikes does no harm
-	r.background = append(r.background, done)
 }

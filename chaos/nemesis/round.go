@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/titan/titan/chaos/history"
@@ -21,8 +22,8 @@ type round struct {
 	deck   deck
 	rand   *rand.Rand
 	record history.Fault
-	// background holds a channel for each task that the fault has left running.
-	background []chan struct{}
+	// background holds the tasks that the fault has left running.
+	background sync.WaitGroup
 }
 
 func (r *round) play(f fault) {
@@ -31,9 +32,7 @@ func (r *round) play(f fault) {
 		// As a supervisor would. Each unasked exit is on record by now.
 		start(r.Lab.Members())
 	}
-	for _, done := range r.background {
-		<-done
-	}
+	r.background.Wait()
 	if len(r.record.Nodes) > 0 {
 		r.record.Name, r.record.To = f.name, r.Recorder.Now().At
 		r.Recorder.Record(func(h *history.History) { h.Faults = append(h.Faults, r.record) })
