@@ -52,15 +52,6 @@ func BenchmarkSendAhead(b *testing.B) {
 	}
 }
 
-// Just above MaxCommitLag, every entry that is sent ahead carries the commit index.
-func BenchmarkCommitIndexWithEntries(b *testing.B) {
-	for _, over := range []time.Duration{0, 1} {
-		b.Run(strconv.FormatBool(over > 0), func(b *testing.B) {
-			benchmarkCommit(b, func(c *Config) { c.ElectionTimeout = MaxCommitLag + over })
-		})
-	}
-}
-
 // BenchmarkIdle reports the processor time of a cluster at rest, and how long a
 // follower then takes to hear of a commit. Only Titan's figure includes gossip.
 func BenchmarkIdle(b *testing.B) {

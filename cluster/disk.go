@@ -46,25 +46,14 @@ func (n *Node) beforeAppend(entries []*raft.Log) error {
 	<-n.started
 	if n.leads(entries[0].Term) {
 		n.proposed.Store(entries[len(entries)-1].Index)
-		n.sendAhead(entries)
+		if !n.config.NoSendAhead {
+			n.transport.SendAhead(entries, n.raft.CommitIndex())
+		}
 	}
 	if n.config.beforeAppend == nil {
 		return nil
 	}
 	return n.config.beforeAppend()
-}
-
-func (n *Node) sendAhead(entries []*raft.Log) {
-	if n.config.NoSendAhead {
-		return
-	}
-	// Left to the heartbeats, the commit index lets a follower apply many entries
-	// at once, and not one in the middle of every commit.
-	var commit uint64
-	if !n.config.beatsOften() {
-		commit = n.raft.CommitIndex()
-	}
-	n.transport.SendAhead(entries, commit)
 }
 
 func (n *Node) afterAppend(entries []*raft.Log, seconds float64, err error) {
