@@ -56,19 +56,20 @@ func BenchmarkSendAhead(b *testing.B) {
 // follower then takes to hear of a commit. Only Titan's figure includes gossip.
 func BenchmarkIdle(b *testing.B) {
 	measure := func(b *testing.B, commit func() (heard func() bool)) {
-		var cpu, lag time.Duration
+		var cores float64
+		var lag time.Duration
 		for i := 0; b.Loop(); i++ {
 			// Off the beat by a different share each time.
 			rest, began := time.Second+time.Duration(i)*17*time.Millisecond, cpuTime(b)
 			time.Sleep(rest)
-			cpu += (cpuTime(b) - began) * time.Second / rest
+			cores += (cpuTime(b) - began).Seconds() / rest.Seconds()
 			heard, committed := commit(), time.Now()
 			for !heard() {
 				time.Sleep(time.Millisecond)
 			}
 			lag += time.Since(committed)
 		}
-		b.ReportMetric(100*cpu.Seconds()/float64(b.N), "%cpu")
+		b.ReportMetric(100*cores/float64(b.N), "%cpu")
 		b.ReportMetric(1000*lag.Seconds()/float64(b.N), "lag-ms")
 	}
 	b.Run("titan", func(b *testing.B) {

@@ -20,4 +20,3 @@ func clock() func() time.Time {
 		return time.Now().Add(offset)
 	}
 }
-
