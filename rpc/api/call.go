@@ -125,16 +125,6 @@ func (c *call) state() (*fsm.State, error) {
 	return state, c.stillAllowed(state)
 }
 
-// read answers from the state.
-func read[T any](c *call, view func(*fsm.State) (T, error)) (T, error) {
-	state, err := c.state()
-	if err != nil {
-		var none T
-		return none, err
-	}
-	return view(state)
-}
-
 // write commits an operation in the call's tenant.
 func (c *call) write(op fsm.Op) (fsm.Reply, error) {
 	// The credentials are a file, which the leader's loop must not wait for.
@@ -188,27 +178,17 @@ func (c *call) blocking() (context.Context, context.CancelFunc) {
 	return ctx, func() { cancel(nil) }
 }
 
-// stateWhen is state, once done holds or wait has passed. The entry that ends a
-// wait usually does a barrier's work, and then the read costs no commit.
-func (c *call) stateWhen(wait time.Duration, done func(*fsm.State) bool) (*fsm.State, error) {
-	if wait > 0 {
-		confirms := c.api.node.Mark()
-		if state, err := c.await(wait, done); err != nil || confirms(state) {
-			return state, err
-		}
-	}
-	return c.state()
-}
-
 // await blocks until done holds, wait has passed or the token ends, and returns
 // this server's state then. That is linearizable only if the call has passed a
 // barrier before.
-func (c *call) await(wait time.Duration, done func(*fsm.State) bool) (*fsm.State, error) {
+func (c *call) await(wait time.Duration, done func(runReader) bool) (*fsm.State, error) {
 	ctx, cancel := c.blocking()
 	defer cancel()
 	timed, stop := context.WithTimeout(ctx, wait)
 	defer stop()
-	over := func(s *fsm.State) bool { return done(s) || c.caller.stored && c.stillAllowed(s) != nil }
+	over := func(s *fsm.State) bool {
+		return done(c.api.newReader(s).runs) || c.caller.stored && c.stillAllowed(s) != nil
+	}
 	if err := c.api.node.Wait(timed, over); err != nil {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)

@@ -17,7 +17,7 @@ type transferInput struct {
 func (a *API) addClusterRoutes() {
 	answer(a, route{pattern: "GET /v1/summary", id: "getSummary", summary: "Count the tenant's jobs", role: spec.RoleViewer},
 		func(c *call, _ *noInput) (spec.Summary, error) {
-			return read(c, func(s *fsm.State) (spec.Summary, error) { return s.Summary(c.tenant), nil })
+			return read(c, func(r reader) (spec.Summary, error) { return r.runs.Summary(c.tenant), nil })
 		})
 	answer(a, route{pattern: "GET /v1/workers", id: "listWorkers", summary: "List workers", role: spec.RoleViewer}, listWorkers)
 	perform(a, route{pattern: "POST /v1/workers/{name}/drain", id: "drainWorker",
@@ -43,18 +43,18 @@ func (a *API) addClusterRoutes() {
 
 func getCluster(c *call, _ *noInput) (spec.ClusterStatus, error) {
 	// The status is wanted most when there is no majority to confirm a read.
-	state, err := c.state()
+	r, err := c.reader()
 	if err != nil {
-		state = c.api.node.Stale()
+		r = c.api.staleReader()
 	}
 	status := c.api.node.Status(c.r.Context())
-	status.Workers = c.workers(state)
+	status.Workers = c.workers(r)
 	return status, nil
 }
 
 func listWorkers(c *call, in *pageInput) (spec.Page[spec.WorkerStatus], error) {
-	return list(c, func(s *fsm.State) (spec.Page[spec.WorkerStatus], error) {
-		workers := slices.DeleteFunc(c.workers(s), func(w spec.WorkerStatus) bool { return w.Name <= in.Cursor })
+	return list(c, func(r reader) (spec.Page[spec.WorkerStatus], error) {
+		workers := slices.DeleteFunc(c.workers(r), func(w spec.WorkerStatus) bool { return w.Name <= in.Cursor })
 		if len(workers) <= in.Limit {
 			return spec.Page[spec.WorkerStatus]{Items: workers}, nil
 		}
@@ -64,14 +64,14 @@ func listWorkers(c *call, in *pageInput) (spec.Page[spec.WorkerStatus], error) {
 
 // workers leaves out those that are dedicated to a tenant that the caller does
 // not see.
-func (c *call) workers(state *fsm.State) []spec.WorkerStatus {
-	return slices.DeleteFunc(c.api.workers(state), func(w spec.WorkerStatus) bool { return w.Tenant != "" && !c.caller.sees(w.Tenant) })
+func (c *call) workers(r reader) []spec.WorkerStatus {
+	return slices.DeleteFunc(c.api.workers(r), func(w spec.WorkerStatus) bool { return w.Tenant != "" && !c.caller.sees(w.Tenant) })
 }
 
 // workers lists the workers by name. Only the leader knows which are unreachable
 // or unhealthy.
-func (a *API) workers(state *fsm.State) []spec.WorkerStatus {
-	workers := append([]spec.WorkerStatus{}, state.Workers()...)
+func (a *API) workers(r reader) []spec.WorkerStatus {
+	workers := append([]spec.WorkerStatus{}, r.live.Workers()...)
 	slices.SortFunc(workers, func(a, b spec.WorkerStatus) int { return cmp.Compare(a.Name, b.Name) })
 	if _, leading, _ := a.node.Leader(); leading {
 		for i := range workers {

@@ -44,10 +44,10 @@ func (a *API) addJobRoutes() {
 		})
 	answer(a, route{pattern: "GET /v1/runs/{run}/jobs/{job}", id: "getJob", summary: "Read a job", role: spec.RoleViewer, jobs: true},
 		func(c *call, in *jobInput) (spec.JobStatus, error) {
-			return read(c, func(s *fsm.State) (spec.JobStatus, error) {
-				job, err := s.Job(c.tenant, in.Run, in.Job)
+			return read(c, func(r reader) (spec.JobStatus, error) {
+				job, err := r.runs.Job(c.tenant, in.Run, in.Job)
 				shown := []spec.JobStatus{job}
-				c.present(s, shown)
+				c.present(r, shown)
 				return shown[0], err
 			})
 		})
@@ -68,9 +68,9 @@ func (a *API) addJobRoutes() {
 }
 
 func (c *call) jobs(filter fsm.JobFilter, paging fsm.Paging) (spec.Page[spec.JobStatus], error) {
-	return list(c, func(s *fsm.State) (spec.Page[spec.JobStatus], error) {
-		page, err := s.Jobs(c.tenant, filter, paging)
-		c.present(s, page.Items)
+	return list(c, func(r reader) (spec.Page[spec.JobStatus], error) {
+		page, err := r.runs.Jobs(c.tenant, filter, paging)
+		c.present(r, page.Items)
 		return page, err
 	})
 }

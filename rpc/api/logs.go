@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
 )
@@ -43,10 +42,10 @@ func readLog(c *call, in *logInput) error {
 		return err
 	}
 	deadline := time.Now().Add(min(wait, maxLogWait))
-	state, err := c.state()
+	r, err := c.reader()
 	for err == nil {
 		var next logStep
-		if next, err = c.readChunk(state, in, max(time.Until(deadline), 0)); err != nil {
+		if next, err = c.readChunk(r, in, max(time.Until(deadline), 0)); err != nil {
 			break
 		}
 		if next.pause == 0 {
@@ -54,9 +53,9 @@ func readLog(c *call, in *logInput) error {
 			return nil
 		}
 		// Building a job's status is too dear to do under the state's lock.
-		seen, _, _ := state.RunRevision(c.tenant, in.Run)
-		state, err = c.await(next.pause, func(s *fsm.State) bool {
-			revision, _, _ := s.RunRevision(c.tenant, in.Run)
+		seen, _, _ := r.runs.RunRevision(c.tenant, in.Run)
+		r, err = c.reread(next.pause, func(runs runReader) bool {
+			revision, _, _ := runs.RunRevision(c.tenant, in.Run)
 			return revision != seen
 		})
 	}
@@ -71,8 +70,8 @@ type logStep struct {
 	pause   time.Duration
 }
 
-func (c *call) readChunk(state *fsm.State, in *logInput, wait time.Duration) (logStep, error) {
-	job, err := state.Job(c.tenant, in.Run, in.Job)
+func (c *call) readChunk(r reader, in *logInput, wait time.Duration) (logStep, error) {
+	job, err := r.runs.Job(c.tenant, in.Run, in.Job)
 	if err != nil {
 		return logStep{}, err
 	}
@@ -82,8 +81,8 @@ func (c *call) readChunk(state *fsm.State, in *logInput, wait time.Duration) (lo
 	}
 	request := wire.LogRequest{Offset: in.Offset, Lines: in.Tail, Wait: wait}
 	if at < 0 && in.Attempt > 0 {
-		if attempt, found := state.ServiceAttempt(c.tenant, in.Run, in.Job, in.Attempt); found {
-			return c.readAttempt(state, attempt, request)
+		if attempt, found := r.runs.ServiceAttempt(c.tenant, in.Run, in.Job, in.Attempt); found {
+			return c.readAttempt(r, attempt, request)
 		}
 	}
 	switch {
@@ -94,12 +93,12 @@ func (c *call) readChunk(state *fsm.State, in *logInput, wait time.Duration) (lo
 	case at < 0:
 		return logStep{pause: wait}, nil
 	}
-	return c.readAttempt(state, job.Attempts[at], request)
+	return c.readAttempt(r, job.Attempts[at], request)
 }
 
-func (c *call) readAttempt(state *fsm.State, attempt spec.Attempt, request wire.LogRequest) (logStep, error) {
+func (c *call) readAttempt(r reader, attempt spec.Attempt, request wire.LogRequest) (logStep, error) {
 	request.Fence = attempt.Fence
-	chunk, err := c.fetchChunk(state, attempt, request)
+	chunk, err := c.fetchChunk(r, attempt, request)
 	if chunk.Done && chunk.Next == 0 && attempt.Outcome == "" {
 		// A worker says the same of an attempt that printed nothing and of one whose
 		// assignment is still on its way. Only the state can tell them apart.
@@ -118,7 +117,7 @@ func latestAttempt(job spec.JobStatus) int {
 
 // fetchChunk reads from the attempt's worker or, if that or the log is gone,
 // from the tail in the state.
-func (c *call) fetchChunk(state *fsm.State, attempt spec.Attempt, request wire.LogRequest) (wire.LogChunk, error) {
+func (c *call) fetchChunk(r reader, attempt spec.Attempt, request wire.LogRequest) (wire.LogChunk, error) {
 	ctx, cancel := c.blocking()
 	defer cancel()
 	timed, stop := context.WithTimeout(ctx, request.Wait+quorumTimeout)
@@ -128,7 +127,7 @@ func (c *call) fetchChunk(state *fsm.State, attempt spec.Attempt, request wire.L
 		return chunk, context.Cause(ctx)
 	}
 	if err != nil {
-		known := slices.ContainsFunc(state.Workers(), func(w spec.WorkerStatus) bool { return w.Name == attempt.Worker })
+		known := slices.ContainsFunc(r.live.Workers(), func(w spec.WorkerStatus) bool { return w.Name == attempt.Worker })
 		if known && attempt.Outcome != spec.OutcomeLost || attempt.Outcome == "" {
 			// It may be finding a new leader. If not, it is soon declared lost.
 			return chunk, unavailable("worker %s has the log, and cannot be reached just now", attempt.Worker)
@@ -138,20 +137,20 @@ func (c *call) fetchChunk(state *fsm.State, attempt spec.Attempt, request wire.L
 	if chunk.Error != "" {
 		return chunk, unavailable("worker %s cannot read the log: %s", attempt.Worker, chunk.Error)
 	}
-	if logGone(state, attempt, chunk) {
+	if logGone(r, attempt, chunk) {
 		chunk = storedTail(attempt, request)
 	}
 	return chunk, c.stillAllowed(c.api.node.Stale())
 }
 
-func logGone(state *fsm.State, attempt spec.Attempt, chunk wire.LogChunk) bool {
+func logGone(r reader, attempt spec.Attempt, chunk wire.LogChunk) bool {
 	empty := chunk.Done && chunk.Next == 0
 	if chunk.Gone || empty && attempt.Tail != "" {
 		return true
 	}
 	// An older worker does not say. If it joined later, on its folder's first use,
 	// it is a replacement, or at best the same worker after it was lost.
-	w := state.Worker(attempt.Worker)
+	w := r.live.Worker(attempt.Worker)
 	return empty && !chunk.Silent && w != nil && w.Boot == 1 && time.Unix(0, w.JoinedAt).After(attempt.StartedAt)
 }
 

@@ -5,14 +5,13 @@ import (
 	"slices"
 
 	"github.com/titan/titan/cluster/credentials"
-	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/spec"
 )
 
 // mask hides their runs' secrets in the outputs and items of jobs. The leader has
 // masked them as it stored them; this covers what a leader of an earlier release
 // stored.
-func (c *call) mask(state *fsm.State, jobs []spec.JobStatus) {
+func (c *call) mask(runs runReader, jobs []spec.JobStatus) {
 	var (
 		run  string
 		mask credentials.Mask
@@ -24,7 +23,7 @@ func (c *call) mask(state *fsm.State, jobs []spec.JobStatus) {
 		}
 		if job.Run != run {
 			var sealed [][]byte
-			for _, secret := range state.RunSecrets(c.tenant, job.Run) {
+			for _, secret := range runs.RunSecrets(c.tenant, job.Run) {
 				sealed = append(sealed, secret.Sealed)
 			}
 			run, mask = job.Run, c.api.keys().Mask(sealed)

@@ -36,19 +36,19 @@ func (s stateCollector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value int64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
-	state := s.api.node.Stale()
+	r := s.api.staleReader()
 	jobs, dead := map[spec.JobState]int64{}, 0
-	for _, tenant := range state.Tenants() {
-		summary := state.Summary(tenant)
+	for _, tenant := range r.live.Tenants() {
+		summary := r.runs.Summary(tenant)
 		dead += summary.DeadLetters
 		for name, count := range summary.Counts {
 			jobs[name] += int64(count)
 		}
 		// Skipped occurrences do not count, so that a schedule which only skips raises an alert.
-		for name, at := range state.LastFirings(tenant) {
+		for name, at := range r.live.LastFirings(tenant) {
 			gauge(lastFiringDesc, at, tenant, name)
 		}
-		forEach(tenant, state.Workflows, func(workflow spec.WorkflowStatus) {
+		forEach(tenant, r.live.Workflows, func(workflow spec.WorkflowStatus) {
 			// Zero for one that never completed, so that an alert on its age fires.
 			gauge(lastCompletedDesc, max(workflow.LastCompletedAt.Unix(), 0), tenant, workflow.Name)
 		})
@@ -57,13 +57,13 @@ func (s stateCollector) Collect(out chan<- prometheus.Metric) {
 		gauge(jobsDesc, jobs[name], string(name))
 	}
 	gauge(deadLettersDesc, int64(dead))
-	all, open := state.Bytes()
+	all, open := r.live.Bytes()
 	gauge(stateBytesDesc, int64(open), "open")
 	gauge(stateBytesDesc, int64(all-open), "ended")
 
 	workers := map[spec.WorkerState]int64{spec.WorkerReady: 0, spec.WorkerDraining: 0, spec.WorkerUnreachable: 0, spec.WorkerUnhealthy: 0}
 	causes := map[string]int64{wire.CauseDiskFull: 0, wire.CauseDiskError: 0, wire.CauseSystemLimit: 0}
-	for _, worker := range s.api.workers(state) {
+	for _, worker := range s.api.workers(r) {
 		workers[worker.State]++
 		// A worker's own words would make the number of series unbounded.
 		condition, _ := s.api.config.Scheduler.Condition(worker.Name)

@@ -8,10 +8,10 @@ import (
 )
 
 // present makes the state's view of jobs fit to be an answer.
-func (c *call) present(state *fsm.State, jobs []spec.JobStatus) {
-	c.mask(state, jobs)
+func (c *call) present(r reader, jobs []spec.JobStatus) {
+	c.mask(r.runs, jobs)
 	if _, leading, _ := c.api.node.Leader(); leading {
-		blameUnhealthy(state, c.tenant, jobs, func(worker string) bool {
+		blameUnhealthy(r, c.tenant, jobs, func(worker string) bool {
 			condition, _ := c.api.config.Scheduler.Condition(worker)
 			return condition.Trouble.Reason != ""
 		})
@@ -19,7 +19,7 @@ func (c *call) present(state *fsm.State, jobs []spec.JobStatus) {
 }
 
 // blameUnhealthy corrects the reason of jobs that a free slot would not help.
-func blameUnhealthy(state *fsm.State, tenant string, jobs []spec.JobStatus, unhealthy func(worker string) bool) {
+func blameUnhealthy(r reader, tenant string, jobs []spec.JobStatus, unhealthy func(worker string) bool) {
 	reasons := map[string]string{}
 	for i := range jobs {
 		job := &jobs[i]
@@ -29,7 +29,7 @@ func blameUnhealthy(state *fsm.State, tenant string, jobs []spec.JobStatus, unhe
 		tags := strings.Join(job.Requirement, "\x00")
 		reason, known := reasons[tags]
 		if !known {
-			reason = state.OnlyUnhealthy(tenant, job.Requirement, unhealthy)
+			reason = r.live.OnlyUnhealthy(tenant, job.Requirement, unhealthy)
 			reasons[tags] = reason
 		}
 		if reason != "" {

@@ -37,7 +37,7 @@ func (a *API) addRunRoutes() {
 	answer(a, route{pattern: "GET /v1/runs", id: "listRuns", summary: "List runs, newest first", role: spec.RoleViewer},
 		func(c *call, in *listRunsInput) (spec.Page[spec.RunStatus], error) {
 			filter := fsm.RunFilter{State: in.State, Workflow: in.Workflow, Schedule: in.Schedule, CorrelationID: in.CorrelationID}
-			return list(c, func(s *fsm.State) (spec.Page[spec.RunStatus], error) { return s.Runs(c.tenant, filter, in.paging()) })
+			return list(c, func(r reader) (spec.Page[spec.RunStatus], error) { return r.runs.Runs(c.tenant, filter, in.paging()) })
 		})
 	answer(a, route{pattern: "GET /v1/runs/{run}", id: "getRun", summary: "Read a run, or wait for it", role: spec.RoleViewer, jobs: true}, getRun)
 	perform(a, route{pattern: "DELETE /v1/runs/{run}", id: "deleteRun", summary: "Delete a run that has ended", role: spec.RoleOperator},
@@ -67,23 +67,23 @@ func getRun(c *call, in *getRunInput) (spec.RunStatus, error) {
 			return spec.RunStatus{}, invalid("after is a run's revision, not %q", in.After)
 		}
 	}
-	done := func(s *fsm.State) bool {
-		revision, state, exists := s.RunRevision(c.tenant, in.Run)
+	done := func(runs runReader) bool {
+		revision, state, exists := runs.RunRevision(c.tenant, in.Run)
 		if in.After != "" {
 			return !exists || revision > after
 		}
 		return !exists || state.Ended()
 	}
-	state, err := c.stateWhen(wait, done)
+	r, err := c.readerWhen(wait, done)
 	if err != nil {
 		return spec.RunStatus{}, err
 	}
-	run, err := state.Run(c.tenant, in.Run)
+	run, err := r.runs.Run(c.tenant, in.Run)
 	if err != nil || in.Jobs == 0 {
 		return run, err
 	}
-	jobs, err := state.Jobs(c.tenant, fsm.JobFilter{Run: in.Run}, fsm.Paging{Limit: in.Jobs})
-	c.present(state, jobs.Items)
+	jobs, err := r.runs.Jobs(c.tenant, fsm.JobFilter{Run: in.Run}, fsm.Paging{Limit: in.Jobs})
+	c.present(r, jobs.Items)
 	run.Jobs, run.Next = jobs.Items, jobs.Next
 	return run, err
 }
@@ -102,13 +102,4 @@ func (c *call) decide(run, job string, approve bool) (spec.Change, error) {
 		return spec.Change{}, spec.Errorf(spec.CodeTooLarge, "the comment is over the limit of %d KiB", maxCommentBytes>>10)
 	}
 	return c.change(&fsm.Decide{Run: run, Job: job, Approve: approve, Comment: decision.Comment})
-}
-
-// list is read for a page, whose items are never null.
-func list[T any](c *call, view func(*fsm.State) (spec.Page[T], error)) (spec.Page[T], error) {
-	page, err := read(c, view)
-	if page.Items == nil {
-		page.Items = []T{}
-	}
-	return page, err
 }

@@ -22,7 +22,7 @@ type upcomingInput struct {
 func (a *API) addScheduleRoutes() {
 	answer(a, route{pattern: "GET /v1/schedules", id: "listSchedules", summary: "List schedules", role: spec.RoleViewer},
 		func(c *call, in *pageInput) (spec.Page[spec.ScheduleStatus], error) {
-			return list(c, func(s *fsm.State) (spec.Page[spec.ScheduleStatus], error) { return s.Schedules(c.tenant, in.paging()) })
+			return list(c, func(r reader) (spec.Page[spec.ScheduleStatus], error) { return r.live.Schedules(c.tenant, in.paging()) })
 		})
 	answer(a, route{pattern: "GET /v1/schedules/{name}", id: "getSchedule", summary: "Read a schedule", role: spec.RoleViewer},
 		func(c *call, in *nameInput) (spec.ScheduleStatus, error) { return c.schedule(in.Name) })
@@ -43,13 +43,13 @@ func (a *API) addScheduleRoutes() {
 		role: spec.RoleOperator, body: reflect.TypeFor[spec.Backfill]()}, backfill)
 	answer(a, route{pattern: "GET /v1/schedules/{name}/firings", id: "listFirings", summary: "List a schedule's firings, newest first", role: spec.RoleViewer},
 		func(c *call, in *listFiringsInput) (spec.Page[spec.Firing], error) {
-			return list(c, func(s *fsm.State) (spec.Page[spec.Firing], error) { return s.Firings(c.tenant, in.Name, in.paging()) })
+			return list(c, func(r reader) (spec.Page[spec.Firing], error) { return r.runs.Firings(c.tenant, in.Name, in.paging()) })
 		})
 	answer(a, route{pattern: "GET /v1/schedules/{name}/upcoming", id: "listUpcoming", summary: "List a schedule's next occurrences", role: spec.RoleViewer}, upcoming)
 }
 
 func (c *call) schedule(name string) (spec.ScheduleStatus, error) {
-	return read(c, func(s *fsm.State) (spec.ScheduleStatus, error) { return s.Schedule(c.tenant, name) })
+	return read(c, func(r reader) (spec.ScheduleStatus, error) { return r.live.Schedule(c.tenant, name) })
 }
 
 // pause logs who asked, which the state has no place for.

@@ -14,7 +14,7 @@ import (
 func (a *API) addSecretRoutes() {
 	answer(a, route{pattern: "GET /v1/secrets", id: "listSecrets", summary: "List the names of secrets", role: spec.RoleViewer},
 		func(c *call, in *pageInput) (spec.Page[spec.SecretStatus], error) {
-			return list(c, func(s *fsm.State) (spec.Page[spec.SecretStatus], error) { return s.Secrets(c.tenant, in.paging()) })
+			return list(c, func(r reader) (spec.Page[spec.SecretStatus], error) { return r.live.Secrets(c.tenant, in.paging()) })
 		})
 	perform(a, route{pattern: "PUT /v1/secrets/{name}", id: "putSecret", summary: "Set a secret",
 		role: spec.RoleOperator, body: reflect.TypeFor[spec.SecretWrite]()}, putSecret)
@@ -47,8 +47,8 @@ func putSecret(c *call, in *nameInput) error {
 }
 
 func listConnections(c *call, in *pageInput) (spec.Page[spec.ConnectionStatus], error) {
-	page, err := list(c, func(s *fsm.State) (spec.Page[spec.ConnectionStatus], error) {
-		return s.Connections(c.caller.tenant, in.paging())
+	page, err := list(c, func(r reader) (spec.Page[spec.ConnectionStatus], error) {
+		return r.live.Connections(c.caller.tenant, in.paging())
 	})
 	if c.caller.tenant != "" {
 		// Who else has the grant is not this tenant's business.

@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
 )
@@ -32,10 +31,10 @@ func readServiceLog(c *call, in *serviceLogInput) error {
 		return invalid("give attempt or fence, not both")
 	}
 	deadline := time.Now().Add(min(wait, maxLogWait))
-	state, err := c.state()
+	r, err := c.reader()
 	for err == nil {
 		var next logStep
-		if next, err = c.readReplica(state, in, max(time.Until(deadline), 0)); err != nil {
+		if next, err = c.readReplica(r, in, max(time.Until(deadline), 0)); err != nil {
 			break
 		}
 		if next.pause == 0 {
@@ -43,13 +42,13 @@ func readServiceLog(c *call, in *serviceLogInput) error {
 			c.sendChunk(next.attempt.Number, next.chunk)
 			return nil
 		}
-		state, err = c.await(next.pause, func(*fsm.State) bool { return false })
+		r, err = c.reread(next.pause, func(runReader) bool { return false })
 	}
 	return err
 }
 
-func (c *call) readReplica(state *fsm.State, in *serviceLogInput, wait time.Duration) (logStep, error) {
-	attempts, err := state.ReplicaAttempts(c.tenant, in.Name, in.Replica)
+func (c *call) readReplica(r reader, in *serviceLogInput, wait time.Duration) (logStep, error) {
+	attempts, err := r.runs.ReplicaAttempts(c.tenant, in.Name, in.Replica)
 	if err != nil {
 		return logStep{}, err
 	}
@@ -69,5 +68,5 @@ func (c *call) readReplica(state *fsm.State, in *serviceLogInput, wait time.Dura
 	if fence == 0 || fence == attempts[at].Fence {
 		request.Offset, request.Lines = in.Offset, in.Tail
 	}
-	return c.readAttempt(state, attempts[at], request)
+	return c.readAttempt(r, attempts[at], request)
 }

@@ -25,11 +25,11 @@ type conditionalKeyInput struct {
 func (a *API) addStoreRoutes() {
 	answer(a, route{pattern: "GET /v1/kv", id: "listValues", summary: "List the tenant's store", role: spec.RoleViewer, jobs: true},
 		func(c *call, in *listValuesInput) (spec.Page[spec.Value], error) {
-			return list(c, func(s *fsm.State) (spec.Page[spec.Value], error) { return s.Values(c.tenant, in.Prefix, in.paging()) })
+			return list(c, func(r reader) (spec.Page[spec.Value], error) { return r.live.Values(c.tenant, in.Prefix, in.paging()) })
 		})
 	answer(a, route{pattern: "GET /v1/kv/{key}", id: "getValue", summary: "Read a value", role: spec.RoleViewer, jobs: true},
 		func(c *call, in *keyInput) (spec.Value, error) {
-			return read(c, func(s *fsm.State) (spec.Value, error) { return s.Value(c.tenant, in.Key) })
+			return read(c, func(r reader) (spec.Value, error) { return r.live.Value(c.tenant, in.Key) })
 		})
 	answer(a, route{pattern: "PUT /v1/kv/{key}", id: "putValue", summary: "Set a value",
 		role: spec.RoleOperator, jobs: true, body: reflect.TypeFor[spec.ValueWrite]()}, putValue)

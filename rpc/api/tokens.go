@@ -14,7 +14,7 @@ import (
 func (a *API) addTokenRoutes() {
 	answer(a, route{pattern: "GET /v1/tokens", id: "listTokens", summary: "List tokens", role: spec.RoleAdmin},
 		func(c *call, in *pageInput) (spec.Page[spec.TokenStatus], error) {
-			return list(c, func(s *fsm.State) (spec.Page[spec.TokenStatus], error) { return s.Tokens(in.paging()) })
+			return list(c, func(r reader) (spec.Page[spec.TokenStatus], error) { return r.live.Tokens(in.paging()) })
 		})
 	answer(a, route{pattern: "POST /v1/tokens", id: "createToken", summary: "Create a token, which is shown this once",
 		role: spec.RoleAdmin, body: reflect.TypeFor[spec.TokenRequest]()}, createToken)

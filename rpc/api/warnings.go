@@ -19,7 +19,7 @@ func (c *call) scriptWarnings(s spec.Submission) []spec.Problem {
 	if s.Bundle == "" || c.caller.role == spec.RoleViewer {
 		return nil
 	}
-	archive, ok := c.api.node.Stale().StoredBundle(c.tenant, s.Bundle)
+	archive, ok := c.api.staleReader().live.StoredBundle(c.tenant, s.Bundle)
 	if !ok {
 		return nil
 	}
@@ -29,7 +29,7 @@ func (c *call) scriptWarnings(s spec.Submission) []spec.Problem {
 // pauseWarnings says so if a schedule exists, and will not be paused or active
 // as its new definition has it.
 func (c *call) pauseWarnings(definition spec.Schedule) []spec.Problem {
-	stored, err := c.api.node.Stale().Schedule(c.tenant, definition.Name)
+	stored, err := c.api.staleReader().live.Schedule(c.tenant, definition.Name)
 	if err != nil || stored.Paused == definition.Paused {
 		return nil
 	}
@@ -42,13 +42,13 @@ func (c *call) pauseWarnings(definition spec.Schedule) []spec.Problem {
 
 // retry also says what the jobs will not find as their author may expect.
 func (c *call) retry(op *fsm.Retry) (spec.Change, error) {
-	before := c.api.node.Stale()
+	before := c.api.staleReader()
 	change, err := c.change(op)
 	if err != nil {
 		return change, err
 	}
-	if run, err := before.Run(c.tenant, op.Run); err == nil {
-		stored, _ := before.Workflow(c.tenant, run.Workflow) // it may have been deleted
+	if run, err := before.runs.Run(c.tenant, op.Run); err == nil {
+		stored, _ := before.live.Workflow(c.tenant, run.Workflow) // it may have been deleted
 		change.Warning = retryWarning(run, stored, change.Jobs, time.Now())
 	}
 	return change, nil

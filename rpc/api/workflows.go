@@ -8,11 +8,11 @@ import (
 func (a *API) addWorkflowRoutes() {
 	answer(a, route{pattern: "GET /v1/workflows", id: "listWorkflows", summary: "List named workflows", role: spec.RoleViewer},
 		func(c *call, in *pageInput) (spec.Page[spec.WorkflowStatus], error) {
-			return list(c, func(s *fsm.State) (spec.Page[spec.WorkflowStatus], error) { return s.Workflows(c.tenant, in.paging()) })
+			return list(c, func(r reader) (spec.Page[spec.WorkflowStatus], error) { return r.live.Workflows(c.tenant, in.paging()) })
 		})
 	answer(a, route{pattern: "GET /v1/workflows/{name}", id: "getWorkflow", summary: "Read a workflow and its definition", role: spec.RoleViewer},
 		func(c *call, in *nameInput) (spec.WorkflowStatus, error) {
-			return read(c, func(s *fsm.State) (spec.WorkflowStatus, error) { return s.Workflow(c.tenant, in.Name) })
+			return read(c, func(r reader) (spec.WorkflowStatus, error) { return r.live.Workflow(c.tenant, in.Name) })
 		})
 	answer(a, route{pattern: "PUT /v1/workflows/{name}", id: "putWorkflow", summary: "Create or replace a workflow",
 		role: spec.RoleOperator, body: submissionType}, putWorkflow)

@@ -1,0 +1,86 @@
+package api
+
+import (
+	"time"
+
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/spec"
+)
+
+// runReader is every read that the API makes of runs and their jobs. Handlers
+// know no other way to them, so where a run is kept is newReader's business.
+type runReader interface {
+	Run(tenant, id string) (spec.RunStatus, error)
+	// RunRevision must be cheap: a wait calls it under the state's lock.
+	RunRevision(tenant, id string) (revision uint64, state spec.RunState, exists bool)
+	Runs(tenant string, filter fsm.RunFilter, paging fsm.Paging) (spec.Page[spec.RunStatus], error)
+	RunSecrets(tenant, id string) []fsm.SealedSecret
+	Job(tenant, run, id string) (spec.JobStatus, error)
+	Jobs(tenant string, filter fsm.JobFilter, paging fsm.Paging) (spec.Page[spec.JobStatus], error)
+	ServiceAttempt(tenant, run, job string, number int) (spec.Attempt, bool)
+	ReplicaAttempts(tenant, service string, index int) ([]spec.Attempt, error)
+	Firings(tenant, schedule string, paging fsm.Paging) (spec.Page[spec.Firing], error)
+	Summary(tenant string) spec.Summary
+}
+
+// reader is what a handler answers from: the cluster as of one log entry.
+type reader struct {
+	runs runReader
+	// live is for all that is not a run or a job: workers, workflows, schedules,
+	// secrets, tokens and the store.
+	live *fsm.State
+}
+
+// newReader is the one place that turns a state into what handlers read.
+func (*API) newReader(state *fsm.State) reader {
+	return reader{runs: state, live: state}
+}
+
+// staleReader reads this server's replica, without a barrier.
+func (a *API) staleReader() reader { return a.newReader(a.node.Stale()) }
+
+// reader returns what to answer the call from.
+func (c *call) reader() (reader, error) { return c.readerOf(c.state()) }
+
+// readerWhen is reader, once done holds or wait has passed. The entry that ends
+// a wait usually does a barrier's work, and then the read costs no commit.
+func (c *call) readerWhen(wait time.Duration, done func(runReader) bool) (reader, error) {
+	if wait > 0 {
+		confirms := c.api.node.Mark()
+		if state, err := c.await(wait, done); err != nil || confirms(state) {
+			return c.readerOf(state, err)
+		}
+	}
+	return c.reader()
+}
+
+// reread is readerWhen for a call that has passed a barrier already.
+func (c *call) reread(wait time.Duration, done func(runReader) bool) (reader, error) {
+	return c.readerOf(c.await(wait, done))
+}
+
+func (c *call) readerOf(state *fsm.State, err error) (reader, error) {
+	if err != nil {
+		return reader{}, err
+	}
+	return c.api.newReader(state), nil
+}
+
+// read answers with one view.
+func read[T any](c *call, view func(reader) (T, error)) (T, error) {
+	r, err := c.reader()
+	if err != nil {
+		var none T
+		return none, err
+	}
+	return view(r)
+}
+
+// list is read for a page, whose items are never null.
+func list[T any](c *call, view func(reader) (spec.Page[T], error)) (spec.Page[T], error) {
+	page, err := read(c, view)
+	if page.Items == nil {
+		page.Items = []T{}
+	}
+	return page, err
+}
