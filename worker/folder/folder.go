@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -10,15 +11,15 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
-	"golang.org/x/sys/unix"
 )
 
 // format is the version of the identity file and of the folder's layout.
 const format = 1
 
-// lockPatience covers a predecessor that was killed but is not yet gone.
-const lockPatience = 500 * time.Millisecond
+// lockTimeout covers a predecessor that was killed but is not yet gone.
+const lockTimeout = 500 * time.Millisecond
 
 // Folder is a data folder that this process has to itself.
 type Folder struct {
@@ -29,7 +30,7 @@ type Folder struct {
 	// Boot counts the times that it has been opened, from 1.
 	Boot uint64
 
-	lock *os.File
+	lock *flock.Flock
 }
 
 type identity struct {
@@ -62,21 +63,26 @@ func Open(path string) (*Folder, error) {
 // Close unlocks the folder.
 func (f *Folder) Close() error { return f.lock.Close() }
 
-func acquire(path string) (*os.File, error) {
-	lock, err := os.OpenFile(filepath.Join(path, "worker.lock"), os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
+// acquire takes flock(2) on worker.lock, as every release must in order to keep the others out.
+func acquire(path string) (*flock.Flock, error) {
+	// NFS gives an exclusive lock only on a file that is open for writing.
+	lock := flock.New(filepath.Join(path, "worker.lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR))
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
+	defer cancel()
+	locked, err := lock.TryLockContext(ctx, 10*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
+		// A process that stalled may have used up the time without a single try.
+		locked, err = lock.TryLock()
+	}
+	switch _, namesFile := errors.AsType[*fs.PathError](err); {
+	case namesFile:
 		return nil, fmt.Errorf("lock data folder: %w", err)
+	case err != nil:
+		return nil, fmt.Errorf("lock data folder %s: %w", path, err)
+	case !locked:
+		return nil, fmt.Errorf("data folder %s is in use by another worker; give each its own --data-dir", path)
 	}
-	for limit := time.Now().Add(lockPatience); ; time.Sleep(10 * time.Millisecond) {
-		switch err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); {
-		case err == nil:
-			return lock, nil
-		case !errors.Is(err, unix.EWOULDBLOCK):
-			return nil, errors.Join(fmt.Errorf("lock data folder %s: %w", path, err), lock.Close())
-		case time.Now().After(limit):
-			return nil, errors.Join(fmt.Errorf("data folder %s is in use by another worker; give each its own --data-dir", path), lock.Close())
-		}
-	}
+	return lock, nil
 }
 
 func countBoot(file string) (identity, error) {
