@@ -23,27 +23,29 @@ type load struct{ jobs, hops, singles int }
 // idlePause lets a system fall quiet between two samples of latency, as in titan bench.
 const idlePause = 20 * time.Millisecond
 
-// standing is what has been measured of one system.
-type standing struct {
+// figures are what has been measured of one system.
+type figures struct {
 	perSecond, hop, latency samples
 	// The rest explains the figures, for the systems that have it.
 	commitsPerHop, process, commit samples
 }
 
-type contender struct {
+// subject is a system, in one configuration, that compare measures.
+type subject struct {
 	system, name string
 	load         load
-	measure      func(context.Context, load, *standing) error
-	standing
-	absent error
+	measure      func(context.Context, load, *figures) error
+	figures
+	// err is why it could not be measured.
+	err error
 }
 
-func (r *runner) contenders() ([]*contender, error) {
-	onRiver := func(mode river.Mode) func(context.Context, load, *standing) error {
+func (r *runner) subjects() ([]*subject, error) {
+	onRiver := func(mode river.Mode) func(context.Context, load, *figures) error {
 		return measurePeer(func(ctx context.Context) (peer, error) { return river.Start(ctx, r.program, slots, mode) })
 	}
 	onTemporal := measurePeer(func(ctx context.Context) (peer, error) { return temporal.Start(ctx, r.temporal, r.program, slots) })
-	all := []*contender{
+	all := []*subject{
 		{system: "titan", name: "Titan, three servers", load: load{10_000, 1000, 50}, measure: r.measureTitan},
 		{system: "limit", name: "Limit: os/exec and bare Raft", load: load{10_000, 1000, 0}, measure: r.measureLimit},
 		{system: "river", name: "River, batched completions", load: load{10_000, 400, 20}, measure: onRiver(river.Batched)},
@@ -51,42 +53,42 @@ func (r *runner) contenders() ([]*contender, error) {
 		{system: "temporal", name: "Temporal dev server", load: load{1500, 200, 30}, measure: onTemporal},
 	}
 	for _, system := range r.systems {
-		if !slices.ContainsFunc(all, func(c *contender) bool { return c.system == system }) {
+		if !slices.ContainsFunc(all, func(c *subject) bool { return c.system == system }) {
 			return nil, fmt.Errorf("there is no system %q", system)
 		}
 	}
-	return slices.DeleteFunc(all, func(c *contender) bool { return !slices.Contains(r.systems, c.system) }), nil
+	return slices.DeleteFunc(all, func(c *subject) bool { return !slices.Contains(r.systems, c.system) }), nil
 }
 
-// compare takes the systems in turn in each round, so that a slow spell of the
+// compare takes the systems in turn in each round, so that a slow period of the
 // machine falls on all of them.
 func (r *runner) compare(ctx context.Context) error {
-	contenders, err := r.contenders()
+	subjects, err := r.subjects()
 	if err != nil {
 		return err
 	}
 	var failures []error
 	for round := range r.rounds {
-		for _, c := range contenders {
-			if c.absent != nil || ctx.Err() != nil {
+		for _, c := range subjects {
+			if c.err != nil || ctx.Err() != nil {
 				continue
 			}
 			fmt.Fprintf(os.Stderr, "round %d of %d: %s\n", round+1, r.rounds, c.name)
-			c.absent = c.measure(ctx, load{r.size(c.load.jobs), r.size(c.load.hops), r.size(c.load.singles)}, &c.standing)
-			if c.absent != nil && !errors.Is(c.absent, child.ErrNotInstalled) {
-				failures = append(failures, fmt.Errorf("%s: %w", c.name, c.absent))
+			c.err = c.measure(ctx, load{r.size(c.load.jobs), r.size(c.load.hops), r.size(c.load.singles)}, &c.figures)
+			if c.err != nil && !errors.Is(c.err, child.ErrNotInstalled) {
+				failures = append(failures, fmt.Errorf("%s: %w", c.name, c.err))
 			}
 		}
 	}
-	return errors.Join(printStandings(contenders), errors.Join(failures...), ctx.Err())
+	return errors.Join(printComparison(subjects), errors.Join(failures...), ctx.Err())
 }
 
-func printStandings(contenders []*contender) error {
-	var measured []*contender
-	for _, c := range contenders {
-		if errors.Is(c.absent, child.ErrNotInstalled) {
-			fmt.Printf("%s: not measured: %v\n", c.name, c.absent)
-		} else if c.absent == nil && len(c.latency) > 0 {
+func printComparison(subjects []*subject) error {
+	var measured []*subject
+	for _, c := range subjects {
+		if errors.Is(c.err, child.ErrNotInstalled) {
+			fmt.Printf("%s: not measured: %v\n", c.name, c.err)
+		} else if c.err == nil && len(c.latency) > 0 {
 			measured = append(measured, c)
 		}
 	}
@@ -114,7 +116,7 @@ func printStandings(contenders []*contender) error {
 	return err
 }
 
-func (r *runner) measureTitan(ctx context.Context, l load, s *standing) error {
+func (r *runner) measureTitan(ctx context.Context, l load, s *figures) error {
 	return r.withCluster(ctx, slots, func(c *titan.Cluster) (err error) {
 		bench := func(scenario string, jobs int) (figures map[string]float64) {
 			if err == nil {
@@ -136,7 +138,7 @@ func (r *runner) measureTitan(ctx context.Context, l load, s *standing) error {
 
 // measureLimit adds up the least that each figure could be. A hop is a process
 // and the commit of its end; a lone job needs a commit for its start too.
-func (r *runner) measureLimit(ctx context.Context, l load, s *standing) error {
+func (r *runner) measureLimit(ctx context.Context, l load, s *figures) error {
 	together, err := limit.Exec(ctx, r.program, l.jobs, slots)
 	if err != nil {
 		return err
@@ -159,8 +161,8 @@ type peer interface {
 	Close()
 }
 
-func measurePeer(start func(context.Context) (peer, error)) func(context.Context, load, *standing) error {
-	return func(ctx context.Context, l load, s *standing) error {
+func measurePeer(start func(context.Context) (peer, error)) func(context.Context, load, *figures) error {
+	return func(ctx context.Context, l load, s *figures) error {
 		p, err := start(ctx)
 		if err != nil {
 			return err

@@ -43,7 +43,7 @@ func (r *runner) failover(ctx context.Context) error {
 			return err
 		}
 		outages = append(outages, milliseconds(time.Since(start)))
-		if err := c.Revive(ctx, leader); err != nil {
+		if err := c.Restart(ctx, leader); err != nil {
 			return err
 		}
 	}

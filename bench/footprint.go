@@ -13,40 +13,40 @@ import (
 
 const residentBytes = "process_resident_memory_bytes"
 
-// rest is what the costliest server uses while nothing is asked of it.
-type rest struct{ mebibytes, percentOfCore float64 }
+// idleUsage is what the costliest server uses while nothing is asked of it.
+type idleUsage struct{ mebibytes, percentOfCore float64 }
 
-func (r *runner) watchRest(ctx context.Context, c *titan.Cluster) (rest, error) {
+func (r *runner) measureIdle(ctx context.Context, c *titan.Cluster) (idleUsage, error) {
 	const cpuSeconds = "process_cpu_seconds_total"
 	if err := pause(ctx, r.idleFor/5); err != nil {
-		return rest{}, err
+		return idleUsage{}, err
 	}
 	before, err := c.Sample(ctx, cpuSeconds)
 	if err != nil {
-		return rest{}, err
+		return idleUsage{}, err
 	}
 	start := time.Now()
 	if err := pause(ctx, r.idleFor); err != nil {
-		return rest{}, err
+		return idleUsage{}, err
 	}
 	after, err := c.Sample(ctx, cpuSeconds, residentBytes)
 	if err != nil {
-		return rest{}, err
+		return idleUsage{}, err
 	}
-	used := rest{mebibytes: slices.Max(after[1]) / mebibyte}
+	used := idleUsage{mebibytes: slices.Max(after[1]) / mebibyte}
 	for server, seconds := range after[0] {
 		used.percentOfCore = max(used.percentOfCore, 100*(seconds-before[0][server])/time.Since(start).Seconds())
 	}
 	return used, nil
 }
 
-func (r rest) String() string {
+func (r idleUsage) String() string {
 	return fmt.Sprintf("at most %s MiB resident and %s%% of a core on a server", number(r.mebibytes), number(r.percentOfCore))
 }
 
 func (r *runner) idle(ctx context.Context) error {
 	return r.withCluster(ctx, slots, func(c *titan.Cluster) error {
-		used, err := r.watchRest(ctx, c)
+		used, err := r.measureIdle(ctx, c)
 		if err == nil {
 			fmt.Printf("over %s, with one worker connected: %s\n", r.idleFor, used)
 		}

@@ -24,9 +24,9 @@ import (
 const (
 	// slots is how many jobs run at once, on every system.
 	slots = 16
-	// patience bounds a round of a scenario, beyond the time it is meant to take.
-	patience = 5 * time.Minute
-	mebibyte = 1 << 20
+	// roundTimeout bounds a round of a scenario, beyond the time it is meant to take.
+	roundTimeout = 5 * time.Minute
+	mebibyte     = 1 << 20
 )
 
 // runner holds the settings of one invocation.
@@ -94,7 +94,7 @@ func run(ctx context.Context) (err error) {
 		fmt.Printf("\n== %s: %s\n", s.name, s.about)
 		start := time.Now()
 		r.elections = 0
-		limited, cancel := context.WithTimeout(ctx, time.Duration(r.rounds)*patience+r.soakFor+r.idleFor)
+		limited, cancel := context.WithTimeout(ctx, time.Duration(r.rounds)*roundTimeout+r.soakFor+r.idleFor)
 		err := s.run(r, limited)
 		cancel()
 		switch {

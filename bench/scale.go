@@ -54,11 +54,11 @@ func (r *runner) simulated(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			crowd, err := noOpRate(ctx, c, jobs, many, 1)
+			rate, err := noOpRate(ctx, c, jobs, many, 1)
 			if err != nil {
 				return err
 			}
-			onFew, onMany = append(onFew, few), append(onMany, crowd)
+			onFew, onMany = append(onFew, few), append(onMany, rate)
 		}
 		t := newTable("workers", "slots each", "jobs", "jobs/s", "ratio")
 		t.row(fewWorkers, fewWorkersSlots, jobs, onFew, 1)

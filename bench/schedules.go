@@ -46,7 +46,7 @@ func (r *runner) schedules(ctx context.Context) error {
 		if _, err := c.Client.ApplyWorkflow(ctx, w.Name, spec.Submission{Workflow: w}); err != nil {
 			return err
 		}
-		without, err := r.watchRest(ctx, c)
+		without, err := r.measureIdle(ctx, c)
 		if err != nil {
 			return err
 		}
@@ -55,7 +55,7 @@ func (r *runner) schedules(ctx context.Context) error {
 			return err
 		}
 		applying := time.Since(start)
-		with, err := r.watchRest(ctx, c)
+		with, err := r.measureIdle(ctx, c)
 		if err != nil {
 			return err
 		}

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	startPatience = time.Minute
-	stopPatience  = 10 * time.Second
-	tailBytes     = 2000
+	startTimeout = time.Minute
+	stopTimeout  = 10 * time.Second
+	tailBytes    = 2000
 )
 
 // ErrNotInstalled is in the error for a peer whose program cannot be found.
@@ -53,7 +53,7 @@ func Start(cmd *exec.Cmd, log string) (*Process, error) {
 
 // Await waits until ready returns nil. It gives up if the process exits.
 func (p *Process) Await(ctx context.Context, ready func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, startPatience)
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	for {
 		err := ready(ctx)
@@ -81,7 +81,7 @@ func (p *Process) Stop(signal os.Signal) {
 	_ = p.cmd.Process.Signal(signal) // it may have exited
 	select {
 	case <-p.exited:
-	case <-time.After(stopPatience):
+	case <-time.After(stopTimeout):
 		_ = p.cmd.Process.Kill()
 		<-p.exited
 	}

@@ -126,8 +126,8 @@ func (c *Cluster) await(ctx context.Context, p *child.Process, workers int) erro
 		if err != nil {
 			return err
 		}
-		unfit := func(s spec.ServerStatus) bool { return !s.Healthy || s.Role == "non-voter" }
-		if status.Leader == "" || len(status.Servers) < servers || slices.ContainsFunc(status.Servers, unfit) || len(status.Workers) < workers {
+		notReady := func(s spec.ServerStatus) bool { return !s.Healthy || s.Role == "non-voter" }
+		if status.Leader == "" || len(status.Servers) < servers || slices.ContainsFunc(status.Servers, notReady) || len(status.Workers) < workers {
 			return fmt.Errorf("the cluster is %+v", status)
 		}
 		return nil
@@ -148,8 +148,8 @@ func (c *Cluster) Leader(ctx context.Context) (int, error) {
 // Kill ends a server with SIGKILL.
 func (c *Cluster) Kill(i int) { c.servers[i].Stop(os.Kill) }
 
-// Revive starts a killed server, and waits until it has caught up.
-func (c *Cluster) Revive(ctx context.Context, i int) error {
+// Restart starts a killed server, and waits until it has caught up.
+func (c *Cluster) Restart(ctx context.Context, i int) error {
 	if err := c.startServer(i); err != nil {
 		return err
 	}
