@@ -27,12 +27,12 @@ import (
 type campaign struct {
 	seeds []uint64
 	// servers is the size of the cluster for even seeds and for odd ones.
-	servers              [2]int
-	duration, patience   time.Duration
-	election             time.Duration
-	parallel             int
-	faults               []string
-	out, binary, network string
+	servers                 [2]int
+	duration, settleTimeout time.Duration
+	election                time.Duration
+	parallel                int
+	faults                  []string
+	out, binary, network    string
 
 	scratch   string
 	isolation []string
@@ -128,7 +128,7 @@ func (c *campaign) prepare(ctx context.Context) error {
 func (c campaign) try(ctx context.Context, seed uint64, sum *totals) {
 	name := fmt.Sprint("seed-", seed)
 	t := trial{
-		Seed: seed, Servers: c.servers[seed%2], Duration: c.duration, Patience: c.patience, Election: c.election,
+		Seed: seed, Servers: c.servers[seed%2], Duration: c.duration, SettleTimeout: c.settleTimeout, Election: c.election,
 		Faults: c.faults, LeftOut: c.leftOut, Binary: c.binary, Isolated: c.isolation != nil, Disks: c.disks,
 		Dir: filepath.Join(c.scratch, name+"-data"), Out: filepath.Join(c.out, name),
 	}

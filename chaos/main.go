@@ -63,7 +63,7 @@ func parse(args []string) (c campaign, recheck string, err error) {
 	servers := flags.String("servers", "3", "3, 5, or 3,5 for three with odd seeds and five with even ones")
 	faults := flags.String("faults", "", "only these faults, with commas between, or none: "+strings.Join(nemesis.Names(), ", "))
 	flags.DurationVar(&c.duration, "duration", time.Minute, "how long each run injects faults")
-	flags.DurationVar(&c.patience, "patience", 3*time.Minute, "how long a healed cluster may take to finish its work")
+	flags.DurationVar(&c.settleTimeout, "settle-timeout", 3*time.Minute, "how long a healed cluster may take to finish its work")
 	flags.DurationVar(&c.election, "election-timeout", 250*time.Millisecond, "the servers' election timeout, by which most faults are timed")
 	flags.IntVar(&c.parallel, "parallel", 1, "how many seeds run at once")
 	flags.StringVar(&c.out, "out", "chaos-report", "the folder for reports")
@@ -80,8 +80,8 @@ func parse(args []string) (c campaign, recheck string, err error) {
 		err = fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	case c.servers[0] == 0:
 		err = fmt.Errorf("-servers is %q, and must be 3, 5 or 3,5", *servers)
-	case c.duration <= 0 || c.patience <= 0 || c.election <= 0 || c.parallel < 1:
-		err = errors.New("-duration, -patience, -election-timeout and -parallel must be positive")
+	case c.duration <= 0 || c.settleTimeout <= 0 || c.election <= 0 || c.parallel < 1:
+		err = errors.New("-duration, -settle-timeout, -election-timeout and -parallel must be positive")
 	case c.network != "auto" && c.network != "namespaces" && c.network != "loopback":
 		err = fmt.Errorf("-network is %q, and must be auto, namespaces or loopback", c.network)
 	default:

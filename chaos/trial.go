@@ -25,13 +25,13 @@ const trialArgument = "trial"
 // trial is the run of one seed: start, faults, healing and the gathering of
 // evidence. It passes no judgement.
 type trial struct {
-	Seed               uint64
-	Servers            int
-	Duration, Patience time.Duration
-	Election           time.Duration
-	Faults, LeftOut    []string
-	Binary             string
-	Isolated, Disks    bool
+	Seed                    uint64
+	Servers                 int
+	Duration, SettleTimeout time.Duration
+	Election                time.Duration
+	Faults, LeftOut         []string
+	Binary                  string
+	Isolated, Disks         bool
 	// Dir is for what is thrown away, and Out for what is kept.
 	Dir, Out string
 
@@ -109,7 +109,7 @@ func (t *trial) run(ctx context.Context, abort func(error)) error {
 	clients.Start(work, pace)
 	nemesis.Run(pace, nemesis.Config{Lab: t.lab, Recorder: t.recorder, Clients: clients, Seed: t.Seed, Faults: t.Faults})
 
-	limit := time.AfterFunc(t.Patience, stopWork)
+	limit := time.AfterFunc(t.SettleTimeout, stopWork)
 	t.note("the cluster to heal", t.heal(work))
 	clients.Wait()
 	t.note("the clients to finish", work.Err())
@@ -130,7 +130,7 @@ func (t *trial) run(ctx context.Context, abort func(error)) error {
 }
 
 func (t *trial) within(ctx context.Context, step func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, t.Patience)
+	ctx, cancel := context.WithTimeout(ctx, t.SettleTimeout)
 	defer cancel()
 	return step(ctx)
 }
@@ -138,7 +138,7 @@ func (t *trial) within(ctx context.Context, step func(context.Context) error) er
 // heal starts whatever is not running and waits for the cluster to be healthy.
 func (t *trial) heal(ctx context.Context) error {
 	return lab.Await(ctx, func() error {
-		for _, n := range slices.Concat(t.lab.Members(), t.lab.Workers) {
+		for _, n := range slices.Concat(t.lab.Voters(), t.lab.Workers) {
 			n.Start()
 		}
 		return t.lab.Healthy(ctx)

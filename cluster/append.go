@@ -24,7 +24,7 @@ func (n *Node) Append(ctx context.Context, data []byte) error {
 	data = bytes.Clone(data)
 	var future raft.ApplyFuture
 	if err := n.await(ctx, n.enqueue(func() raft.Future {
-		future = n.raft.Apply(data, n.config.patience())
+		future = n.raft.Apply(data, n.config.stallTimeout())
 		return future
 	})); err != nil {
 		return err
@@ -79,7 +79,7 @@ func (n *Node) await(ctx context.Context, future raft.Future) error {
 }
 
 func (n *Node) barrier(ctx context.Context) error {
-	return n.await(ctx, n.enqueue(func() raft.Future { return n.raft.Barrier(n.config.patience()) }))
+	return n.await(ctx, n.enqueue(func() raft.Future { return n.raft.Barrier(n.config.stallTimeout()) }))
 }
 
 // reads lets all who wait share one barrier.
@@ -112,7 +112,7 @@ func (n *Node) Read(ctx context.Context) (*fsm.State, error) {
 // Raft's last index would not do. It leaves out an entry that is being written,
 // and the followers may have answered that one long before.
 func (n *Node) Mark() (confirms func(*fsm.State) bool) {
-	t, last := n.leadership.view().tenure, n.proposed.Load()
+	t, last := n.leadership.view().leading, n.proposed.Load()
 	return func(s *fsm.State) bool { return t != nil && s.Index() > last && n.leads(t.term) }
 }
 
@@ -120,7 +120,7 @@ func (n *Node) Mark() (confirms func(*fsm.State) bool) {
 // be cheaper, but does not wait for the state machine, and counts answers to
 // heartbeats that were sent before it.
 func (n *Node) confirm(ctx context.Context) error {
-	if n.leadership.view().tenure == nil {
+	if n.leadership.view().leading == nil {
 		return errNotLeader
 	}
 	r := &n.reads
@@ -153,7 +153,7 @@ func (n *Node) issueRounds() {
 			return
 		}
 		issued.err = errNotLeader
-		if t := n.leadership.view().tenure; t != nil {
+		if t := n.leadership.view().leading; t != nil {
 			issued.err = n.barrier(t.ctx)
 		}
 		close(issued.done)

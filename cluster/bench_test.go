@@ -107,18 +107,18 @@ func (c *counter) Apply(entry *raft.Log) any {
 
 // startStock starts three servers of Raft as it comes, with Titan's election timeout.
 func startStock(b *testing.B, commitTimeout time.Duration) (leader *raft.Raft, follower *counter) {
-	var members raft.Configuration
+	var configuration raft.Configuration
 	var transports []*raft.NetworkTransport
 	for i := range 3 {
 		transport, err := raft.NewTCPTransport("127.0.0.1:0", nil, 3, time.Second, io.Discard)
 		must(b, err)
 		transports = append(transports, transport)
-		members.Servers = append(members.Servers, raft.Server{ID: raft.ServerID(strconv.Itoa(i)), Address: transport.LocalAddr()})
+		configuration.Servers = append(configuration.Servers, raft.Server{ID: raft.ServerID(strconv.Itoa(i)), Address: transport.LocalAddr()})
 	}
 	servers := map[*raft.Raft]*counter{}
 	for i, transport := range transports {
 		config, logs, machine := raft.DefaultConfig(), raft.NewInmemStore(), &counter{}
-		config.LocalID, config.Logger, config.CommitTimeout = members.Servers[i].ID, hclog.NewNullLogger(), commitTimeout
+		config.LocalID, config.Logger, config.CommitTimeout = configuration.Servers[i].ID, hclog.NewNullLogger(), commitTimeout
 		config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = DefaultElectionTimeout, DefaultElectionTimeout, DefaultElectionTimeout
 		server, err := raft.NewRaft(config, machine, logs, logs, raft.NewDiscardSnapshotStore(), transport)
 		must(b, err)
@@ -126,7 +126,7 @@ func startStock(b *testing.B, commitTimeout time.Duration) (leader *raft.Raft, f
 			must(b, server.Shutdown().Error())
 			transport.CloseStreams()
 		})
-		must(b, server.BootstrapCluster(members).Error())
+		must(b, server.BootstrapCluster(configuration).Error())
 		servers[server] = machine
 	}
 	until(b, "there is a leader", func() bool {

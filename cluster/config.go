@@ -83,9 +83,9 @@ func (c *Config) complete() error {
 	return spec.CheckName("server", c.Name)
 }
 
-// patience is how long a disk or a follower may be silent and still count as
+// stallTimeout is how long a disk or a follower may be silent and still count as
 // working. It is longer than an election, which a busy machine can cause.
-func (c *Config) patience() time.Duration { return max(2*time.Second, 4*c.ElectionTimeout) }
+func (c *Config) stallTimeout() time.Duration { return max(2*time.Second, 4*c.ElectionTimeout) }
 
 // beatsOften reports whether heartbeats alone tell followers of a commit within MaxCommitLag.
 func (c *Config) beatsOften() bool { return c.ElectionTimeout <= MaxCommitLag }

@@ -40,8 +40,8 @@ var errRefused = errors.New("refused")
 type greeting struct {
 	Version int    `json:"version"`
 	Cluster string `json:"cluster,omitempty"`
-	From    member `json:"from"`
-	// To is the id of the server that is meant. Only Raft insists on one.
+	From    peer   `json:"from"`
+	// To is the id of the server that is meant. Only Raft requires one.
 	To      string `json:"to,omitempty"`
 	Release string `json:"release"`
 	// Format is the newest state machine format that the server supports.
@@ -97,24 +97,24 @@ func (n *Node) greet(conn net.Conn, to string) error {
 	return nil
 }
 
-// reach connects to a server wherever it now is.
-func (n *Node) reach(ctx context.Context, m member, kind byte) (net.Conn, error) {
+// dialPeer connects to a server wherever it now is.
+func (n *Node) dialPeer(ctx context.Context, p peer, kind byte) (net.Conn, error) {
 	var first error
-	for _, address := range n.places(m) {
-		conn, err := n.connect(ctx, address, kind, m.ID)
+	for _, address := range n.addressesOf(p) {
+		conn, err := n.connect(ctx, address, kind, p.ID)
 		if err == nil {
 			return conn, nil
 		}
 		first = cmp.Or(first, err)
 	}
-	return nil, cmp.Or(first, fmt.Errorf("no address is known for server %s", m.Name))
+	return nil, cmp.Or(first, fmt.Errorf("no address is known for server %s", p.Name))
 }
 
 func (n *Node) routes() map[byte]port.Route {
 	greeted := func(kind byte, serve func(net.Conn, greeting)) port.Route {
 		return port.Route{Serve: func(conn net.Conn) {
-			if peer, err := n.welcome(conn, kind); err == nil {
-				serve(conn, peer)
+			if caller, err := n.answerGreeting(conn, kind); err == nil {
+				serve(conn, caller)
 			} else {
 				n.logger.Debug("refused a server", "from", conn.RemoteAddr().String(), "error", err)
 				_ = conn.Close()
@@ -132,41 +132,41 @@ func (n *Node) routes() map[byte]port.Route {
 	}
 }
 
-func (n *Node) welcome(conn net.Conn, kind byte) (greeting, error) {
+func (n *Node) answerGreeting(conn net.Conn, kind byte) (greeting, error) {
 	_ = conn.SetDeadline(time.Now().Add(greetTimeout))
-	var peer greeting
-	if err := readFrame(conn, &peer); err != nil {
-		return peer, err
+	var caller greeting
+	if err := readFrame(conn, &caller); err != nil {
+		return caller, err
 	}
-	refusal := n.vet(peer, kind)
-	answer := n.greeting(peer.From.ID)
+	refusal := n.checkGreeting(caller, kind)
+	answer := n.greeting(caller.From.ID)
 	if refusal != nil {
 		answer.Refusal = refusal.Error()
 	} else {
-		n.directory.record(peer)
+		n.directory.record(caller)
 	}
-	return peer, errors.Join(refusal, writeFrame(conn, answer), conn.SetDeadline(time.Time{}))
+	return caller, errors.Join(refusal, writeFrame(conn, answer), conn.SetDeadline(time.Time{}))
 }
 
-func (n *Node) vet(peer greeting, kind byte) error {
+func (n *Node) checkGreeting(caller greeting, kind byte) error {
 	switch {
-	case peer.Version != protocolVersion:
-		return fmt.Errorf("%s speaks version %d of the cluster protocol, not %d", n.self.Name, protocolVersion, peer.Version)
-	case peer.To != n.self.ID && (peer.To != "" || kind == raftByte):
+	case caller.Version != protocolVersion:
+		return fmt.Errorf("%s speaks version %d of the cluster protocol, not %d", n.self.Name, protocolVersion, caller.Version)
+	case caller.To != n.self.ID && (caller.To != "" || kind == raftByte):
 		// A wiped server that voted under its old id could elect a leader that
 		// lacks acknowledged writes.
-		return fmt.Errorf("this is server %s with id %s, not %s, which has moved or lost its data", n.self.Name, n.self.ID, peer.To)
-	case kind == raftByte && peer.Cluster != "" && n.ClusterID() == "":
+		return fmt.Errorf("this is server %s with id %s, not %s, which has moved or lost its data", n.self.Name, n.self.ID, caller.To)
+	case kind == raftByte && caller.Cluster != "" && n.ClusterID() == "":
 		// Only a cluster that has added this server calls it by its id.
-		if err := n.adopt(peer.Cluster); err != nil {
+		if err := n.adopt(caller.Cluster); err != nil {
 			return err
 		}
 	}
 	own := n.ClusterID()
-	if undecided := own == "" || peer.Cluster == ""; undecided && kind != controlByte {
+	if undecided := own == "" || caller.Cluster == ""; undecided && kind != controlByte {
 		return errors.New("one of the two servers has not joined a cluster yet")
-	} else if !undecided && own != peer.Cluster {
-		return fmt.Errorf("server %s belongs to cluster %s, not to cluster %s", n.self.Name, own, peer.Cluster)
+	} else if !undecided && own != caller.Cluster {
+		return fmt.Errorf("server %s belongs to cluster %s, not to cluster %s", n.self.Name, own, caller.Cluster)
 	}
 	return nil
 }

@@ -29,21 +29,21 @@ type request struct {
 type reply struct {
 	Error *spec.Error `json:"error,omitempty"`
 	// Leader is who leads, if that is known. It goes with an error and with opInspect.
-	Leader member `json:"leader,omitzero"`
+	Leader peer `json:"leader,omitzero"`
 
 	// For opInspect.
 	Ready     bool   `json:"ready,omitempty"`
 	LastIndex uint64 `json:"last_index,omitempty"`
 	// For opPoll: the other new servers that it knows of.
-	Others []member `json:"others,omitempty"`
+	Others []peer `json:"others,omitempty"`
 }
 
 // call asks another server. A refusal comes back as a *spec.Error, with the reply.
-func (n *Node) call(ctx context.Context, to member, r request) (reply, error) {
+func (n *Node) call(ctx context.Context, to peer, r request) (reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, controlTimeout)
 	defer cancel()
 	var answer reply
-	conn, err := n.reach(ctx, to, controlByte)
+	conn, err := n.dialPeer(ctx, to, controlByte)
 	if err == nil {
 		defer conn.Close()
 		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
@@ -58,7 +58,7 @@ func (n *Node) call(ctx context.Context, to member, r request) (reply, error) {
 	return answer, nil
 }
 
-func (n *Node) serveControl(conn net.Conn, peer greeting) {
+func (n *Node) serveControl(conn net.Conn, caller greeting) {
 	defer conn.Close()
 	ctx, cancel := context.WithTimeout(n.ctx, controlTimeout)
 	defer cancel()
@@ -73,11 +73,11 @@ func (n *Node) serveControl(conn net.Conn, peer greeting) {
 	case opInspect:
 		answer = n.inspect()
 	case opPoll:
-		answer.Others, err = n.answerPoll(peer.From)
+		answer.Others, err = n.answerPoll(caller.From)
 	case opAnnounce:
-		err = n.admit(ctx, peer.From, r.Admitted)
+		err = n.admit(ctx, caller.From, r.Admitted)
 	case opRemove:
-		err = n.Remove(ctx, peer.From.ID)
+		err = n.Remove(ctx, caller.From.ID)
 	default:
 		err = spec.Errorf(spec.CodeInvalid, "release %s does not know the request %q", n.config.Release, r.Op)
 	}

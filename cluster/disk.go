@@ -58,7 +58,7 @@ func (n *Node) beforeAppend(entries []*raft.Log) error {
 
 func (n *Node) afterAppend(entries []*raft.Log, seconds float64, err error) {
 	if err != nil && entries[0].Type == raft.LogConfiguration && n.leads(entries[0].Term) {
-		// Raft goes by the new members even though its log lacks the entry.
+		// Raft goes by the new configuration even though its log lacks the entry.
 		n.halt(fmt.Errorf("cannot write a change of servers to the log (%w)", err))
 	}
 	n.metrics.writeSeconds.Observe(seconds)
@@ -66,26 +66,26 @@ func (n *Node) afterAppend(entries []*raft.Log, seconds float64, err error) {
 
 func (n *Node) armWatchdog(writing bool) {
 	if writing {
-		n.leadership.watchdog.Reset(n.config.patience())
+		n.leadership.watchdog.Reset(n.config.stallTimeout())
 	} else {
 		n.leadership.watchdog.Stop()
 	}
 }
 
-// incapable reports whether this server must fall silent. Raft's heartbeats do
+// silenced reports whether this server must fall silent. Raft's heartbeats do
 // not touch the disk, so a leader whose disk hangs would hold its place for ever.
 //
 // Invariant: the watchdog only withholds messages, which a network may do at any
 // time, so no guarantee rests on when it fires. It is armed for each of Raft's
 // writes, and a server that it has silenced can lead again once that has ended.
-func (n *Node) incapable() bool { return n.hung() || n.failure.Err() != nil }
+func (n *Node) silenced() bool { return n.hung() || n.failure.Err() != nil }
 
-func (n *Node) hung() bool { return n.folder.Stalled() >= n.config.patience() }
+func (n *Node) hung() bool { return n.folder.Stalled() >= n.config.stallTimeout() }
 
 // abstaining reports whether this server should leave elections to the others.
 // After a failed write that passes, since only a write can show that the disk is mended.
 func (n *Node) abstaining() bool {
-	return n.resigned.Load() || n.folder.SinceFailure() < n.config.patience()
+	return n.resigned.Load() || n.folder.SinceFailure() < n.config.stallTimeout()
 }
 
 // diskFault says in a few words what is wrong with this server's disk, or is "".

@@ -231,7 +231,7 @@ func TestAnInterruptedTransferLeavesTheServerAbleToLead(t *testing.T) {
 			}
 		})
 	}
-	until(t, "the first transfer gives up", func() bool { return target.folder.Stalled() > h.config.patience()+time.Second/2 })
+	until(t, "the first transfer gives up", func() bool { return target.folder.Stalled() > h.config.stallTimeout()+time.Second/2 })
 	l.cut(h)
 	transfers.Wait()
 	release()
@@ -418,7 +418,7 @@ func TestAServerThatRefusesIsNotDialledAgainAtOnce(t *testing.T) {
 	}
 	l.start()
 	h := l.hosts[0]
-	wiped := member{ID: "wiped", Name: "s2", Address: h.address(1)}
+	wiped := peer{ID: "wiped", Name: "s2", Address: h.address(1)}
 	dial := func(want int64) {
 		t.Helper()
 		if _, err := (raftStream{node: h.Node}).Dial(wiped.raftAddress(), 0); !errors.Is(err, errRefused) || dials.Load() != want {

@@ -13,39 +13,39 @@ import (
 )
 
 const (
-	// lookAround is how long gossip gets to reach the servers in --join, before
+	// discoveryTime is how long gossip gets to reach the servers in --join, before
 	// this one concludes anything from being alone.
-	lookAround = 2 * time.Second
-	// complainAfter and complainEvery pace the warnings of a server that waits.
-	complainAfter = 3 * time.Second
-	complainEvery = 30 * time.Second
+	discoveryTime = 2 * time.Second
+	// warnAfter and warnEvery pace the warnings of a server that waits.
+	warnAfter = 3 * time.Second
+	warnEvery = 30 * time.Second
 )
 
-// belong works to keep this server a voter of a cluster, at its present address.
-func (n *Node) belong() {
-	began, accompanied := time.Now(), false
+// stayJoined works to keep this server a voter of a cluster, at its present address.
+func (n *Node) stayJoined() {
+	began, sawOthers := time.Now(), false
 	hasOthers := slices.ContainsFunc(n.config.Join, func(entry string) bool { return entry != n.HTTPAddress() })
-	complainAt, retry := began.Add(complainAfter), time.Duration(0)
+	warnAt, retry := began.Add(warnAfter), time.Duration(0)
 	for {
 		gossiped, view := n.mesh.Changed(), n.leadership.view()
-		accompanied = accompanied || len(n.mesh.Servers()) > 1
-		settled := !hasOthers || time.Since(began) > lookAround
+		sawOthers = sawOthers || len(n.mesh.Servers()) > 1
+		settled := !hasOthers || time.Since(began) > discoveryTime
 		// Later, a refusal is more likely from a stranger on a dead server's port.
-		if refusal := n.mesh.Refusal(); settled && !accompanied && n.blamesJoin(refusal) {
+		if refusal := n.mesh.Refusal(); settled && !sawOthers && n.blamesJoin(refusal) {
 			n.fail(refusal)
 			return
 		}
 
-		err := n.seek(view, settled)
+		err := n.joinStep(view, settled)
 		var refusal *spec.Error
 		switch {
 		case errors.As(err, &refusal) && refusal.Code != spec.CodeUnavailable:
 			n.fail(err)
 			return
 		case err == nil:
-			complainAt, retry, gossiped = time.Now().Add(complainAfter), 0, nil
-		case time.Now().After(complainAt):
-			complainAt = time.Now().Add(complainEvery)
+			warnAt, retry, gossiped = time.Now().Add(warnAfter), 0, nil
+		case time.Now().After(warnAt):
+			warnAt = time.Now().Add(warnEvery)
 			n.logger.Warn("waiting for a cluster", "reason", err.Error())
 		}
 		wait := time.Second
@@ -71,26 +71,26 @@ func (n *Node) blamesJoin(refusal error) bool {
 	})
 }
 
-// seek takes one step toward membership, and says what is missing.
-func (n *Node) seek(view leaderView, settled bool) error {
+// joinStep takes one step toward membership, and says what is missing.
+func (n *Node) joinStep(view leaderView, settled bool) error {
 	identity := n.folder.Identity()
 	if me, _ := findServer(n.servers(), n.self.ID); identity.Admitted && view.leader.ID != "" && me == (server{n.self, true}) {
 		return nil
 	}
-	var candidates []member
+	var candidates []peer
 	if view.leader.ID != "" {
 		candidates = append(candidates, view.leader)
 	}
 	for _, seen := range n.mesh.Servers() {
 		if seen.ClusterID != "" && seen.ServerID != n.self.ID {
-			candidates = append(candidates, member{ID: seen.ServerID, Name: seen.Name, Address: seen.ClusterAddress()})
+			candidates = append(candidates, peer{ID: seen.ServerID, Name: seen.Name, Address: seen.ClusterAddress()})
 		}
 	}
 	if identity.Cluster == "" {
 		if n.config.BootstrapExpect == 1 && !settled && len(candidates) == 0 {
 			return errors.New("looking for the servers in --join")
 		}
-		if err := n.found(n.ctx); len(candidates) == 0 {
+		if err := n.bootstrap(n.ctx); len(candidates) == 0 {
 			return err
 		}
 	}
@@ -107,8 +107,8 @@ func (n *Node) seek(view leaderView, settled bool) error {
 }
 
 // announce finds the leader among the candidates, and asks it to admit this server.
-func (n *Node) announce(ctx context.Context, candidates []member, admitted bool) error {
-	if n.leadership.view().tenure != nil {
+func (n *Node) announce(ctx context.Context, candidates []peer, admitted bool) error {
+	if n.leadership.view().leading != nil {
 		return n.admit(ctx, n.self, admitted)
 	}
 	asked := map[string]bool{n.self.ID: true, "": true}

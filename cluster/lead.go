@@ -9,9 +9,9 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// tenure is a stretch of one term in which this server leads and has applied
+// leaderTerm is a stretch of one term in which this server leads and has applied
 // everything that earlier leaders committed.
-type tenure struct {
+type leaderTerm struct {
 	term uint64
 	ctx  context.Context
 }
@@ -21,16 +21,16 @@ type termKey struct{}
 // leaderView is who leads, as of one moment.
 type leaderView struct {
 	// leader is zero while there is none that can serve.
-	leader member
-	// tenure is set when the leader is this server.
-	tenure  *tenure
+	leader peer
+	// leading is set when the leader is this server.
+	leading *leaderTerm
 	changed <-chan struct{}
 }
 
 type leadership struct {
 	mu      sync.Mutex
-	leader  member
-	tenure  *tenure
+	leader  peer
+	leading *leaderTerm
 	changed chan struct{}
 	// refusedSince is when Raft began to refuse entries for a transfer that this
 	// node is not making.
@@ -44,14 +44,14 @@ type leadership struct {
 func (l *leadership) view() leaderView {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return leaderView{leader: l.leader, tenure: l.tenure, changed: l.changed}
+	return leaderView{leader: l.leader, leading: l.leading, changed: l.changed}
 }
 
-func (n *Node) publish(leader member, t *tenure) {
+func (n *Node) publish(leader peer, t *leaderTerm) {
 	l := &n.leadership
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.leader == leader && l.tenure == t {
+	if l.leader == leader && l.leading == t {
 		return
 	}
 	if leader.ID != "" {
@@ -60,7 +60,7 @@ func (n *Node) publish(leader member, t *tenure) {
 	} else {
 		n.caughtUp.Store(false)
 	}
-	l.leader, l.tenure = leader, t
+	l.leader, l.leading = leader, t
 	close(l.changed)
 	l.changed = make(chan struct{})
 }
@@ -70,7 +70,7 @@ func (n *Node) publish(leader member, t *tenure) {
 // the leader only once it has applied all that is committed.
 func (n *Node) Leader() (address string, self bool, changed <-chan struct{}) {
 	view := n.leadership.view()
-	return view.leader.Address, view.tenure != nil, view.changed
+	return view.leader.Address, view.leading != nil, view.changed
 }
 
 // Lead calls run whenever this server leads, until ctx ends or the node closes.
@@ -80,17 +80,17 @@ func (n *Node) Lead(ctx context.Context, run func(ctx context.Context, term uint
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(n.ctx, cancel)()
-	var last *tenure
+	var last *leaderTerm
 	for ctx.Err() == nil {
 		view := n.leadership.view()
-		if view.tenure == nil || view.tenure.ctx.Err() != nil {
+		if view.leading == nil || view.leading.ctx.Err() != nil {
 			sleep(ctx, time.Hour, view.changed)
 			continue
 		}
-		if view.tenure == last && (!sleep(ctx, 50*time.Millisecond, view.changed) || n.confirm(ctx) != nil) {
+		if view.leading == last && (!sleep(ctx, 50*time.Millisecond, view.changed) || n.confirm(ctx) != nil) {
 			continue
 		}
-		last = view.tenure
+		last = view.leading
 		leading, stop := context.WithCancel(context.WithValue(last.ctx, termKey{}, last.term))
 		release := context.AfterFunc(ctx, stop)
 		if err := run(leading, last.term); err != nil && leading.Err() == nil && n.leads(last.term) {
@@ -115,44 +115,44 @@ func (n *Node) watchLeadership() {
 	n.raft.RegisterObserver(raft.NewObserver(events, false, nil))
 	failed := n.failure.Done()
 
-	var held *tenure
+	var held *leaderTerm
 	var confirmed chan struct{}
-	var wasIncapable bool
+	var wasSilenced bool
 	end := func() {}
 	defer func() {
 		end()
-		n.publish(member{}, nil)
+		n.publish(peer{}, nil)
 	}()
 	for {
-		term, incapable := n.raft.CurrentTerm(), n.incapable()
-		if incapable != wasIncapable {
-			wasIncapable = incapable
+		term, silenced := n.raft.CurrentTerm(), n.silenced()
+		if silenced != wasSilenced {
+			wasSilenced = silenced
 			signal(n.diskChanged)
 		}
-		leading := n.leads(term) && !incapable
+		leading := n.leads(term) && !silenced
 		if held != nil && (!leading || held.term != term) {
-			if incapable && n.Err() == nil {
+			if silenced && n.Err() == nil {
 				n.logger.Error("giving up the leadership: the disk has not finished a write", "for", n.folder.Stalled().Round(time.Millisecond).String())
 			}
 			end()
 			held, confirmed = nil, nil
 		}
 		if leading && held == nil {
-			held, confirmed, end = n.beginTenure(term)
+			held, confirmed, end = n.beginLeading(term)
 		}
 
 		address, _ := n.raft.LeaderWithID()
-		switch leader := memberOf(address); {
+		switch leader := peerOf(address); {
 		case held != nil && confirmed == nil:
 			n.publish(n.self, held)
 		case held == nil && leader.ID != n.self.ID:
 			n.publish(leader, nil)
 		default:
-			n.publish(member{}, nil)
+			n.publish(peer{}, nil)
 		}
 
 		var recheck <-chan time.Time
-		if incapable {
+		if silenced {
 			recheck = time.After(n.config.ElectionTimeout)
 		}
 		select {
@@ -169,10 +169,10 @@ func (n *Node) watchLeadership() {
 	}
 }
 
-// beginTenure closes the channel once a barrier has passed in the term.
-func (n *Node) beginTenure(term uint64) (*tenure, chan struct{}, context.CancelFunc) {
+// beginLeading closes the channel once a barrier has passed in the term.
+func (n *Node) beginLeading(term uint64) (*leaderTerm, chan struct{}, context.CancelFunc) {
 	ctx, end := context.WithCancel(n.ctx)
-	t, confirmed := &tenure{term: term, ctx: ctx}, make(chan struct{})
+	t, confirmed := &leaderTerm{term: term, ctx: ctx}, make(chan struct{})
 	n.tasks.Go(func() {
 		for n.barrier(ctx) != nil {
 			if !sleep(ctx, 10*time.Millisecond, nil) {
@@ -185,10 +185,10 @@ func (n *Node) beginTenure(term uint64) (*tenure, chan struct{}, context.CancelF
 	return t, confirmed, end
 }
 
-func (n *Node) replicating(term uint64, peer raft.ServerID) bool {
+func (n *Node) replicating(term uint64, id raft.ServerID) bool {
 	<-n.started
-	_, isMember := findServer(n.servers(), string(peer))
-	return isMember && n.leads(term)
+	_, configured := findServer(n.servers(), string(id))
+	return configured && n.leads(term)
 }
 
 func (n *Node) commitIndex() uint64 {
@@ -218,7 +218,7 @@ func (n *Node) noteRefusal(refused bool) {
 		l.refusedSince = time.Time{}
 	case l.refusedSince.IsZero():
 		l.refusedSince = time.Now()
-	case time.Since(l.refusedSince) > 2*n.config.patience():
+	case time.Since(l.refusedSince) > 2*n.config.stallTimeout():
 		n.fail(fmt.Errorf("an interrupted transfer of leadership has left this server unable to lead: start it again"))
 	}
 }

@@ -69,7 +69,7 @@ func (m *machine) Apply(entry *raft.Log) any {
 }
 
 // StoreConfiguration does nothing. Without it Raft does not count a change of
-// members as applied, and refuses to take a snapshot until the next command.
+// servers as applied, and refuses to take a snapshot until the next command.
 func (m *machine) StoreConfiguration(uint64, raft.Configuration) {}
 
 // halt stops the machine for good: to skip an entry would be to diverge.

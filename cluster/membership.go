@@ -13,97 +13,97 @@ import (
 
 // admit answers a server that announces itself to the leader. A new one is added
 // as a non-voter, so that the majority does not wait while it copies the state.
-func (n *Node) admit(ctx context.Context, m member, admitted bool) error {
-	// A deposed leader must not tell a member that it was removed.
+func (n *Node) admit(ctx context.Context, p peer, admitted bool) error {
+	// A deposed leader must not tell a server that it was removed.
 	if err := n.confirm(ctx); err != nil {
 		return err
 	}
 	n.changing.Lock()
 	defer n.changing.Unlock()
 	servers := n.servers()
-	known, isMember := findServer(servers, m.ID)
-	if !isMember && admitted {
+	known, configured := findServer(servers, p.ID)
+	if !configured && admitted {
 		return spec.Errorf(spec.CodeConflict, "server %s was removed from cluster %s: "+
-			"to join it again, empty this server's data folder", m.Name, n.ClusterID())
+			"to join it again, empty this server's data folder", p.Name, n.ClusterID())
 	}
-	if known.voter && known.member == m {
+	if known.voter && known.peer == p {
 		return nil
 	}
 	for _, other := range servers {
-		if other.Name != m.Name || other.ID == m.ID {
+		if other.Name != p.Name || other.ID == p.ID {
 			continue
 		}
 		// A voter that was renamed must not be taken for a replacement.
-		if known.voter || n.alive(ctx, other.member) {
-			if isMember && !known.voter {
-				_ = n.drop(ctx, m)
+		if known.voter || n.alive(ctx, other.peer) {
+			if configured && !known.voter {
+				_ = n.drop(ctx, p)
 			}
-			return spec.Errorf(spec.CodeConflict, "the server at %s is named %s too: give each its own --name", other.httpAddress(), m.Name)
+			return spec.Errorf(spec.CodeConflict, "the server at %s is named %s too: give each its own --name", other.httpAddress(), p.Name)
 		}
 		if !other.voter {
-			if err := n.drop(ctx, other.member); err != nil {
+			if err := n.drop(ctx, other.peer); err != nil {
 				return err
 			}
 		}
 	}
 	switch {
-	case known.member == m:
+	case known.peer == p:
 		return nil
-	case isMember && known.Address != "" && m.ID != n.self.ID && n.clonedAt(ctx, known.member, m):
-		return errCopy(known.member)
-	case !isMember && len(n.servers()) >= MaxServers:
+	case configured && known.Address != "" && p.ID != n.self.ID && n.clonedAt(ctx, known.peer, p):
+		return errCopy(known.peer)
+	case !configured && len(n.servers()) >= MaxServers:
 		return spec.Errorf(spec.CodeFull, "the cluster has %d servers, which is the limit: remove one first", MaxServers)
 	}
-	if isMember && m.ID != n.self.ID {
-		return n.readdress(ctx, m)
+	if configured && p.ID != n.self.ID {
+		return n.readdress(ctx, p)
 	}
-	if err := n.await(ctx, n.enqueue(func() raft.Future { return n.enlist(m) })); err != nil {
+	if err := n.await(ctx, n.enqueue(func() raft.Future { return n.addNonvoter(p) })); err != nil {
 		return err
 	}
-	if !isMember {
-		n.logger.Info("added a server", "server", m.Name, "id", m.ID, "address", m.httpAddress())
+	if !configured {
+		n.logger.Info("added a server", "server", p.Name, "id", p.ID, "address", p.httpAddress())
 		signal(n.leadership.added)
 	}
 	return nil
 }
 
-func errCopy(original member) error {
+func errCopy(original peer) error {
 	return spec.Errorf(spec.CodeConflict, "the server at %s has the same id: this data folder is a copy of its own; "+
 		"start a new server with an empty folder", original.httpAddress())
 }
 
-// enlist adds a non-voter. For a member it changes the address and leaves the vote alone.
-func (n *Node) enlist(m member) raft.Future {
-	return n.raft.AddNonvoter(raft.ServerID(m.ID), m.raftAddress(), 0, n.config.patience())
+// addNonvoter adds a non-voter. For a known server it changes the address and leaves the vote alone.
+func (n *Node) addNonvoter(p peer) raft.Future {
+	return n.raft.AddNonvoter(raft.ServerID(p.ID), p.raftAddress(), 0, n.config.stallTimeout())
 }
 
 // readdress records the new name or address of a follower.
-func (n *Node) readdress(ctx context.Context, m member) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*n.config.patience())
+func (n *Node) readdress(ctx context.Context, p peer) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*n.config.stallTimeout())
 	defer cancel()
 	var future raft.Future
-	if err := n.transport.WithReplicationHeld(ctx, raft.ServerID(m.ID), func() {
-		future = n.enqueue(func() raft.Future { return n.enlist(m) })
+	if err := n.transport.WithReplicationHeld(ctx, raft.ServerID(p.ID), func() {
+		future = n.enqueue(func() raft.Future { return n.addNonvoter(p) })
 		// The commit may need this follower. Any answer from Raft's main loop
 		// shows that the address is written, and this one needs only heartbeats.
 		_ = n.await(ctx, n.raft.VerifyLeader())
 	}); err != nil {
-		return unavailable("the leader has yet to reach %s at its new address", m.Name)
+		return unavailable("the leader has yet to reach %s at its new address", p.Name)
 	}
 	return n.await(ctx, future)
 }
 
 // alive asks a server itself, since one that was just killed still looks well.
-func (n *Node) alive(ctx context.Context, m member) bool {
-	if m.ID == n.self.ID {
+func (n *Node) alive(ctx context.Context, p peer) bool {
+	if p.ID == n.self.ID {
 		return true
 	}
-	_, err := n.probe(ctx, m)
+	_, err := n.probe(ctx, p)
 	return err == nil
 }
 
 // clonedAt reports whether a server that claims to have moved is still at its old address.
-func (n *Node) clonedAt(ctx context.Context, old, moved member) bool {
+func (n *Node) clonedAt(ctx context.Context, old, moved peer) bool {
 	if old.Address == moved.Address {
 		return false
 	}
@@ -118,8 +118,8 @@ func (n *Node) clonedAt(ctx context.Context, old, moved member) bool {
 	return n.directory.lookup(old.ID).From.Address == old.Address
 }
 
-// promote gives each non-voter its vote once it has caught up, for one tenure.
-func (n *Node) promote(t *tenure) {
+// promote gives each non-voter its vote once it has caught up, for one term.
+func (n *Node) promote(t *leaderTerm) {
 	for {
 		wait := time.Hour
 		for _, s := range n.servers() {
@@ -127,8 +127,8 @@ func (n *Node) promote(t *tenure) {
 				continue
 			}
 			wait = n.config.ElectionTimeout / 2
-			if n.current(t, s.member) {
-				if err := n.seat(t, s.member); err != nil && t.ctx.Err() == nil {
+			if n.current(t, s.peer) {
+				if err := n.makeVoter(t, s.peer); err != nil && t.ctx.Err() == nil {
 					n.logger.Warn("cannot promote a server yet", "server", s.Name, "error", err)
 				}
 			}
@@ -139,37 +139,37 @@ func (n *Node) promote(t *tenure) {
 	}
 }
 
-// seat makes a voter of a server, in place of the dead one of its name if any.
-func (n *Node) seat(t *tenure, m member) error {
+// makeVoter makes a voter of a server, in place of the dead one of its name if any.
+func (n *Node) makeVoter(t *leaderTerm, p peer) error {
 	n.changing.Lock()
 	defer n.changing.Unlock()
 	servers := n.servers()
-	if !slices.Contains(servers, server{member: m}) {
+	if !slices.Contains(servers, server{peer: p}) {
 		return nil
 	}
 	for _, other := range servers {
-		if other.Name != m.Name || other.ID == m.ID {
+		if other.Name != p.Name || other.ID == p.ID {
 			continue
 		}
-		if n.alive(t.ctx, other.member) {
+		if n.alive(t.ctx, other.peer) {
 			return nil // it came back, and admit will turn the newcomer away
 		}
-		if err := n.drop(t.ctx, other.member); err != nil {
+		if err := n.drop(t.ctx, other.peer); err != nil {
 			return err
 		}
 	}
 	err := n.await(t.ctx, n.enqueue(func() raft.Future {
-		return n.raft.AddVoter(raft.ServerID(m.ID), m.raftAddress(), 0, n.config.patience())
+		return n.raft.AddVoter(raft.ServerID(p.ID), p.raftAddress(), 0, n.config.stallTimeout())
 	}))
 	if err == nil {
-		n.logger.Info("promoted a server", "server", m.Name, "voters", len(votersOf(n.servers())))
+		n.logger.Info("promoted a server", "server", p.Name, "voters", len(votersOf(n.servers())))
 	}
 	return err
 }
 
 // current reports whether a server has lately had every committed entry.
-func (n *Node) current(t *tenure, m member) bool {
-	return m.ID == n.self.ID || time.Since(n.transport.Progress(raft.ServerID(m.ID), t.term).Current) < n.config.patience()
+func (n *Node) current(t *leaderTerm, p peer) bool {
+	return p.ID == n.self.ID || time.Since(n.transport.Progress(raft.ServerID(p.ID), t.term).Current) < n.config.stallTimeout()
 }
 
 // Remove takes a server out of the cluster, by name or id, unless those that
@@ -181,7 +181,7 @@ func (n *Node) Remove(ctx context.Context, name string) error {
 	}
 	n.changing.Lock()
 	defer n.changing.Unlock()
-	t := n.leadership.view().tenure
+	t := n.leadership.view().leading
 	if t == nil {
 		return errNotLeader
 	}
@@ -194,7 +194,7 @@ func (n *Node) Remove(ctx context.Context, name string) error {
 		remaining := slices.DeleteFunc(votersOf(servers), func(s server) bool { return s.ID == target.ID })
 		var down []string
 		for _, s := range remaining {
-			if !n.awaitCurrent(ctx, t, s.member) {
+			if !n.awaitCurrent(ctx, t, s.peer) {
 				down = append(down, s.Name)
 			}
 		}
@@ -207,7 +207,7 @@ func (n *Node) Remove(ctx context.Context, name string) error {
 		}
 	}
 	if target.ID != n.self.ID {
-		return n.drop(ctx, target.member)
+		return n.drop(ctx, target.peer)
 	}
 	// Raft lets a leader remove itself, but then leaves the rest to time out.
 	successor, err := n.handOver(ctx, "")
@@ -220,13 +220,13 @@ func (n *Node) Remove(ctx context.Context, name string) error {
 
 // awaitCurrent reports whether a server answers now and is not behind. A new
 // leader needs a moment to learn the second.
-func (n *Node) awaitCurrent(ctx context.Context, t *tenure, m member) bool {
-	if !n.alive(ctx, m) {
+func (n *Node) awaitCurrent(ctx context.Context, t *leaderTerm, p peer) bool {
+	if !n.alive(ctx, p) {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, n.config.patience())
+	ctx, cancel := context.WithTimeout(ctx, n.config.stallTimeout())
 	defer cancel()
-	for !n.current(t, m) {
+	for !n.current(t, p) {
 		if !sleep(ctx, 10*time.Millisecond, nil) {
 			return false
 		}
@@ -256,12 +256,12 @@ func pick(servers []server, name string) (server, error) {
 	return match, spec.Errorf(spec.CodeConflict, "%s is being replaced; name it by its id, %s", name, strings.Join(ids, " or "))
 }
 
-func (n *Node) drop(ctx context.Context, m member) error {
+func (n *Node) drop(ctx context.Context, p peer) error {
 	err := n.await(ctx, n.enqueue(func() raft.Future {
-		return n.raft.RemoveServer(raft.ServerID(m.ID), 0, n.config.patience())
+		return n.raft.RemoveServer(raft.ServerID(p.ID), 0, n.config.stallTimeout())
 	}))
 	if err == nil {
-		n.logger.Info("removed a server", "server", m.Name, "id", m.ID)
+		n.logger.Info("removed a server", "server", p.Name, "id", p.ID)
 	}
 	return err
 }

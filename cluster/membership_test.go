@@ -18,7 +18,7 @@ func TestServersFoundOneClusterInAnyOrder(t *testing.T) {
 	l.hosts[2].start()
 	l.hosts[0].start()
 	until(t, "the first two meet", func() bool { return len(l.hosts[0].mesh.Servers()) == 2 })
-	mention(t, l.hosts[0].found(t.Context()), "2 of the 3 servers")
+	mention(t, l.hosts[0].bootstrap(t.Context()), "2 of the 3 servers")
 	mention(t, l.hosts[0].Ready(), "not joined")
 	l.hosts[1].start()
 	l.settle(3)
@@ -42,7 +42,7 @@ func TestMoreServersThanExpectedFoundOneCluster(t *testing.T) {
 func TestAPollNamesEarlierFounders(t *testing.T) {
 	l := newLab(t, 3)
 	h := l.hosts[0].start()
-	first, second := member{ID: "1", Name: "first"}, member{ID: "2", Name: "second"}
+	first, second := peer{ID: "1", Name: "first"}, peer{ID: "2", Name: "second"}
 	_, err := h.answerPoll(first)
 	must(t, err)
 	others, err := h.answerPoll(second)
@@ -144,13 +144,13 @@ func TestNewServersWaitForAnOldOneUntilItIsWipedToo(t *testing.T) {
 		h.expect = 2
 	}
 	wiped[0].start()
-	until(t, "it sees the survivor", func() bool { return strings.Contains(fmt.Sprint(wiped[0].found(t.Context())), "existing cluster") })
+	until(t, "it sees the survivor", func() bool { return strings.Contains(fmt.Sprint(wiped[0].bootstrap(t.Context())), "existing cluster") })
 	survivor.stop()
 	until(t, "the survivor is out of sight", func() bool { return len(wiped[0].mesh.Servers()) == 1 })
 	wiped[1].start()
 	until(t, "the two meet", func() bool { return len(wiped[0].mesh.Servers()) == 2 && len(wiped[1].mesh.Servers()) == 2 })
 	for _, h := range wiped {
-		if h.found(t.Context()) == nil {
+		if h.bootstrap(t.Context()) == nil {
 			t.Fatalf("%s founded a cluster while the survivor was stopped", h.name)
 		}
 	}
@@ -238,11 +238,11 @@ func TestAServerThatOnlyLooksAroundAnswersEveryPoll(t *testing.T) {
 	defer stop()
 	looking.Go(func() {
 		for ctx.Err() == nil {
-			_ = h.found(ctx)
+			_ = h.bootstrap(ctx)
 		}
 	})
 	for range 2000 {
-		_, err := h.answerPoll(member{ID: "1", Name: "first"})
+		_, err := h.answerPoll(peer{ID: "1", Name: "first"})
 		must(t, err)
 	}
 }

@@ -46,7 +46,7 @@ func (m *metrics) register(registerer prometheus.Registerer, n *Node) error {
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "titan_raft_snapshot_pause_seconds", Help: "The longest that a snapshot has held up applying.",
 		}, func() float64 { return time.Duration(n.machine.longestPause.Load()).Seconds() }),
-		flag("titan_leader", "1 if this server is the leader.", func() bool { return n.leadership.view().tenure != nil }),
+		flag("titan_leader", "1 if this server is the leader.", func() bool { return n.leadership.view().leading != nil }),
 		flag("titan_raft_ready", "1 if this server votes, knows the leader and has caught up.", func() bool { return n.Ready() == nil }),
 		flag("titan_raft_disk_failing", "1 if this server's last write to its log failed or hangs, or its last snapshot failed.", func() bool { return n.diskFault() != "" }),
 		gauge("titan_raft_term", "The current term.", n.raft.CurrentTerm),

@@ -28,7 +28,7 @@ const closeTimeout = 5 * time.Second
 type Node struct {
 	config Config
 	logger *slog.Logger
-	self   member
+	self   peer
 
 	folder    *store.Folder
 	machine   *machine
@@ -40,10 +40,10 @@ type Node struct {
 	queues   map[byte]*port.Queue
 	metrics  *metrics
 
-	leadership leadership
-	reads      reads
-	founding   founding
-	directory  directory
+	leadership    leadership
+	reads         reads
+	bootstrapping bootstrapping
+	directory     directory
 	// appending is held to add to the log, and exclusively during a transfer.
 	appending sync.RWMutex
 	// changing orders changes of membership, each with the check before it.
@@ -88,7 +88,7 @@ func (n *Node) open() (err error) {
 	n.metrics = newMetrics()
 	n.leadership.changed, n.leadership.added = make(chan struct{}), make(chan struct{}, 1)
 	n.leadership.watchdog = time.NewTimer(0)
-	n.founding.rivals, n.founding.veterans = map[member]time.Time{}, map[string]bool{}
+	n.bootstrapping.pollers, n.bootstrapping.clustered = map[peer]time.Time{}, map[string]bool{}
 	n.machine = newMachine(n.fail)
 	n.diskChanged = make(chan struct{}, 1)
 	n.folder, err = store.Open(n.config.DataDir, n.storeHooks())
@@ -111,7 +111,7 @@ func (n *Node) open() (err error) {
 	n.tasks.Go(n.watchLeadership)
 	n.tasks.Go(n.takeSnapshots)
 	n.tasks.Go(n.announceDisk)
-	n.tasks.Go(n.belong)
+	n.tasks.Go(n.stayJoined)
 	return nil
 }
 
@@ -120,12 +120,12 @@ func (n *Node) startGossip() (err error) {
 	if !ok {
 		return errors.New("the cluster port must be TCP")
 	}
-	n.self = member{ID: n.folder.Identity().Server, Name: n.config.Name}
+	n.self = peer{ID: n.folder.Identity().Server, Name: n.config.Name}
 	// A server that began alone has no --join, and must still find the others.
 	join := append([]string(nil), n.config.Join...)
-	for _, server := range n.folder.Members().Servers {
-		if m := memberOf(server.Address); m.ID != n.self.ID && m.Address != "" {
-			join = append(join, m.httpAddress())
+	for _, server := range n.folder.Configuration().Servers {
+		if p := peerOf(server.Address); p.ID != n.self.ID && p.Address != "" {
+			join = append(join, p.httpAddress())
 		}
 	}
 	config := gossip.Config{
@@ -171,7 +171,7 @@ func (n *Node) startRaft() (err error) {
 		Replicating:     n.replicating,
 		CommitIndex:     n.commitIndex,
 		Prompt:          n.promptHeartbeats,
-		Silenced:        n.incapable,
+		Silenced:        n.silenced,
 		Abstaining:      n.abstaining,
 		Snapshotting:    &n.snapshotting,
 		Fatal:           n.halt,

@@ -55,7 +55,7 @@ func TestReadersShareABarrier(t *testing.T) {
 	var readers sync.WaitGroup
 	read := func() {
 		_, err := h.Read(t.Context())
-		if err != nil && h.folder.Stalled() == 0 && h.leadership.view().tenure != nil {
+		if err != nil && h.folder.Stalled() == 0 && h.leadership.view().leading != nil {
 			t.Error(err)
 		}
 	}

@@ -35,14 +35,14 @@ func (n *Node) Ready() error {
 		return unavailable("this server has not joined a cluster yet")
 	case view.leader.ID == "":
 		return unavailable("there is no leader: %s", n.WhyNoLeader())
-	case view.tenure == nil && (!me.voter || !n.folder.Identity().Admitted || !n.hasCaughtUp()):
+	case view.leading == nil && (!me.voter || !n.folder.Identity().Admitted || !n.hasCaughtUp()):
 		return unavailable("this server is catching up with the leader")
 	}
 	return nil
 }
 
 func (n *Node) canWrite() bool {
-	return !n.incapable() && !n.abstaining() && n.folder.LogFailure() == nil
+	return !n.silenced() && !n.abstaining() && n.folder.LogFailure() == nil
 }
 
 func (n *Node) hasCaughtUp() bool {
@@ -82,9 +82,9 @@ func (n *Node) Format() int {
 func (n *Node) Status(ctx context.Context) spec.ClusterStatus {
 	view, servers := n.leadership.view(), n.servers()
 	if len(servers) == 0 {
-		servers = []server{{member: n.self}}
+		servers = []server{{peer: n.self}}
 	}
-	reports := n.survey(ctx, view.tenure, servers)
+	reports := n.inspectAll(ctx, view.leading, servers)
 	var newest uint64
 	for _, report := range reports {
 		newest = max(newest, report.LastIndex)
@@ -107,7 +107,7 @@ func (n *Node) Status(ctx context.Context) spec.ClusterStatus {
 		if s.ID == view.leader.ID {
 			role = "leader"
 		}
-		known := cmp.Or(heard.From, s.member)
+		known := cmp.Or(heard.From, s.peer)
 		status.Servers = append(status.Servers, spec.ServerStatus{
 			Name: known.Name, ID: s.ID, Address: known.httpAddress(), Role: role,
 			Healthy: reports[i].Ready, Lag: newest - reports[i].LastIndex, Version: heard.Release, Disk: disks[s.ID],
@@ -118,7 +118,7 @@ func (n *Node) Status(ctx context.Context) spec.ClusterStatus {
 	return status
 }
 
-func (n *Node) survey(ctx context.Context, t *tenure, servers []server) []reply {
+func (n *Node) inspectAll(ctx context.Context, t *leaderTerm, servers []server) []reply {
 	reports := make([]reply, len(servers))
 	var probes sync.WaitGroup
 	for i, s := range servers {
@@ -128,11 +128,11 @@ func (n *Node) survey(ctx context.Context, t *tenure, servers []server) []reply 
 			reports[i] = reply{Ready: true, LastIndex: n.raft.CommitIndex()}
 		case t != nil:
 			match := n.transport.Progress(raft.ServerID(s.ID), t.term).Match
-			reports[i] = reply{Ready: n.current(t, s.member), LastIndex: min(match, n.raft.CommitIndex())}
+			reports[i] = reply{Ready: n.current(t, s.peer), LastIndex: min(match, n.raft.CommitIndex())}
 		case s.ID == n.self.ID:
 			reports[i] = n.inspect()
 		default:
-			probes.Go(func() { reports[i], _ = n.probe(ctx, s.member) })
+			probes.Go(func() { reports[i], _ = n.probe(ctx, s.peer) })
 		}
 	}
 	probes.Wait()
@@ -146,8 +146,8 @@ func (n *Node) inspect() reply {
 	return reply{Ready: ready, LastIndex: n.raft.LastIndex(), Leader: leader}
 }
 
-func (n *Node) probe(ctx context.Context, m member) (reply, error) {
+func (n *Node) probe(ctx context.Context, p peer) (reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	return n.call(ctx, m, request{Op: opInspect})
+	return n.call(ctx, p, request{Op: opInspect})
 }

@@ -20,15 +20,15 @@ type raftStream struct {
 // retry by themselves, and their TLS handshakes with a server that then refuses
 // them would take the processor from the election.
 func (s raftStream) Dial(address raft.ServerAddress, _ time.Duration) (net.Conn, error) {
-	n, m := s.node, memberOf(address)
-	if err := n.directory.recentFailure(m.ID); err != nil {
+	n, p := s.node, peerOf(address)
+	if err := n.directory.recentFailure(p.ID); err != nil {
 		return nil, err
 	}
-	conn, err := n.reach(n.ctx, m, raftByte)
+	conn, err := n.dialPeer(n.ctx, p, raftByte)
 	if errors.Is(err, errRefused) {
-		n.directory.noteFailure(m.ID, err, n.config.patience()/2)
+		n.directory.noteFailure(p.ID, err, n.config.stallTimeout()/2)
 	} else if err != nil {
-		n.directory.noteFailure(m.ID, err, n.config.ElectionTimeout/4)
+		n.directory.noteFailure(p.ID, err, n.config.ElectionTimeout/4)
 	}
 	return conn, err
 }

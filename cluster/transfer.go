@@ -21,11 +21,11 @@ func (n *Node) Transfer(ctx context.Context, to string) error {
 // and hands the leadership over if it has it and there is a voter to take it.
 func (n *Node) Resign(ctx context.Context) {
 	n.resigned.Store(true)
-	if n.raft.State() != raft.Leader || len(votersOf(n.servers())) < 2 || n.incapable() {
+	if n.raft.State() != raft.Leader || len(votersOf(n.servers())) < 2 || n.silenced() {
 		return
 	}
 	// A leader of a moment ago may have yet to pass its barrier.
-	if view := n.leadership.view(); view.tenure == nil {
+	if view := n.leadership.view(); view.leading == nil {
 		sleep(ctx, n.config.ElectionTimeout, view.changed)
 	}
 	if _, err := n.handOver(ctx, ""); err != nil {
@@ -34,26 +34,26 @@ func (n *Node) Resign(ctx context.Context) {
 }
 
 // handOver returns the new leader.
-func (n *Node) handOver(ctx context.Context, to string) (member, error) {
-	t := n.leadership.view().tenure
+func (n *Node) handOver(ctx context.Context, to string) (peer, error) {
+	t := n.leadership.view().leading
 	if t == nil {
-		return member{}, errNotLeader
+		return peer{}, errNotLeader
 	}
 	candidates := slices.DeleteFunc(votersOf(n.servers()), func(s server) bool { return s.ID == n.self.ID })
 	if to != "" {
 		target, err := pick(n.servers(), to)
 		switch {
 		case err != nil:
-			return member{}, err
+			return peer{}, err
 		case target.ID == n.self.ID:
 			return n.self, nil
 		case !target.voter:
-			return member{}, spec.Errorf(spec.CodeConflict, "%s is still catching up, and cannot lead yet", target.Name)
+			return peer{}, spec.Errorf(spec.CodeConflict, "%s is still catching up, and cannot lead yet", target.Name)
 		}
 		candidates = []server{target}
 	}
 	if len(candidates) == 0 {
-		return member{}, spec.Errorf(spec.CodeConflict, "there is no other voter to hand the leadership to")
+		return peer{}, spec.Errorf(spec.CodeConflict, "there is no other voter to hand the leadership to")
 	}
 	// Writes are held only for a server that is likely to take over.
 	slices.SortStableFunc(candidates, func(a, b server) int {
@@ -61,27 +61,27 @@ func (n *Node) handOver(ctx context.Context, to string) (member, error) {
 	})
 	var err error
 	for _, candidate := range candidates {
-		if !n.awaitCurrent(ctx, t, candidate.member) {
+		if !n.awaitCurrent(ctx, t, candidate.peer) {
 			err = spec.Errorf(spec.CodeConflict, "%s is down or behind, and cannot take the leadership", candidate.Name)
-		} else if err = n.transferTo(ctx, t, candidate.member); err == nil {
-			return n.awaitSuccessor(ctx, t, candidate.member, to != "")
+		} else if err = n.transferTo(ctx, t, candidate.peer); err == nil {
+			return n.awaitSuccessor(ctx, t, candidate.peer, to != "")
 		}
 		if t.ctx.Err() != nil {
-			return member{}, errNotLeader
+			return peer{}, errNotLeader
 		}
 	}
-	return member{}, err
+	return peer{}, err
 }
 
 // transferTo starts Raft's transfer only once the target has every entry and no
 // more can come. Raft then has nothing to replicate as part of it, which is the
 // step in which it can get stuck for good (hashicorp/raft#696).
-func (n *Node) transferTo(ctx context.Context, t *tenure, target member) error {
+func (n *Node) transferTo(ctx context.Context, t *leaderTerm, target peer) error {
 	n.appending.Lock()
 	defer n.appending.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, n.config.patience())
+	ctx, cancel := context.WithTimeout(ctx, n.config.stallTimeout())
 	defer cancel()
-	if err := n.await(ctx, n.raft.Barrier(n.config.patience())); err != nil {
+	if err := n.await(ctx, n.raft.Barrier(n.config.stallTimeout())); err != nil {
 		return err
 	}
 	for n.transport.Progress(raft.ServerID(target.ID), t.term).Match < n.raft.LastIndex() {
@@ -96,16 +96,16 @@ func (n *Node) transferTo(ctx context.Context, t *tenure, target member) error {
 	return nil
 }
 
-// awaitSuccessor returns the new leader once it is serving. Insist refuses any but the target.
-func (n *Node) awaitSuccessor(ctx context.Context, old *tenure, target member, insist bool) (member, error) {
-	ctx, cancel := context.WithTimeout(ctx, n.config.patience())
+// awaitSuccessor returns the new leader once it is serving. With onlyTarget, any other is an error.
+func (n *Node) awaitSuccessor(ctx context.Context, old *leaderTerm, target peer, onlyTarget bool) (peer, error) {
+	ctx, cancel := context.WithTimeout(ctx, n.config.stallTimeout())
 	defer cancel()
 	for {
 		view, wait := n.leadership.view(), time.Hour
 		switch {
-		case view.leader.ID == "" || view.tenure == old:
-		case view.tenure != nil || (insist && view.leader.ID != target.ID):
-			return member{}, unavailable("the transfer was interrupted, and %s was elected", view.leader.Name)
+		case view.leader.ID == "" || view.leading == old:
+		case view.leading != nil || (onlyTarget && view.leader.ID != target.ID):
+			return peer{}, unavailable("the transfer was interrupted, and %s was elected", view.leader.Name)
 		default:
 			// It takes requests only once it has committed an entry of its own term.
 			if answer, _ := n.probe(ctx, view.leader); answer.Leader.ID == view.leader.ID {
@@ -114,7 +114,7 @@ func (n *Node) awaitSuccessor(ctx context.Context, old *tenure, target member, i
 			wait = 10 * time.Millisecond
 		}
 		if !sleep(ctx, wait, view.changed) {
-			return member{}, unavailable("the transfer was interrupted, and there is no leader yet")
+			return peer{}, unavailable("the transfer was interrupted, and there is no leader yet")
 		}
 	}
 }

@@ -31,7 +31,7 @@ type rawAnswer struct {
 func (p *pipeline) raw(server *testcluster.Node) rawCaller {
 	caller := p.HTTPClient()
 	transport := caller.Transport.(*http.Transport)
-	transport.DisableKeepAlives, transport.ExpectContinueTimeout = false, testcluster.Patience
+	transport.DisableKeepAlives, transport.ExpectContinueTimeout = false, testcluster.WaitLimit
 	p.t.Cleanup(transport.CloseIdleConnections)
 	return rawCaller{t: p.t, http: caller, url: server.URL(), token: p.Token}
 }

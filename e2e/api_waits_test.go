@@ -60,7 +60,7 @@ func TestAPIWaitEndsWhenTheLeaderFreezes(t *testing.T) {
 	awaitEvent()
 
 	// A frozen leader closes no connection and gives no answer. The wait is longer
-	// than the caller's patience, so only the forwarding server can end it.
+	// than the caller waits, so only the forwarding server can end it.
 	// The third server is frozen too, lest a new leader be there before the request.
 	followers[1].Pause()
 	leader.Pause()

@@ -22,12 +22,12 @@ import (
 // use those figures.
 var fullScale = os.Getenv("TITAN_TEST_FULL_SCALE") != ""
 
-// patientLeader keeps a busy machine from making a worker seem lost, which would
+// longWorkerTimeout keeps a busy machine from making a worker seem lost, which would
 // rightly run its jobs again.
-var patientLeader = []string{"--worker-timeout", "10m"}
+var longWorkerTimeout = []string{"--worker-timeout", "10m"}
 
 func TestClusterRunsEachOf1000JobsOnceThroughTheLeadersDeath(t *testing.T) {
-	f := startFleet(t, testcluster.Options{Servers: 3, Workers: 2, ServerArgs: patientLeader})
+	f := startFleet(t, testcluster.Options{Servers: 3, Workers: 2, ServerArgs: longWorkerTimeout})
 	const jobs, width = 1000, 20
 	parentsOf := func(job int) []int {
 		if job < width {
@@ -125,7 +125,7 @@ func (l *traffic) awaitMore() {
 }
 
 func TestClusterRollingRestartFailsNoCall(t *testing.T) {
-	f := startFleet(t, testcluster.Options{Servers: 3, Workers: 1, Secure: true, ServerArgs: patientLeader})
+	f := startFleet(t, testcluster.Options{Servers: 3, Workers: 1, Secure: true, ServerArgs: longWorkerTimeout})
 	load := startTraffic(f, f.api, 3)
 	// The leader goes first, so that at least one of them has it to hand over.
 	for _, server := range append([]*testcluster.Node{f.Leader()}, f.Followers()...) {
@@ -146,7 +146,7 @@ func TestClusterRollingRestartFailsNoCall(t *testing.T) {
 }
 
 func TestClusterKilledWholeLosesNothingAndRepeatsNothing(t *testing.T) {
-	f := startFleet(t, testcluster.Options{Servers: 3, Workers: 1, ServerArgs: append([]string{"--snapshot-entries", "20"}, patientLeader...)})
+	f := startFleet(t, testcluster.Options{Servers: 3, Workers: 1, ServerArgs: append([]string{"--snapshot-entries", "20"}, longWorkerTimeout...)})
 	f.submit("long", `
 jobs:
   - {id: through, command: note began through; hold restarted}

@@ -122,7 +122,7 @@ func writeFormat(t *testing.T, stored string) {
 	if err := os.Mkdir(stored, 0o755); err != nil {
 		t.Fatal(err)
 	}
-	c := testcluster.Start(t, testcluster.Options{Workers: 1, Slots: 8, ServerArgs: append(formatFlags, patientLeader...)})
+	c := testcluster.Start(t, testcluster.Options{Workers: 1, Slots: 8, ServerArgs: append(formatFlags, longWorkerTimeout...)})
 	f, server := &fleet{Cluster: c, t: t, api: c.Client()}, c.Servers[0]
 	paths := populate(f, formatHalves[0])
 	server.Args = []string{"--snapshot-entries", "1"}

@@ -55,7 +55,7 @@ func (f *fleet) runOne(run string) {
 }
 
 func TestClusterGrowsIsMendedAndShrinks(t *testing.T) {
-	f := startFleet(t, testcluster.Options{Servers: 1, Workers: 1, Secure: true, ServerArgs: patientLeader})
+	f := startFleet(t, testcluster.Options{Servers: 1, Workers: 1, Secure: true, ServerArgs: longWorkerTimeout})
 	f.runOne("first")
 	for size := 3; size <= 5; size += 2 {
 		f.NewServer().Start()
@@ -88,7 +88,7 @@ func TestClusterGrowsIsMendedAndShrinks(t *testing.T) {
 }
 
 func TestClusterComesBackOnNewAddresses(t *testing.T) {
-	f := startFleet(t, testcluster.Options{Servers: 3, Workers: 1, ServerArgs: patientLeader})
+	f := startFleet(t, testcluster.Options{Servers: 3, Workers: 1, ServerArgs: longWorkerTimeout})
 	f.runOne("before")
 	for _, server := range f.Servers {
 		server.Kill()
@@ -126,7 +126,7 @@ func TestClusterRefusesNodesOfAnotherCluster(t *testing.T) {
 }
 
 func TestClusterServerRefusesAFolderThatItCannotTrust(t *testing.T) {
-	f := startFleet(t, testcluster.Options{Servers: 3, Workers: 1, ServerArgs: patientLeader})
+	f := startFleet(t, testcluster.Options{Servers: 3, Workers: 1, ServerArgs: longWorkerTimeout})
 	f.runOne("before")
 	follower := f.Followers()[0]
 

@@ -38,7 +38,7 @@ func (f *fleet) wantCarriedOn() {
 }
 
 func TestClusterIsRestoredFromABackup(t *testing.T) {
-	f := startFleet(t, testcluster.Options{Servers: 3, Workers: 1, Secure: true, ServerArgs: patientLeader})
+	f := startFleet(t, testcluster.Options{Servers: 3, Workers: 1, Secure: true, ServerArgs: longWorkerTimeout})
 	f.runOne("ended")
 	if err := f.api.PutSecret(t.Context(), "password", "sesame"); err != nil {
 		t.Fatal(err)
@@ -90,7 +90,7 @@ func TestClusterIsRestoredFromABackup(t *testing.T) {
 }
 
 func TestClusterIsRecoveredFromOneSurvivor(t *testing.T) {
-	f := startFleet(t, testcluster.Options{Servers: 3, Workers: 1, ServerArgs: patientLeader})
+	f := startFleet(t, testcluster.Options{Servers: 3, Workers: 1, ServerArgs: longWorkerTimeout})
 	f.runOne("ended")
 	f.submit("interrupted", interrupted)
 	f.awaitNoted("fence", 1)

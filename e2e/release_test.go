@@ -37,7 +37,7 @@ func buildRelease(t *testing.T, commit string) string {
 func TestThisReleaseAndTheFirstRunSideBySide(t *testing.T) {
 	old := buildRelease(t, firstRelease)
 	f := newFleet(t, testcluster.Options{
-		Servers: 3, Workers: 2, Secure: true, ServerArgs: slices.Concat(patientLeader, []string{"--snapshot-entries", "50"}),
+		Servers: 3, Workers: 2, Secure: true, ServerArgs: slices.Concat(longWorkerTimeout, []string{"--snapshot-entries", "50"}),
 	})
 	for _, n := range slices.Concat(f.Servers, f.Workers[:1]) {
 		n.Binary = old

@@ -136,7 +136,7 @@ func killBeforeReply(t *testing.T, c *testcluster.Cluster, droppers map[string]*
 		}
 		select {
 		case <-dropper.dropped:
-		case <-time.After(testcluster.Patience):
+		case <-time.After(testcluster.WaitLimit):
 			t.Fatalf("%s was not sent: %+v", name, firingsOf(c, name))
 		}
 	}

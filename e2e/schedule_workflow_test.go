@@ -112,7 +112,7 @@ func TestStartMessagesOnNATS(t *testing.T) {
 	await := func(message, want string) {
 		t.Helper()
 		testcluster.Eventually(t, want, func() error {
-			reply, err := bus.Conn.Request("titan.workflow.start", []byte(message), testcluster.Patience/10)
+			reply, err := bus.Conn.Request("titan.workflow.start", []byte(message), testcluster.WaitLimit/10)
 			if err == nil && !strings.Contains(string(reply.Data), want) {
 				err = fmt.Errorf("the reply is %s", reply.Data)
 			}
@@ -150,7 +150,7 @@ action: {nats: {connection: bus, subject: titan.workflow.start, mode: request, b
 	await(second, `{"id":"r2",`)
 	grant(false, "acme", "other")
 	testcluster.Until(t, "the subscription to end", func() bool {
-		_, err := bus.Conn.Request("titan.workflow.start", []byte(second), testcluster.Patience/10)
+		_, err := bus.Conn.Request("titan.workflow.start", []byte(second), testcluster.WaitLimit/10)
 		return errors.Is(err, nats.ErrNoResponders)
 	})
 	for _, server := range c.Servers {

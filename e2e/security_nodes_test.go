@@ -38,7 +38,7 @@ func (p *pipeline) sendToClusterPort(server *testcluster.Node, config *tls.Confi
 		return ""
 	}
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(testcluster.Patience))
+	_ = conn.SetDeadline(time.Now().Add(testcluster.WaitLimit))
 	_, _ = io.WriteString(conn, message)
 	answer, err := io.ReadAll(conn)
 	if os.IsTimeout(err) {

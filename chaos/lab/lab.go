@@ -55,11 +55,11 @@ type Lab struct {
 	admin   *Client
 	relay   relay
 
-	mu      sync.Mutex
-	members []*Node
-	leader  *Node
-	epoch   time.Duration
-	blocks  []*freeport.Block
+	mu     sync.Mutex
+	voters []*Node
+	leader *Node
+	epoch  time.Duration
+	blocks []*freeport.Block
 }
 
 // New lays out the network and the credentials, and starts nothing.
@@ -71,7 +71,7 @@ func New(c Config) (*Lab, error) {
 	for i := range workerCount {
 		l.Workers = append(l.Workers, &Node{Name: fmt.Sprint("w", i+1), role: "worker", lab: l})
 	}
-	l.members = slices.Clone(l.servers[:c.Servers])
+	l.voters = slices.Clone(l.servers[:c.Servers])
 	if err := l.address(); err != nil {
 		return nil, fmt.Errorf("lay out the network: %w", err)
 	}
@@ -163,21 +163,21 @@ func (l *Lab) ElectionTimeout() time.Duration { return l.config.ElectionTimeout 
 // Nodes returns every server, the spare included, and every worker.
 func (l *Lab) Nodes() []*Node { return slices.Concat(l.servers, l.Workers) }
 
-// Members returns the servers that are meant to be in the cluster.
-func (l *Lab) Members() []*Node {
+// Voters returns the servers that are meant to be in the cluster.
+func (l *Lab) Voters() []*Node {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Clone(l.members)
+	return slices.Clone(l.voters)
 }
 
-// Servers returns the members and the spare.
+// Servers returns the voters and the spare.
 func (l *Lab) Servers() []*Node { return slices.Clone(l.servers) }
 
-// SetMembers says which servers are meant to be in the cluster from now on.
-func (l *Lab) SetMembers(members []*Node) {
+// SetVoters says which servers are meant to be in the cluster from now on.
+func (l *Lab) SetVoters(voters []*Node) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.members = slices.Clone(members)
+	l.voters = slices.Clone(voters)
 }
 
 // Close kills every node that still runs.

@@ -46,7 +46,7 @@ func Await(ctx context.Context, check func() error) error {
 }
 
 // Ask sends a request of the harness's own, which is not recorded, to each
-// member in turn until one gives a definite answer. The last leader goes first.
+// voter in turn until one gives a definite answer. The last leader goes first.
 func (l *Lab) Ask(ctx context.Context, r Request) error {
 	err := errors.New("no server is running")
 	for _, n := range l.candidates() {
@@ -60,7 +60,7 @@ func (l *Lab) Ask(ctx context.Context, r Request) error {
 
 func (l *Lab) candidates() []*Node {
 	l.mu.Lock()
-	nodes := slices.Clone(l.members)
+	nodes := slices.Clone(l.voters)
 	if i := slices.Index(nodes, l.leader); i > 0 {
 		nodes[0], nodes[i] = nodes[i], nodes[0]
 	}
@@ -68,7 +68,7 @@ func (l *Lab) candidates() []*Node {
 	return slices.DeleteFunc(nodes, func(n *Node) bool { return !n.Awake() })
 }
 
-// Leader returns a member that names itself as the leader, and its view.
+// Leader returns a voter that names itself as the leader, and its view.
 func (l *Lab) Leader(ctx context.Context) (*Node, spec.ClusterStatus, error) {
 	for _, n := range l.candidates() {
 		var status spec.ClusterStatus
@@ -83,18 +83,18 @@ func (l *Lab) Leader(ctx context.Context) (*Node, spec.ClusterStatus, error) {
 	return nil, spec.ClusterStatus{}, errors.New("there is no leader")
 }
 
-// Whole returns nil if the cluster is exactly the members, each a healthy voter
-// that has caught up.
+// Whole returns nil if the cluster is exactly the Voters, each healthy, voting
+// and caught up.
 func (l *Lab) Whole(ctx context.Context) error {
 	_, status, err := l.Leader(ctx)
 	if err != nil {
 		return err
 	}
-	members := l.Members()
-	if len(status.Servers) != len(members) {
-		return fmt.Errorf("the servers should be %v and are %+v", Names(members), status.Servers)
+	voters := l.Voters()
+	if len(status.Servers) != len(voters) {
+		return fmt.Errorf("the servers should be %v and are %+v", Names(voters), status.Servers)
 	}
-	for _, n := range members {
+	for _, n := range voters {
 		if !slices.ContainsFunc(status.Servers, func(s spec.ServerStatus) bool {
 			return s.Name == n.Name && s.Healthy && s.Role != "non-voter"
 		}) {
@@ -146,14 +146,14 @@ func (l *Lab) WatchHashes(ctx context.Context) {
 	}
 }
 
-// Converge waits until every member has applied the same index, and records
+// Converge waits until every voter has applied the same index, and records
 // the hashes there.
 func (l *Lab) Converge(ctx context.Context) error {
 	return Await(ctx, func() error {
 		hashes := l.hashes(ctx)
-		if len(hashes) < len(l.Members()) ||
+		if len(hashes) < len(l.Voters()) ||
 			slices.ContainsFunc(hashes, func(h history.Hash) bool { return h.Index != hashes[0].Index }) {
-			return fmt.Errorf("of %v, those that answer are at %+v", Names(l.Members()), hashes)
+			return fmt.Errorf("of %v, those that answer are at %+v", Names(l.Voters()), hashes)
 		}
 		l.recordHashes(hashes, true)
 		return nil

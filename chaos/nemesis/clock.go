@@ -6,7 +6,7 @@ import "time"
 // leadership moves between them.
 func clockOffsets(r *round) {
 	var fastest time.Duration
-	for _, n := range r.strike(r.Lab.Members()...) {
+	for _, n := range r.strike(r.Lab.Voters()...) {
 		offset := r.between(-4*time.Second, 4*time.Second)
 		fastest = max(fastest, offset)
 		n.Skew(offset)
@@ -25,7 +25,7 @@ func clockJumps(r *round) {
 			offset = 70 * time.Second
 		}
 		fastest = max(fastest, offset)
-		r.strike(r.lineup()[0])[0].Skew(offset)
+		r.strike(r.leaderFirst()[0])[0].Skew(offset)
 		if !r.hold(500*time.Millisecond, 1500*time.Millisecond) {
 			break
 		}

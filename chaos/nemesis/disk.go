@@ -8,24 +8,24 @@ import (
 	"github.com/titan/titan/chaos/lab"
 )
 
-func fullDisk(r *round)    { r.spoil(r.minority(), r.full()) }
-func fullDisks(r *round)   { r.spoil(r.lineup(), r.full()) }
-func stalledDisk(r *round) { r.spoil(r.minority(), disk.Condition{Stalled: true}) }
+func fullDisk(r *round)    { r.breakDisk(r.minority(), r.full()) }
+func fullDisks(r *round)   { r.breakDisk(r.leaderFirst(), r.full()) }
+func stalledDisk(r *round) { r.breakDisk(r.minority(), disk.Condition{Stalled: true}) }
 
 func (r *round) full() disk.Condition {
 	return disk.Condition{Full: true, CopyOnWrite: r.rand.IntN(3) > 0}
 }
 
-func (r *round) spoil(nodes []*lab.Node, condition disk.Condition) {
+func (r *round) breakDisk(nodes []*lab.Node, condition disk.Condition) {
 	r.record.Stoppable = lab.Names(r.strike(nodes...))
 	for _, n := range nodes {
 		n.SetDisk(condition)
 	}
 	r.holdTimeouts(4, 16)
-	r.mend(nodes)
+	r.healDisk(nodes)
 }
 
-func (r *round) mend(nodes []*lab.Node) {
+func (r *round) healDisk(nodes []*lab.Node) {
 	for _, n := range nodes {
 		n.HealDisk()
 	}
@@ -42,7 +42,7 @@ func failedWrite(r *round) {
 		n.ArmDisk(r.diskFault())
 	}
 	r.provoke(nodes[0])
-	r.mend(nodes)
+	r.healDisk(nodes)
 	start(nodes)
 	r.holdTimeouts(1, 6)
 	if r.rand.IntN(2) == 0 {
@@ -76,8 +76,8 @@ func slowDiskLeader(r *round) {
 // depose cuts off the leader in the middle of a write, and returns once reads of
 // what its successor has overwritten are waiting for it.
 func (r *round) depose(reset bool) *lab.Node {
-	nodes := r.lineup()
-	spring := r.Clients.Ambush(r.ctx, nodes[0])
+	nodes := r.leaderFirst()
+	sendReads := r.Clients.PrepareStaleReads(r.ctx, nodes[0])
 	r.record.Stoppable = lab.Names(r.strike(nodes[0]))
 	// Writes back to back make it a command that hangs, and not a read's barrier.
 	writing, stop := context.WithCancel(r.ctx)
@@ -88,7 +88,7 @@ func (r *round) depose(reset bool) *lab.Node {
 	stop()
 	r.filter(lab.Drop{From: nodes[:1], To: nodes[1:], Reset: reset}, lab.Drop{From: nodes[1:], To: nodes[:1], Reset: reset})
 	r.holdTimeouts(2, 2)
-	spring()
+	sendReads()
 	return nodes[0]
 }
 

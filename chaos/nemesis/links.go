@@ -6,7 +6,7 @@ import (
 	"github.com/titan/titan/chaos/lab"
 )
 
-func (r *round) slow(delays ...lab.Delay) { r.Lab.Slow(string(r.deck), delays...) }
+func (r *round) slow(delays ...lab.Delay) { r.Lab.Slow(string(r.track), delays...) }
 
 // delay draws a delay for which no packet is held longer than most.
 func (r *round) delay(from, to []*lab.Node, most time.Duration) lab.Delay {
@@ -17,7 +17,7 @@ func (r *round) delay(from, to []*lab.Node, most time.Duration) lab.Delay {
 // slowLinks spreads the servers over a wide and uneven network, on which a
 // leader can mostly still hold its lease.
 func slowLinks(r *round) {
-	nodes := r.strike(r.Lab.Members()...)
+	nodes := r.strike(r.Lab.Voters()...)
 	var delays []lab.Delay
 	for i := range nodes {
 		delays = append(delays, r.delay(nodes[i:i+1], nodes, r.between(0, r.Lab.ElectionTimeout()/2)))
@@ -30,11 +30,11 @@ func slowLinks(r *round) {
 // slowLeaderLinks holds what a leader sends, or what it is sent, for longer than
 // an election, so that requests and answers of its term arrive in the next.
 func slowLeaderLinks(r *round) {
-	nodes := r.lineup()
-	spring := r.Clients.Ambush(r.ctx, nodes[0])
+	nodes := r.leaderFirst()
+	sendReads := r.Clients.PrepareStaleReads(r.ctx, nodes[0])
 	way := lab.Between(r.strike(nodes[0]), nodes[1:])[r.rand.IntN(2)]
 	r.slow(r.delay(way.From, way.To, r.between(2*r.Lab.ElectionTimeout(), 8*r.Lab.ElectionTimeout())))
-	spring()
+	sendReads()
 	r.holdTimeouts(2, 6)
 	r.slow()
 }
@@ -43,7 +43,7 @@ func slowLeaderLinks(r *round) {
 // the other servers. Unlike a cut, that lets some requests or answers through.
 func oneWayLoss(r *round) {
 	few := r.strike(r.minority()...)
-	drop := lab.Between(few, lab.Without(r.Lab.Members(), few...))[r.rand.IntN(2)]
+	drop := lab.Between(few, lab.Without(r.Lab.Voters(), few...))[r.rand.IntN(2)]
 	drop.Percent = 20 + r.rand.IntN(60)
 	r.partition(drop)
 }

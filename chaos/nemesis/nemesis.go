@@ -1,7 +1,7 @@
 // Package nemesis decides which fault strikes a lab when.
 //
-// Faults come from three decks, for servers, workers and clocks, which are
-// played at the same time so that faults overlap. A seed shuffles each deck and
+// Faults come from three tracks, for servers, workers and clocks, which are
+// played at the same time so that faults overlap. A seed shuffles each track and
 // draws every choice within a fault. Each fault heals what it broke.
 package nemesis
 
@@ -21,12 +21,12 @@ import (
 type Clients interface {
 	// Burst makes about so many writes, quickly.
 	Burst(ctx context.Context, writes int)
-	// Ambush connects to a leader that is about to be deposed. The function that
+	// PrepareStaleReads connects to a leader that is about to be deposed. The function that
 	// it returns writes through its successor and then sends it reads, both
 	// ordinary and waiting ones.
-	Ambush(ctx context.Context, server *lab.Node) (spring func())
-	// Bait sets slow jobs running on every worker.
-	Bait(ctx context.Context)
+	PrepareStaleReads(ctx context.Context, server *lab.Node) (sendReads func())
+	// StartSlowJobs sets slow jobs running on every worker.
+	StartSlowJobs(ctx context.Context)
 }
 
 // Config describes the faults of a run.
@@ -39,17 +39,17 @@ type Config struct {
 	Faults []string
 }
 
-type deck string
+type track string
 
 const (
-	servers deck = "servers"
-	workers deck = "workers"
-	clocks  deck = "clocks"
+	servers track = "servers"
+	workers track = "workers"
+	clocks  track = "clocks"
 )
 
 type fault struct {
 	name   string
-	deck   deck
+	track  track
 	inject func(*round)
 	// network marks a fault that needs namespaces, disk one that needs a disk that
 	// can fail, and onRequest one that is injected only when named.
@@ -57,53 +57,53 @@ type fault struct {
 }
 
 var faults = []fault{
-	{name: "kill-leader", deck: servers, inject: killLeader},
-	{name: "kill-follower", deck: servers, inject: killFollower},
-	{name: "kill-majority", deck: servers, inject: killMajority},
-	{name: "kill-servers", deck: servers, inject: killServers},
-	{name: "stop-leader", deck: servers, inject: stopLeader},
-	{name: "pause-leader", deck: servers, inject: pauseLeader},
-	{name: "pause-follower", deck: servers, inject: pauseFollower},
-	{name: "isolate-leader", deck: servers, inject: isolateLeader, network: true},
-	{name: "flap-leader", deck: servers, inject: flapLeader, network: true},
-	{name: "zombie-leader", deck: servers, inject: zombieLeader, network: true, disk: true},
-	{name: "slow-disk-leader", deck: servers, inject: slowDiskLeader, network: true, disk: true},
-	{name: "halves", deck: servers, inject: halves, network: true},
-	{name: "bridge", deck: servers, inject: bridge, network: true},
-	{name: "one-way", deck: servers, inject: oneWay, network: true},
-	{name: "packet-loss", deck: servers, inject: packetLoss, network: true},
-	{name: "one-way-loss", deck: servers, inject: oneWayLoss, network: true},
-	{name: "slow-links", deck: servers, inject: slowLinks, network: true},
-	{name: "slow-leader-links", deck: servers, inject: slowLeaderLinks, network: true},
-	{name: "full-disk", deck: servers, inject: fullDisk, disk: true},
-	{name: "full-disks", deck: servers, inject: fullDisks, disk: true},
-	{name: "stalled-disk", deck: servers, inject: stalledDisk, disk: true},
-	{name: "failed-write", deck: servers, inject: failedWrite, disk: true},
-	{name: "power-loss", deck: servers, inject: powerLoss, disk: true},
-	{name: "power-loss-all", deck: servers, inject: powerLossAll, disk: true},
-	{name: "truncate", deck: servers, inject: truncate},
-	{name: "wipe", deck: servers, inject: wipe},
-	{name: "transfer", deck: servers, inject: transfer},
-	{name: "broken-transfer", deck: servers, inject: brokenTransfer},
-	{name: "snapshot-follower", deck: servers, inject: snapshotFollower},
-	{name: "snapshot-leader", deck: servers, inject: snapshotLeader, network: true},
-	{name: "replace-server", deck: servers, inject: replaceServer},
+	{name: "kill-leader", track: servers, inject: killLeader},
+	{name: "kill-follower", track: servers, inject: killFollower},
+	{name: "kill-majority", track: servers, inject: killMajority},
+	{name: "kill-servers", track: servers, inject: killServers},
+	{name: "stop-leader", track: servers, inject: stopLeader},
+	{name: "pause-leader", track: servers, inject: pauseLeader},
+	{name: "pause-follower", track: servers, inject: pauseFollower},
+	{name: "isolate-leader", track: servers, inject: isolateLeader, network: true},
+	{name: "flap-leader", track: servers, inject: flapLeader, network: true},
+	{name: "zombie-leader", track: servers, inject: zombieLeader, network: true, disk: true},
+	{name: "slow-disk-leader", track: servers, inject: slowDiskLeader, network: true, disk: true},
+	{name: "halves", track: servers, inject: halves, network: true},
+	{name: "bridge", track: servers, inject: bridge, network: true},
+	{name: "one-way", track: servers, inject: oneWay, network: true},
+	{name: "packet-loss", track: servers, inject: packetLoss, network: true},
+	{name: "one-way-loss", track: servers, inject: oneWayLoss, network: true},
+	{name: "slow-links", track: servers, inject: slowLinks, network: true},
+	{name: "slow-leader-links", track: servers, inject: slowLeaderLinks, network: true},
+	{name: "full-disk", track: servers, inject: fullDisk, disk: true},
+	{name: "full-disks", track: servers, inject: fullDisks, disk: true},
+	{name: "stalled-disk", track: servers, inject: stalledDisk, disk: true},
+	{name: "failed-write", track: servers, inject: failedWrite, disk: true},
+	{name: "power-loss", track: servers, inject: powerLoss, disk: true},
+	{name: "power-loss-all", track: servers, inject: powerLossAll, disk: true},
+	{name: "truncate", track: servers, inject: truncate},
+	{name: "wipe", track: servers, inject: wipe},
+	{name: "transfer", track: servers, inject: transfer},
+	{name: "broken-transfer", track: servers, inject: brokenTransfer},
+	{name: "snapshot-follower", track: servers, inject: snapshotFollower},
+	{name: "snapshot-leader", track: servers, inject: snapshotLeader, network: true},
+	{name: "replace-server", track: servers, inject: replaceServer},
 
-	{name: "kill-worker", deck: workers, inject: killWorker},
-	{name: "wipe-worker", deck: workers, inject: wipeWorker},
-	{name: "drain-worker", deck: workers, inject: drainWorker},
-	{name: "pause-worker", deck: workers, inject: pauseWorker},
-	{name: "isolate-worker", deck: workers, inject: isolateWorker, network: true},
-	{name: "slow-worker-links", deck: workers, inject: slowWorkerLinks, network: true},
-	{name: "exile-worker", deck: workers, inject: exileWorker, network: true, onRequest: true},
+	{name: "kill-worker", track: workers, inject: killWorker},
+	{name: "wipe-worker", track: workers, inject: wipeWorker},
+	{name: "drain-worker", track: workers, inject: drainWorker},
+	{name: "pause-worker", track: workers, inject: pauseWorker},
+	{name: "isolate-worker", track: workers, inject: isolateWorker, network: true},
+	{name: "slow-worker-links", track: workers, inject: slowWorkerLinks, network: true},
+	{name: "exile-worker", track: workers, inject: exileWorker, network: true, onRequest: true},
 
-	{name: "clock-offsets", deck: clocks, inject: clockOffsets},
-	{name: "clock-jumps", deck: clocks, inject: clockJumps},
+	{name: "clock-offsets", track: clocks, inject: clockOffsets},
+	{name: "clock-jumps", track: clocks, inject: clockJumps},
 }
 
-// rests is the longest calm before each fault of a deck. The calm lets work get
+// rests is the longest calm before each fault of a track. The calm lets work get
 // done, and leaves stretches in which no worker has an excuse to be lost.
-var rests = map[deck]time.Duration{servers: 1500 * time.Millisecond, workers: 8 * time.Second, clocks: 20 * time.Second}
+var rests = map[track]time.Duration{servers: 1500 * time.Millisecond, workers: 8 * time.Second, clocks: 20 * time.Second}
 
 // Names returns the name of every fault.
 func Names() []string {
@@ -137,26 +137,26 @@ func Select(wanted []string, network, disks bool) (chosen, leftOut []string, err
 // Run injects faults until ctx ends, and returns once all are healed.
 func Run(ctx context.Context, c Config) {
 	var group sync.WaitGroup
-	for stream, d := range []deck{servers, workers, clocks} {
-		cards := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool {
-			return f.deck != d || !slices.Contains(c.Faults, f.name)
+	for stream, d := range []track{servers, workers, clocks} {
+		chosen := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool {
+			return f.track != d || !slices.Contains(c.Faults, f.name)
 		})
-		if len(cards) > 0 {
-			group.Go(func() { c.play(ctx, cards, rand.New(rand.NewPCG(c.Seed, uint64(stream)))) })
+		if len(chosen) > 0 {
+			group.Go(func() { c.play(ctx, chosen, rand.New(rand.NewPCG(c.Seed, uint64(stream)))) })
 		}
 	}
 	<-ctx.Done()
 	group.Wait()
 }
 
-func (c Config) play(ctx context.Context, cards []fault, dealer *rand.Rand) {
+func (c Config) play(ctx context.Context, chosen []fault, order *rand.Rand) {
 	for {
-		dealer.Shuffle(len(cards), func(i, j int) { cards[i], cards[j] = cards[j], cards[i] })
-		for _, f := range cards {
+		order.Shuffle(len(chosen), func(i, j int) { chosen[i], chosen[j] = chosen[j], chosen[i] })
+		for _, f := range chosen {
 			// A generator for each round keeps the order of faults the same
 			// however many draws the state of the cluster leads one to make.
-			r := &round{Config: c, ctx: ctx, deck: f.deck, rand: rand.New(rand.NewPCG(dealer.Uint64(), 0))}
-			if !r.hold(rests[f.deck]/4, rests[f.deck]) {
+			r := &round{Config: c, ctx: ctx, track: f.track, rand: rand.New(rand.NewPCG(order.Uint64(), 0))}
+			if !r.hold(rests[f.track]/4, rests[f.track]) {
 				return
 			}
 			r.play(f)

@@ -9,7 +9,7 @@ import (
 )
 
 func powerLoss(r *round)    { r.cutPower(r.minority()) }
-func powerLossAll(r *round) { r.cutPower(r.lineup()) }
+func powerLossAll(r *round) { r.cutPower(r.leaderFirst()) }
 
 // cutPower stops each disk between two of its operations, which a kill alone
 // would seldom hit, and then loses what was not synced.
@@ -47,10 +47,10 @@ func (r *round) diskFault() disk.Fault {
 func (r *round) provoke(n *lab.Node) {
 	ctx, cancel := context.WithTimeout(r.ctx, 4*time.Second)
 	defer cancel()
-	elect, heir := r.rand.IntN(2) == 0, r.shuffled(r.Lab.Members())[0]
+	elect, successor := r.rand.IntN(2) == 0, r.shuffled(r.Lab.Voters())[0]
 	r.background.Go(func() {
 		if elect {
-			r.askTransfer(heir)
+			r.askTransfer(successor)
 		}
 		r.Clients.Burst(ctx, 2*lab.SnapshotEntries)
 	})

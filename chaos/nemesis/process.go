@@ -6,12 +6,12 @@ import (
 	"github.com/titan/titan/chaos/lab"
 )
 
-func killLeader(r *round)   { r.kill(r.lineup()[:1]) }
-func killFollower(r *round) { r.kill(r.lineup()[1:2]) }
-func killServers(r *round)  { r.kill(r.lineup()) }
+func killLeader(r *round)   { r.kill(r.leaderFirst()[:1]) }
+func killFollower(r *round) { r.kill(r.leaderFirst()[1:2]) }
+func killServers(r *round)  { r.kill(r.leaderFirst()) }
 
 func killMajority(r *round) {
-	nodes := r.shuffled(r.Lab.Members())
+	nodes := r.shuffled(r.Lab.Voters())
 	r.kill(nodes[:len(nodes)/2+1])
 }
 
@@ -23,13 +23,13 @@ func (r *round) kill(nodes []*lab.Node) {
 	start(nodes)
 }
 
-func stopLeader(r *round) { r.terminate(r.strike(r.lineup()[0])[0]) }
+func stopLeader(r *round) { r.terminate(r.strike(r.leaderFirst()[0])[0]) }
 
 // terminate restarts a node gracefully, unless that takes too long.
 func (r *round) terminate(n *lab.Node) {
 	select {
 	case <-n.Terminate():
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		n.Kill()
 	}
 	n.Start()
@@ -38,17 +38,17 @@ func (r *round) terminate(n *lab.Node) {
 // pauseLeader wakes a deposed leader with reads already waiting for it, so that
 // it meets them before it can learn of its successor.
 func pauseLeader(r *round) {
-	leader := r.lineup()[0]
-	spring := r.Clients.Ambush(r.ctx, leader)
+	leader := r.leaderFirst()[0]
+	sendReads := r.Clients.PrepareStaleReads(r.ctx, leader)
 	r.strike(leader)
 	leader.Pause()
 	r.holdThroughElection()
-	spring()
+	sendReads()
 	leader.Resume()
 }
 
 func pauseFollower(r *round) {
-	follower := r.strike(r.lineup()[1])[0]
+	follower := r.strike(r.leaderFirst()[1])[0]
 	follower.Pause()
 	r.holdThroughElection()
 	follower.Resume()

@@ -11,15 +11,15 @@ import (
 	"github.com/titan/titan/chaos/lab"
 )
 
-// patience bounds a wait for the cluster within a fault. Running out of it is
+// waitLimit bounds a wait for the cluster within a fault. Running out of it is
 // no verdict: the fault moves on, and the quiet phase judges the cluster.
-const patience = 20 * time.Second
+const waitLimit = 20 * time.Second
 
 // round is one injection of one fault.
 type round struct {
 	Config
 	ctx    context.Context
-	deck   deck
+	track  track
 	rand   *rand.Rand
 	record history.Fault
 	// background holds the tasks that the fault has left running.
@@ -28,9 +28,9 @@ type round struct {
 
 func (r *round) play(f fault) {
 	f.inject(r)
-	if r.deck == servers {
+	if r.track == servers {
 		// As a supervisor would. Each unasked exit is on record by now.
-		start(r.Lab.Members())
+		start(r.Lab.Voters())
 	}
 	r.background.Wait()
 	if len(r.record.Nodes) > 0 {
@@ -69,15 +69,15 @@ func (r *round) holdTimeouts(least, most int) bool {
 func (r *round) holdThroughElection() { r.holdTimeouts(4, 10) }
 
 func (r *round) await(check func(context.Context) error) bool {
-	ctx, cancel := context.WithTimeout(r.ctx, patience)
+	ctx, cancel := context.WithTimeout(r.ctx, waitLimit)
 	defer cancel()
 	return lab.Await(ctx, func() error { return check(ctx) }) == nil
 }
 
-// lineup returns the members in random order but for the leader, which is
-// first. If there is no leader any member stands in.
-func (r *round) lineup() []*lab.Node {
-	nodes := r.shuffled(r.Lab.Members())
+// leaderFirst returns the voters in random order but for the leader, which is
+// first. If there is no leader any voter stands in.
+func (r *round) leaderFirst() []*lab.Node {
+	nodes := r.shuffled(r.Lab.Voters())
 	r.await(func(ctx context.Context) error {
 		leader, _, err := r.Lab.Leader(ctx)
 		if err == nil {
@@ -97,12 +97,12 @@ func (r *round) shuffled(nodes []*lab.Node) []*lab.Node {
 // minority returns from one server up to as many as the cluster can lose. The
 // leader is among them half of the time.
 func (r *round) minority() []*lab.Node {
-	nodes := r.lineup()
+	nodes := r.leaderFirst()
 	count := 1 + r.rand.IntN((len(nodes)-1)/2)
 	return nodes[r.rand.IntN(2):][:count]
 }
 
-func (r *round) filter(drops ...lab.Drop) { r.Lab.Filter(string(r.deck), drops...) }
+func (r *round) filter(drops ...lab.Drop) { r.Lab.Filter(string(r.track), drops...) }
 
 func start(nodes []*lab.Node) {
 	for _, n := range nodes {

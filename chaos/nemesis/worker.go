@@ -11,7 +11,7 @@ import (
 )
 
 func (r *round) worker() *lab.Node {
-	r.Clients.Bait(r.ctx)
+	r.Clients.StartSlowJobs(r.ctx)
 	n := r.strike(r.shuffled(r.Lab.Workers)[0])[0]
 	r.record.Silenced = []string{n.Name}
 	return n

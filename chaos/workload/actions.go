@@ -69,13 +69,13 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 func (w *Workload) outsideActions(ctx, pace context.Context) {
 	w.Recorder.Record(func(h *history.History) { h.Actions.Schedule = actionName })
 	connection := spec.Connection{Name: actionName, Kind: spec.ConnectionHTTP, URL: w.receiver.url}
-	w.insist(ctx, op{
+	w.retry(ctx, op{
 		call:    history.Call{Kind: history.Connect, Key: actionName},
 		request: w.write(http.MethodPut, "/v1/connections/"+actionName, connection, nil),
 	})
 	schedule := spec.Schedule{Name: actionName, Cron: "* * * * * *", Missed: spec.MissedAll}
 	schedule.Action.HTTP = &spec.HTTPAction{Connection: actionName}
-	w.insist(ctx, op{
+	w.retry(ctx, op{
 		call:    history.Call{Kind: history.Apply, Key: actionName},
 		request: w.write(http.MethodPut, "/v1/schedules/"+actionName, spec.ScheduleRequest{Schedule: schedule}, nil),
 	})
@@ -116,7 +116,7 @@ func (w *Workload) settleActions(ctx context.Context, through time.Time) error {
 	}); err != nil {
 		return err
 	}
-	w.insist(ctx, w.pauseSchedule(actionName))
+	w.retry(ctx, w.pauseSchedule(actionName))
 	return await("has a message without a reply", func(firings []spec.Firing) bool {
 		return !slices.ContainsFunc(firings, func(f spec.Firing) bool { return f.State == spec.FiringSending })
 	})

@@ -54,15 +54,15 @@ func (w *Workload) send(ctx context.Context, client *lab.Client, server *lab.Nod
 	return call
 }
 
-// try sends to any member. The choice is not seeded, because the number of
+// try sends to any voter. The choice is not seeded, because the number of
 // tries depends on timing and would shift every later draw.
 func (w *Workload) try(ctx context.Context, o op) history.Call {
-	members := w.Lab.Members()
-	return w.send(ctx, w.client, members[rand.IntN(len(members))], o)
+	voters := w.Lab.Voters()
+	return w.send(ctx, w.client, voters[rand.IntN(len(voters))], o)
 }
 
-// insist tries, under one request id, until a server accepts or refuses.
-func (w *Workload) insist(ctx context.Context, o op) history.Call {
+// retry tries, under one request id, until a server accepts or refuses.
+func (w *Workload) retry(ctx context.Context, o op) history.Call {
 	for wait := firstRetryPause; ; wait = min(2*wait, maxRetryPause) {
 		if call := w.try(ctx, o); answered(call) || !lab.Sleep(ctx, wait) {
 			return call
@@ -140,7 +140,7 @@ func waitingRead(run string, wait time.Duration, after string, status *spec.RunS
 // sight reads a run and keeps what it saw as evidence.
 func (w *Workload) sight(ctx context.Context, run string) (spec.RunStatus, bool) {
 	var status spec.RunStatus
-	call := w.insist(ctx, read(run, &status))
+	call := w.retry(ctx, read(run, &status))
 	if call.Outcome != history.OK {
 		return status, false
 	}
@@ -161,7 +161,7 @@ func (w *Workload) awaitEnd(ctx context.Context, run string) (spec.RunStatus, bo
 func (w *Workload) endOf(ctx context.Context, a account, run string) spec.RunState {
 	for {
 		var status spec.RunStatus
-		if w.insist(ctx, waitingRead(run, 2*time.Second, "", &status).as(a)).Outcome != history.OK {
+		if w.retry(ctx, waitingRead(run, 2*time.Second, "", &status).as(a)).Outcome != history.OK {
 			return ""
 		}
 		if status.State.Ended() {

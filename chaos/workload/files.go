@@ -77,7 +77,7 @@ func (w *Workload) runWithFiles(ctx context.Context, f fileRun) history.Call {
 		workflow.Jobs, record.Jobs = append(workflow.Jobs, job), append(record.Jobs, job.ID)
 	}
 	submission := spec.Submission{ID: f.id, Workflow: workflow, Bundle: bundle.Hash(f.archive.data)}
-	call := w.insist(ctx, w.admission(history.Submit, f.id, "/v1/runs", submission).as(f.account))
+	call := w.retry(ctx, w.admission(history.Submit, f.id, "/v1/runs", submission).as(f.account))
 	if call.Outcome == history.OK {
 		record.State = w.endOf(ctx, f.account, f.id)
 		w.Recorder.Record(func(h *history.History) { h.FileRuns = append(h.FileRuns, record) })
@@ -107,7 +107,7 @@ func (w *Workload) shipFiles(ctx, pace context.Context, r *rand.Rand) {
 				size = largeFileBytes
 			}
 			f.archive = newArchive(r, size)
-			w.insist(ctx, w.upload(f.archive).as(shipper))
+			w.retry(ctx, w.upload(f.archive).as(shipper))
 			stored = append(stored, f.archive)
 		}
 		w.mustRunWithFiles(ctx, f)
@@ -119,9 +119,9 @@ func (w *Workload) shipFiles(ctx, pace context.Context, r *rand.Rand) {
 func (w *Workload) recycleID(ctx, pace context.Context, r *rand.Rand) {
 	for pause(pace, r, 4*time.Second) {
 		f := fileRun{account: shipper, id: "recycled", workflow: "recycled", archive: newArchive(r, 64), delays: []time.Duration{0}, fails: r.IntN(2) == 0}
-		w.insist(ctx, w.upload(f.archive).as(shipper))
+		w.retry(ctx, w.upload(f.archive).as(shipper))
 		w.mustRunWithFiles(ctx, f)
-		w.insist(ctx, op{
+		w.retry(ctx, op{
 			call: history.Call{Kind: history.DeleteRun, Key: f.id}, request: w.write(http.MethodDelete, "/v1/runs/"+f.id, nil, nil),
 		}.as(shipper))
 	}

@@ -61,18 +61,18 @@ func (w *Workload) floods(ctx, pace context.Context, r *rand.Rand) {
 		}
 		run := w.unique("flood")
 		w.plan(run, graph...)
-		w.insist(ctx, w.submit(run, w.workflow("flood", graph)))
+		w.retry(ctx, w.submit(run, w.workflow("flood", graph)))
 		w.awaitEnd(ctx, run)
 	}
 }
 
-// Bait starts a run with two slow jobs for each worker, and gives them a moment
+// StartSlowJobs starts a run with two slow jobs for each worker, and gives them a moment
 // to start. If a worker is then lost, its jobs end unheard, and their slower
 // replacements are still running when it comes back with the results.
-func (w *Workload) Bait(ctx context.Context) {
+func (w *Workload) StartSlowJobs(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	run, slow := w.unique("bait"), 2*len(w.Lab.Workers)
+	run, slow := w.unique("slow"), 2*len(w.Lab.Workers)
 	var graph []step
 	for i := range slow {
 		graph = append(graph, step{Job: history.Job{ID: fmt.Sprint("slow", i), AtMostOnce: i%4 == 3}, first: 2, later: 5})
@@ -81,7 +81,7 @@ func (w *Workload) Bait(ctx context.Context) {
 		graph = append(graph, step{Job: history.Job{ID: "after-" + parent.ID, Parents: []string{parent.ID}, Reads: parent.ID}})
 	}
 	w.plan(run, graph...)
-	if w.insist(ctx, w.submit(run, w.workflow("bait", graph))).Outcome == history.OK {
+	if w.retry(ctx, w.submit(run, w.workflow("slow", graph))).Outcome == history.OK {
 		lab.Sleep(ctx, 200*time.Millisecond) // they were assigned with the submit
 	}
 }
@@ -91,11 +91,11 @@ func (s *story) tell() {
 	pick(s.rand, s.plain, s.plain, s.cancelled, s.cancelled, s.extended, s.extended, s.gated)()
 	status, ok := s.awaitEnd(s.ctx, s.run)
 	if ok && status.State != spec.RunCompleted && len(s.gates()) == 0 && s.rand.IntN(2) == 0 {
-		s.insist(s.ctx, s.change(history.Retry, s.run, ""))
+		s.retry(s.ctx, s.change(history.Retry, s.run, ""))
 		s.awaitEnd(s.ctx, s.run)
 	}
 	if s.rand.IntN(4) == 0 {
-		s.insist(s.ctx, s.submit(s.run, s.workflow("graph", s.original())))
+		s.retry(s.ctx, s.submit(s.run, s.workflow("graph", s.original())))
 	}
 }
 
@@ -121,7 +121,7 @@ func (s *story) gates() (gates []step) {
 func (s *story) race(ops ...op) {
 	var group sync.WaitGroup
 	for _, o := range ops {
-		group.Go(func() { s.insist(s.ctx, o) })
+		group.Go(func() { s.retry(s.ctx, o) })
 	}
 	group.Wait()
 }
@@ -138,7 +138,7 @@ func (s *story) plain() {
 func (s *story) cancelled() {
 	s.plain()
 	pause(s.ctx, s.rand, time.Second)
-	s.insist(s.ctx, s.change(history.Cancel, s.run, pick(s.rand, "", pick(s.rand, s.graph...).ID)))
+	s.retry(s.ctx, s.change(history.Cancel, s.run, pick(s.rand, "", pick(s.rand, s.graph...).ID)))
 	s.sight(s.ctx, s.run)
 }
 
@@ -158,7 +158,7 @@ func (s *story) extended() {
 		fragment := s.workflow("", late)
 		s.race([]op{s.extend(s.run, fragment), s.extend(s.run, fragment)}[s.rand.IntN(2):]...)
 	}
-	s.insist(s.ctx, s.change(history.Approve, s.run, gateID))
+	s.retry(s.ctx, s.change(history.Approve, s.run, gateID))
 }
 
 // gated puts a gate in the graph and then approves it, rejects it, or does both
@@ -179,7 +179,7 @@ func (s *story) gated() {
 func (s *story) awaitGate() bool {
 	for lab.Sleep(s.ctx, 300*time.Millisecond) {
 		var gate spec.JobStatus
-		call := s.insist(s.ctx, op{
+		call := s.retry(s.ctx, op{
 			call:    history.Call{Kind: history.Read, Key: s.run, Job: gateID},
 			request: lab.Request{Path: "/v1/runs/" + s.run + "/jobs/" + gateID, Out: &gate},
 		})

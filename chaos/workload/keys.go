@@ -24,7 +24,7 @@ func (w *Workload) shareKeys(ctx, pace context.Context, r *rand.Rand) {
 		if r.IntN(3) == 0 {
 			run := pick(r, runs...)
 			pause(ctx, r, time.Second)
-			w.insist(ctx, w.change(history.Cancel, run, ""))
+			w.retry(ctx, w.change(history.Cancel, run, ""))
 			w.sight(ctx, run)
 		}
 		for _, run := range runs {
@@ -51,6 +51,6 @@ func (w *Workload) submitKeyed(ctx context.Context, r *rand.Rand, ofJobs, ofRun 
 	if workflow.Concurrency = ofRun; ofRun != nil {
 		w.Recorder.Record(func(h *history.History) { h.RunKeys[run] = *ofRun })
 	}
-	w.insist(ctx, w.submit(run, workflow))
+	w.retry(ctx, w.submit(run, workflow))
 	return run
 }

@@ -47,7 +47,7 @@ func (w *Workload) AgeRuns(ctx context.Context, span time.Duration) error {
 	advanceTo := func(t time.Time) { w.Lab.AlignClocks(max(0, t.Sub(w.Lab.Now()))) }
 
 	w.aged = []*agedRun{{AgedRun: history.AgedRun{Tenant: archivist.tenant, ID: "open", Workflow: "old"}}}
-	if err := refusal(w.insist(ctx, w.submit("open", idle("old")).as(archivist))); err != nil {
+	if err := refusal(w.retry(ctx, w.submit("open", idle("old")).as(archivist))); err != nil {
 		return err
 	}
 	// Every other pair fails. Those are kept longer, so they come first.
@@ -78,7 +78,7 @@ func (w *Workload) endPair(ctx context.Context, r *rand.Rand, number int, kept t
 		return run
 	}
 	execute := func(run *agedRun) error {
-		w.insist(ctx, w.upload(run.archive).as(archivist))
+		w.retry(ctx, w.upload(run.archive).as(archivist))
 		return refusal(w.runWithFiles(ctx, fileRun{
 			account: archivist, id: run.ID, workflow: run.Workflow, archive: run.archive, delays: []time.Duration{0}, fails: kept == keepFailed,
 		}))
@@ -91,8 +91,8 @@ func (w *Workload) endPair(ctx context.Context, r *rand.Rand, number int, kept t
 			return execute(retried)
 		}
 		return errors.Join(
-			refusal(w.insist(ctx, w.submit(retried.ID, idle(retried.Workflow)).as(archivist))),
-			refusal(w.insist(ctx, w.change(history.Cancel, retried.ID, "").as(archivist))))
+			refusal(w.retry(ctx, w.submit(retried.ID, idle(retried.Workflow)).as(archivist))),
+			refusal(w.retry(ctx, w.change(history.Cancel, retried.ID, "").as(archivist))))
 	})
 	return group.Wait()
 }
@@ -122,7 +122,7 @@ func (w *Workload) awaitClock(ctx context.Context, t time.Time) {
 }
 
 func (w *Workload) readAged(ctx context.Context, run *agedRun) history.Call {
-	return w.insist(ctx, read(run.ID, &spec.RunStatus{}).as(archivist))
+	return w.retry(ctx, read(run.ID, &spec.RunStatus{}).as(archivist))
 }
 
 // reuse watches a run go, and submits other files under its id. Just before, it
@@ -139,14 +139,14 @@ func (w *Workload) reuse(ctx context.Context, r *rand.Rand, run *agedRun) {
 		lab.Sleep(ctx, pollPause)
 	}
 	fresh := newArchive(r, 64)
-	w.insist(ctx, w.upload(fresh).as(archivist))
+	w.retry(ctx, w.upload(fresh).as(archivist))
 	w.runWithFiles(ctx, fileRun{account: archivist, id: run.ID, workflow: "new", archive: fresh, delays: []time.Duration{0}})
 }
 
 // retryAtExpiry races the pruning of a run. If the retry wins, the run must stay.
 func (w *Workload) retryAtExpiry(ctx context.Context, r *rand.Rand, run *agedRun) {
 	w.awaitClock(ctx, run.Expires.Add(time.Duration(r.IntN(1000)-500)*time.Millisecond))
-	w.insist(ctx, w.change(history.Retry, run.ID, "").as(archivist))
+	w.retry(ctx, w.change(history.Retry, run.ID, "").as(archivist))
 }
 
 // readAgedRuns puts on record which of them are left.

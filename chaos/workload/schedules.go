@@ -35,7 +35,7 @@ func (w *Workload) apply(s spec.Schedule) op {
 func (w *Workload) schedules(ctx, pace context.Context, r *rand.Rand) {
 	for _, s := range perSecond() {
 		w.Recorder.Record(func(h *history.History) { h.Schedules[s.Name] = &history.Schedule{} })
-		w.insist(ctx, w.apply(s))
+		w.retry(ctx, w.apply(s))
 	}
 	for pause(pace, r, 2*time.Second) {
 		w.try(ctx, w.apply(perSecond()[1]))
@@ -90,7 +90,7 @@ func (w *Workload) SettleSchedules(ctx context.Context) error {
 		if err := lab.Await(ctx, caughtUp); err != nil {
 			return err
 		}
-		w.insist(ctx, w.pauseSchedule(s.Name))
+		w.retry(ctx, w.pauseSchedule(s.Name))
 		if err := lab.Await(ctx, caughtUp); err != nil {
 			return err
 		}

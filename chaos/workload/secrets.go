@@ -19,7 +19,7 @@ const (
 // keeps one value from being the start of another.
 func (t *tenant) rotate(ctx context.Context) {
 	value := t.unique(secretPrefix) + "."
-	t.insist(ctx, op{
+	t.retry(ctx, op{
 		call:    history.Call{Kind: history.SetSecret, Key: secretName, Value: value},
 		request: t.write(http.MethodPut, "/v1/secrets/"+secretName, spec.SecretWrite{Value: value}, nil),
 	}.as(t.operator))
@@ -38,14 +38,14 @@ func (t *tenant) useSecret(ctx context.Context, run string) {
 		Jobs: []spec.Job{before, during, t.job(step{Job: history.Job{ID: gateID, Type: spec.TypeGate}}), after},
 	}
 	record.Released[before.ID], record.Released[during.ID] = t.Recorder.Now(), t.Recorder.Now()
-	t.insist(ctx, t.submit(run, workflow).as(t.operator))
+	t.retry(ctx, t.submit(run, workflow).as(t.operator))
 	t.rotate(ctx)
 	record.Released[after.ID] = t.Recorder.Now()
-	t.insist(ctx, t.change(history.Approve, run, gateID).as(t.operator))
+	t.retry(ctx, t.change(history.Approve, run, gateID).as(t.operator))
 	record.State = t.endOf(ctx, t.operator, run)
 	t.Recorder.Record(func(h *history.History) { h.SecretRuns = append(h.SecretRuns, record) })
 
-	t.insist(ctx, t.view("/v1/runs/"+run, t.mark))
+	t.retry(ctx, t.view("/v1/runs/"+run, t.mark))
 	t.try(ctx, t.view("/v1/runs/"+run+"/jobs/before/log", ""))
 	t.try(ctx, t.view("/v1/runs/"+run+"/jobs/after/log", ""))
 	t.try(ctx, t.view("/v1/secrets", secretName))

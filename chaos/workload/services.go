@@ -60,12 +60,12 @@ func (w *Workload) services(ctx, pace context.Context, r *rand.Rand) {
 	for number := 0; ; number++ {
 		run := fmt.Sprint("site-", number)
 		w.plan(run, web, visit)
-		w.insist(ctx, w.submit(run, &spec.Workflow{Name: "site", Jobs: []spec.Job{service, w.job(visit)}}))
+		w.retry(ctx, w.submit(run, &spec.Workflow{Name: "site", Jobs: []spec.Job{service, w.job(visit)}}))
 		w.awaitEnd(ctx, run)
 		if !pause(pace, r, 12*time.Second) {
 			return
 		}
-		w.insist(ctx, w.control(history.Restart, "restart"))
+		w.retry(ctx, w.control(history.Restart, "restart"))
 		if !pause(pace, r, 12*time.Second) {
 			return
 		}
@@ -86,7 +86,7 @@ func (w *Workload) SettleService(ctx context.Context) error {
 	if err := lab.Await(ctx, func() error { return w.visitService(ctx, &found) }); err != nil {
 		return err
 	}
-	w.insist(ctx, w.control(history.Stop, "stop"))
+	w.retry(ctx, w.control(history.Stop, "stop"))
 	return lab.Await(ctx, func() error {
 		status, err := w.serviceStatus(ctx)
 		if err != nil {

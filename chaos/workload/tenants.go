@@ -27,21 +27,21 @@ type tenant struct {
 
 func (w *Workload) tenancy(ctx, pace context.Context, r *rand.Rand, name, other string) {
 	t := &tenant{Workload: w, operator: w.grant(ctx, name, name), mark: history.Mark(name), other: other}
-	t.insist(ctx, t.submit("only-"+name, idle(t.mark)).as(t.operator))
+	t.retry(ctx, t.submit("only-"+name, idle(t.mark)).as(t.operator))
 	t.rotate(ctx)
 	for round := 0; pause(pace, r, 4*time.Second); round++ {
 		t.useSecret(ctx, fmt.Sprint("shared-", round))
-		t.trespass(ctx, r)
+		t.tryOtherTenant(ctx, r)
 		t.useAndRevoke(ctx)
 		t.try(ctx, t.view(pick(r, "/v1/runs?limit=4", "/v1/jobs?limit=4", "/v1/kv"), ""))
 	}
-	t.insist(ctx, t.view("/v1/runs/only-"+name+"?jobs=0", `"state":"running"`))
+	t.retry(ctx, t.view("/v1/runs/only-"+name+"?jobs=0", `"state":"running"`))
 }
 
 // grant creates an operator's token for a tenant.
 func (w *Workload) grant(ctx context.Context, tenant, name string) account {
 	var status spec.TokenStatus
-	w.insist(ctx, op{
+	w.retry(ctx, op{
 		call:    history.Call{Kind: history.Grant, Key: name},
 		request: w.write(http.MethodPost, "/v1/tokens", spec.TokenRequest{Name: name, Role: spec.RoleOperator, Tenant: tenant}, &status),
 	}.as(account{tenant: tenant}))
@@ -58,8 +58,8 @@ func (t *tenant) view(path, want string) op {
 	}.as(t.operator)
 }
 
-// trespass asks for things of the other tenant, by naming it or only them.
-func (t *tenant) trespass(ctx context.Context, r *rand.Rand) {
+// tryOtherTenant asks for things of the other tenant, by naming it or only them.
+func (t *tenant) tryOtherTenant(ctx context.Context, r *rand.Rand) {
 	theirs := "/v1/runs/only-" + t.other
 	for _, request := range []lab.Request{
 		pick(r, lab.Request{Path: theirs}, t.write(http.MethodPost, theirs+"/cancel", nil, nil)),
@@ -87,19 +87,19 @@ func (t *tenant) useAndRevoke(ctx context.Context) {
 			request: t.write(http.MethodPut, sharedKeyPath, spec.ValueWrite{Value: value}, nil),
 		}.as(guest)
 	}
-	allowed := t.insist(ctx, put())
+	allowed := t.retry(ctx, put())
 	var writes sync.WaitGroup
 	held, revoked := put(), make(chan struct{})
 	held.request.Hold = revoked
 	writes.Go(func() { t.try(ctx, held) })
 	lab.Sleep(ctx, 50*time.Millisecond) // for the headers to reach the leader
-	t.insist(ctx, op{
+	t.retry(ctx, op{
 		call: history.Call{Kind: history.Revoke, Key: name}, request: t.write(http.MethodDelete, "/v1/tokens/"+name, nil, nil),
 	}.as(account{tenant: guest.tenant}))
 	close(revoked)
-	for _, server := range t.Lab.Members() {
+	for _, server := range t.Lab.Voters() {
 		writes.Go(func() { t.send(ctx, t.client, server, put()) })
 	}
 	writes.Wait()
-	t.insist(ctx, t.view(sharedKeyPath, allowed.Value))
+	t.retry(ctx, t.view(sharedKeyPath, allowed.Value))
 }

@@ -26,8 +26,8 @@ const (
 	// The longest waits between rounds, with and without another server in sight.
 	retryJoined = 5 * time.Second
 	retryAlone  = time.Second
-	// patience is how long servers may take to start before their silence is logged.
-	patience = 5 * time.Second
+	// warnAfter is how long servers may take to start before their silence is logged.
+	warnAfter = 5 * time.Second
 )
 
 // seed is an entry of the join list.
@@ -204,7 +204,7 @@ func (j *joiner) record(ctx context.Context, s seed, err error) {
 		j.roster.mu.Lock()
 		j.roster.signal()
 		j.roster.mu.Unlock()
-	case refusal == nil && !j.logged[s.text] && time.Since(j.started) > patience:
+	case refusal == nil && !j.logged[s.text] && time.Since(j.started) > warnAfter:
 		j.logged[s.text] = true
 		j.logger.Warn("cannot reach a server to join; still trying", "server", s.text, "gossip_port", s.port, "error", err)
 	}

@@ -59,7 +59,7 @@ func (r *roster) members() []Member {
 	defer r.mu.Unlock()
 	members := []Member{r.self}
 	// Only members that share a socket or a server id can replace each other.
-	rivals := map[string][]Member{}
+	sharing := map[string][]Member{}
 	for _, member := range r.others {
 		// A member that had no cluster when it was let in may have one now.
 		if foreign(member, r.self.ClusterID) {
@@ -68,16 +68,16 @@ func (r *roster) members() []Member {
 		members = append(members, member)
 	}
 	for _, member := range members {
-		rivals[member.gossipAddress()] = append(rivals[member.gossipAddress()], member)
+		sharing[member.gossipAddress()] = append(sharing[member.gossipAddress()], member)
 		if member.ServerID != "" {
-			rivals[member.ServerID] = append(rivals[member.ServerID], member)
+			sharing[member.ServerID] = append(sharing[member.ServerID], member)
 		}
 	}
 	members = slices.DeleteFunc(members, func(old Member) bool {
 		if old.Instance == r.self.Instance {
 			return false
 		}
-		return slices.ContainsFunc(slices.Concat(rivals[old.gossipAddress()], rivals[old.ServerID]), func(m Member) bool {
+		return slices.ContainsFunc(slices.Concat(sharing[old.gossipAddress()], sharing[old.ServerID]), func(m Member) bool {
 			// This process is alive whatever the clocks said.
 			return m.Instance == r.self.Instance || m.replaces(old)
 		})

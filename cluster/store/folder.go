@@ -41,7 +41,7 @@ type Identity struct {
 	Server string `json:"server"`
 	// Cluster is empty until the server founds or joins one.
 	Cluster string `json:"cluster,omitempty"`
-	// Admitted is set once a leader has counted the server as a member. It tells
+	// Admitted is set once a leader has counted the server in. It tells
 	// one that was removed from one that has yet to be added.
 	Admitted bool `json:"admitted,omitempty"`
 }
@@ -74,12 +74,12 @@ type Folder struct {
 	dir  string
 	lock *flock.Flock
 
-	health    health
-	log       *checkedLog
-	cache     *raft.LogCache
-	votes     *voteStore
-	snapshots *snapshotStore
-	members   raft.Configuration
+	health        health
+	log           *checkedLog
+	cache         *raft.LogCache
+	votes         *voteStore
+	snapshots     *snapshotStore
+	configuration raft.Configuration
 
 	identityMu sync.Mutex
 	identity   atomic.Pointer[Identity]
@@ -217,8 +217,8 @@ func (f *Folder) UpdateIdentity(change func(*Identity)) error {
 	return nil
 }
 
-// Members returns the latest configuration that the folder held when it was opened.
-func (f *Folder) Members() raft.Configuration { return f.members }
+// Configuration returns the latest configuration that the folder held when it was opened.
+func (f *Folder) Configuration() raft.Configuration { return f.configuration }
 
 // Logs returns the log, for Raft.
 func (f *Folder) Logs() raft.LogStore { return f.cache }

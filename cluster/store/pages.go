@@ -58,7 +58,7 @@ func verifyBoltFile(path string) error {
 	return err
 }
 
-// readHeaders insists on both. A header is written within one sector, so a crash
+// readHeaders requires both. A header is written within one sector, so a crash
 // cannot leave it half done.
 func (b *boltFile) readHeaders() (root uint64, err error) {
 	var newest uint64

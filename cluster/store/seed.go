@@ -28,14 +28,14 @@ type Seed struct {
 	Write func(io.Writer) error
 }
 
-// Plant fills a folder that holds no server's data.
-func Plant(dir string, seed Seed) error {
+// Create fills a folder that holds no server's data.
+func Create(dir string, seed Seed) error {
 	lock, err := lockFolder(dir)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	if err := CheckVacant(dir); err != nil {
+	if err := CheckEmpty(dir); err != nil {
 		return err
 	}
 	if err := stage(dir, seed.Identity, &seed); err != nil {
@@ -44,8 +44,8 @@ func Plant(dir string, seed Seed) error {
 	return publish(dir)
 }
 
-// CheckVacant returns the error that Plant would for a folder that is taken.
-func CheckVacant(dir string) error {
+// CheckEmpty returns the error that Create would for a folder that is taken.
+func CheckEmpty(dir string) error {
 	if Exists(dir) {
 		return fmt.Errorf("the data folder %s already holds a server's data: name an empty folder, or move that one away", dir)
 	}
@@ -142,9 +142,9 @@ func writeSeed(staged string, seed *Seed) (*raft.SnapshotMeta, error) {
 	if err != nil {
 		return nil, err
 	}
-	members := raft.Configuration{Servers: []raft.Server{{ID: raft.ServerID(seed.Identity.Server), Address: seed.Address}}}
+	configuration := raft.Configuration{Servers: []raft.Server{{ID: raft.ServerID(seed.Identity.Server), Address: seed.Address}}}
 	_, addresses := raft.NewInmemTransport(seed.Address) // Create only encodes addresses with it
-	sink, err := snapshots.Create(raft.SnapshotVersionMax, seedIndex, 1, members, 1, addresses)
+	sink, err := snapshots.Create(raft.SnapshotVersionMax, seedIndex, 1, configuration, 1, addresses)
 	if err != nil {
 		return nil, err
 	}

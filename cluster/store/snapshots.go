@@ -35,13 +35,13 @@ func openSnapshots(data string, health *health) (*snapshotStore, error) {
 }
 
 // Create starts a snapshot. Only one may be open at a time.
-func (s *snapshotStore) Create(version raft.SnapshotVersion, index, term uint64, members raft.Configuration,
-	membersIndex uint64, addresses raft.Transport,
+func (s *snapshotStore) Create(version raft.SnapshotVersion, index, term uint64, configuration raft.Configuration,
+	configurationIndex uint64, addresses raft.Transport,
 ) (raft.SnapshotSink, error) {
 	if err := s.health.halted(); err != nil {
 		return nil, err
 	}
-	sink, err := s.FileSnapshotStore.Create(version, index, term, members, membersIndex, addresses)
+	sink, err := s.FileSnapshotStore.Create(version, index, term, configuration, configurationIndex, addresses)
 	if err != nil {
 		return nil, s.failed(err)
 	}

@@ -39,8 +39,8 @@ func payload(index uint64) []byte { return bytes.Repeat(fmt.Appendf(nil, "entry 
 func addSnapshot(t *testing.T, f *Folder, index, term uint64) {
 	t.Helper()
 	_, addresses := raft.NewInmemTransport("")
-	members := raft.Configuration{Servers: []raft.Server{{ID: "one", Address: "s1/one/127.0.0.1:1"}}}
-	sink, err := f.Snapshots().Create(raft.SnapshotVersionMax, index, term, members, 1, addresses)
+	configuration := raft.Configuration{Servers: []raft.Server{{ID: "one", Address: "s1/one/127.0.0.1:1"}}}
+	sink, err := f.Snapshots().Create(raft.SnapshotVersionMax, index, term, configuration, 1, addresses)
 	must(t, err)
 	_, err = sink.Write(payload(0))
 	must(t, errors.Join(err, sink.Close()))
@@ -132,25 +132,25 @@ func TestADamagedFolderIsRefused(t *testing.T) {
 		file   string
 		change func([]byte) []byte // nil deletes it
 	}{
-		"log missing":           {logName, nil},
-		"log empty":             {logName, cut(0)},
-		"log cut in its header": {logName, cut(100)},
-		"log cut short":         {logName, cut(4 * os.Getpagesize())},
-		"first header":          {logName, flip(64)},
-		"second header":         {logName, flip(os.Getpagesize() + 64)},
-		"pages zeroed":          {logName, func(data []byte) []byte { clear(data[2*os.Getpagesize():]); return data }},
-		"an entry":              {logName, replace("entry 45;", "entry 54;")},
-		"the identity":          {logName, replace(`"cluster"}`, `"clustex"}`)},
-		"the key of the vote":   {logName, replace("LastVoteCand", "LastVoteCanf")},
-		"journal missing":       {journalName, nil},
-		"format missing":        {formatName, nil},
-		"format garbled":        {formatName, cut(0)},
-		"snapshot missing":      {"snapshots/*", nil},
-		"snapshot cut short":    {"snapshots/*/state.bin", cut(10)},
-		"snapshot changed":      {"snapshots/*/state.bin", flip(10)},
-		"description cut short": {"snapshots/*/meta.json", cut(10)},
-		"description's index":   {"snapshots/*/meta.json", replace(`"Index":30`, `"Index":38`)},
-		"description's members": {"snapshots/*/meta.json", replace(`"ID":"one"`, `"ID":"onf"`)},
+		"log missing":                 {logName, nil},
+		"log empty":                   {logName, cut(0)},
+		"log cut in its header":       {logName, cut(100)},
+		"log cut short":               {logName, cut(4 * os.Getpagesize())},
+		"first header":                {logName, flip(64)},
+		"second header":               {logName, flip(os.Getpagesize() + 64)},
+		"pages zeroed":                {logName, func(data []byte) []byte { clear(data[2*os.Getpagesize():]); return data }},
+		"an entry":                    {logName, replace("entry 45;", "entry 54;")},
+		"the identity":                {logName, replace(`"cluster"}`, `"clustex"}`)},
+		"the key of the vote":         {logName, replace("LastVoteCand", "LastVoteCanf")},
+		"journal missing":             {journalName, nil},
+		"format missing":              {formatName, nil},
+		"format garbled":              {formatName, cut(0)},
+		"snapshot missing":            {"snapshots/*", nil},
+		"snapshot cut short":          {"snapshots/*/state.bin", cut(10)},
+		"snapshot changed":            {"snapshots/*/state.bin", flip(10)},
+		"description cut short":       {"snapshots/*/meta.json", cut(10)},
+		"description's index":         {"snapshots/*/meta.json", replace(`"Index":30`, `"Index":38`)},
+		"description's configuration": {"snapshots/*/meta.json", replace(`"ID":"one"`, `"ID":"onf"`)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := copyOf(t, original)
@@ -251,7 +251,7 @@ func TestAnInterruptedReplacementIsUndoneOrFinished(t *testing.T) {
 	must(t, errors.Join(intact(f), f.Close()))
 
 	must(t, os.Rename(filepath.Join(dir, dataName), filepath.Join(dir, "old")))
-	if Plant(dir, seed) == nil {
+	if Create(dir, seed) == nil {
 		t.Error("a restore overwrote the staged data")
 	}
 	if f := open(t, dir); f.Identity().Server != "new" || f.Snapshot().Index != seedIndex {
@@ -266,7 +266,7 @@ func TestWhatRootWritesBelongsToTheFoldersOwner(t *testing.T) {
 	const account = 4242
 	dir := t.TempDir()
 	must(t, os.Chown(dir, account, account))
-	must(t, Plant(dir, Seed{Identity: Identity{Server: "new"}, Address: "new", Write: func(io.Writer) error { return nil }}))
+	must(t, Create(dir, Seed{Identity: Identity{Server: "new"}, Address: "new", Write: func(io.Writer) error { return nil }}))
 	must(t, filepath.Walk(dir, func(path string, info os.FileInfo, err error) error {
 		if err == nil && info.Sys().(*syscall.Stat_t).Uid != account {
 			t.Errorf("%s still belongs to root", path)

@@ -53,7 +53,7 @@ func (f *Folder) verify(data string) error {
 	if err != nil {
 		return err
 	}
-	f.members = snapshot.Configuration
+	f.configuration = snapshot.Configuration
 
 	first, err := log.FirstIndex()
 	if err != nil {
@@ -73,7 +73,7 @@ func (f *Folder) verify(data string) error {
 			return fmt.Errorf("read log entry %d: %w", index, err)
 		}
 		if entry.Type == raft.LogConfiguration && index > snapshot.Index {
-			f.members = raft.DecodeConfiguration(entry.Data)
+			f.configuration = raft.DecodeConfiguration(entry.Data)
 		}
 	}
 	return verifyVote(log.db, max(entry.Term, snapshot.Term))

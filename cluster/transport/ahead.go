@@ -32,7 +32,7 @@ type advance struct {
 // before the read arrived. If the leader's sync fails it steps down, so no other
 // entry gets the same index and term.
 func (t *Transport) SendAhead(entries []*raft.Log, commit uint64) {
-	// A follower acts on a change of members before it is committed.
+	// A follower acts on a change of servers before it is committed.
 	if store.DataBytes(entries) > maxBatchBytes || slices.ContainsFunc(entries, func(e *raft.Log) bool { return e.Type == raft.LogConfiguration }) {
 		return
 	}

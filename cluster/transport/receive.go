@@ -110,7 +110,7 @@ func (t *Transport) install(request *raft.InstallSnapshotRequest, body io.Reader
 	message := &raft.AppendEntriesRequest{RPCHeader: request.RPCHeader, Term: request.Term}
 
 	if request.LastLogIndex <= folder.Snapshot().Index || folder.Holds(request.LastLogIndex, request.LastLogTerm) {
-		// It holds nothing new, and would take the state and the members back.
+		// It holds nothing new, and would take the state and the configuration back.
 		if _, err := io.Copy(io.Discard, body); err != nil {
 			return raft.RPCResponse{Error: err}
 		}

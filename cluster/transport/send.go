@@ -66,7 +66,7 @@ func (t *Transport) AppendEntries(peer raft.ServerID, address raft.ServerAddress
 			count++
 		}
 		part.Entries, rest = rest[:count], rest[count:]
-		if err := t.insist(peer, address, &part, response); err != nil || !response.Success || len(rest) == 0 {
+		if err := t.sendUntilAnswered(peer, address, &part, response); err != nil || !response.Success || len(rest) == 0 {
 			return err
 		}
 		last := part.Entries[count-1]
@@ -74,10 +74,10 @@ func (t *Transport) AppendEntries(peer raft.ServerID, address raft.ServerAddress
 	}
 }
 
-// insist sends until it is answered. Told of the failures, Raft would back off
+// sendUntilAnswered sends until it is answered. Told of the failures, Raft would back off
 // for up to ten seconds, while a follower that is back looks healthy and cannot
 // help to commit.
-func (t *Transport) insist(peer raft.ServerID, address raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
+func (t *Transport) sendUntilAnswered(peer raft.ServerID, address raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
 	for tries := 0; ; tries++ {
 		err := t.send(peer, address, request, response)
 		if err == nil || !t.config.Replicating(request.Term, peer) {
@@ -159,8 +159,8 @@ func (p *Progress) advance(index, term uint64) {
 // InstallSnapshot sends a snapshot.
 func (t *Transport) InstallSnapshot(peer raft.ServerID, address raft.ServerAddress, request *raft.InstallSnapshotRequest, response *raft.InstallSnapshotResponse, data io.Reader) error {
 	// A snapshot cannot be sent twice, so it is a heartbeat that waits for the peer.
-	knock := raft.AppendEntriesRequest{RPCHeader: request.RPCHeader, Term: request.Term}
-	if err := t.insist(peer, address, &knock, &raft.AppendEntriesResponse{}); err != nil {
+	heartbeat := raft.AppendEntriesRequest{RPCHeader: request.RPCHeader, Term: request.Term}
+	if err := t.sendUntilAnswered(peer, address, &heartbeat, &raft.AppendEntriesResponse{}); err != nil {
 		return err
 	}
 	t.config.Logger.Info("sending a snapshot", "server", string(address), "index", request.LastLogIndex, "bytes", request.Size)
@@ -177,17 +177,17 @@ func (t *Transport) InstallSnapshot(peer raft.ServerID, address raft.ServerAddre
 
 // RequestPreVote asks whether the peer would vote for this server.
 func (t *Transport) RequestPreVote(peer raft.ServerID, address raft.ServerAddress, request *raft.RequestPreVoteRequest, response *raft.RequestPreVoteResponse) error {
-	return t.canvass(func() error { return t.NetworkTransport.RequestPreVote(peer, address, request, response) })
+	return t.askForVote(func() error { return t.NetworkTransport.RequestPreVote(peer, address, request, response) })
 }
 
 // RequestVote asks for the peer's vote.
 func (t *Transport) RequestVote(peer raft.ServerID, address raft.ServerAddress, request *raft.RequestVoteRequest, response *raft.RequestVoteResponse) error {
-	return t.canvass(func() error { return t.NetworkTransport.RequestVote(peer, address, request, response) })
+	return t.askForVote(func() error { return t.NetworkTransport.RequestVote(peer, address, request, response) })
 }
 
-// canvass tries again after a quick failure. The pooled connection may be to an
+// askForVote tries again after a quick failure. The pooled connection may be to an
 // earlier process of the peer, and Raft would sit out the election for it.
-func (t *Transport) canvass(ask func() error) (err error) {
+func (t *Transport) askForVote(ask func() error) (err error) {
 	if t.config.Silenced() || t.config.Abstaining() {
 		return errAbstaining
 	}

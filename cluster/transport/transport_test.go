@@ -26,7 +26,7 @@ func TestAmend(t *testing.T) {
 	dir := t.TempDir()
 	// A seeded folder has a snapshot of entry 2, from term 1.
 	seed := store.Seed{Identity: store.Identity{Server: "one"}, Address: "one", Write: func(io.Writer) error { return nil }}
-	if err := store.Plant(dir, seed); err != nil {
+	if err := store.Create(dir, seed); err != nil {
 		t.Fatal(err)
 	}
 	folder, err := store.Open(dir, store.Hooks{})

@@ -56,12 +56,12 @@ func (c *Cluster) Command(args ...string) *exec.Cmd {
 func (c *Cluster) Run(cmd *exec.Cmd) Result {
 	c.t.Helper()
 	var stdout, stderr strings.Builder
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, Patience
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, WaitLimit
 	c.must(cmd.Start())
-	limit := time.AfterFunc(Patience, func() { _ = cmd.Process.Kill() })
+	limit := time.AfterFunc(WaitLimit, func() { _ = cmd.Process.Kill() })
 	_ = cmd.Wait() // the status is in ProcessState
 	if !limit.Stop() {
-		c.t.Fatalf("waited %s for titan %q\n%s%s", Patience, cmd.Args[1:], &stdout, &stderr)
+		c.t.Fatalf("waited %s for titan %q\n%s%s", WaitLimit, cmd.Args[1:], &stdout, &stderr)
 	}
 	if crash := findCrash(stderr.String()); crash != "" {
 		c.t.Errorf("titan %q crashed or raced:\n%s", cmd.Args[1:], crash)

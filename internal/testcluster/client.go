@@ -3,9 +3,9 @@ package testcluster
 import "github.com/titan/titan/rpc/client"
 
 // ClientOptions returns the options of an admin's client for every server,
-// which rides out an outage for as long as Patience.
+// which rides out an outage for as long as WaitLimit.
 func (c *Cluster) ClientOptions() client.Options {
-	return client.Options{Servers: c.URLs(), Token: c.Token, CA: c.CA, RetryFor: Patience}
+	return client.Options{Servers: c.URLs(), Token: c.Token, CA: c.CA, RetryFor: WaitLimit}
 }
 
 // NewClient returns an SDK client that is closed when the test ends.

@@ -6,7 +6,7 @@
 //	c.MustCLI("run", "wait", run)
 //	old.Start()
 //
-// Methods that wait do so for up to Patience and then fail the test, so they
+// Methods that wait do so for up to WaitLimit and then fail the test, so they
 // belong on the test's own goroutine. When the test ends every process is
 // killed. A panic or a data race in any of them fails it, and a failed test
 // shows the end of each log.

@@ -15,7 +15,7 @@ type guard struct {
 }
 
 func newGuard(script string, args ...string) (*guard, error) {
-	// The kernel sends HUP to an orphaned group that has a stopped member.
+	// The kernel sends HUP to an orphaned group that has a stopped process.
 	shell := exec.Command("sh", append([]string{"-c", `trap "" HUP; read -r _; ` + script, "guard"}, args...)...)
 	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	input, err := shell.StdinPipe()

@@ -135,8 +135,8 @@ func (n *Node) Wait() int {
 	t.Helper()
 	select {
 	case <-n.exited:
-	case <-time.After(Patience):
-		t.Fatalf("waited %s for %s to exit", Patience, n.Name)
+	case <-time.After(WaitLimit):
+		t.Fatalf("waited %s for %s to exit", WaitLimit, n.Name)
 	}
 	return n.process.ProcessState.ExitCode()
 }

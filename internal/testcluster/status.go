@@ -20,7 +20,7 @@ func (c *Cluster) HTTPClient() *http.Client {
 	roots.AppendCertsFromPEM(c.CA)
 	return &http.Client{
 		Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true},
-		Timeout:   Patience,
+		Timeout:   WaitLimit,
 	}
 }
 

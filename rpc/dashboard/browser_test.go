@@ -40,7 +40,7 @@ func newBrowser(t testing.TB, path string, extra ...chromedp.ExecAllocatorOption
 	t.Helper()
 	// chromedp makes a new, empty profile and removes it afterwards.
 	options := append([]chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(path), chromedp.WindowSize(1440, 1000), chromedp.WSURLReadTimeout(testcluster.Patience),
+		chromedp.ExecPath(path), chromedp.WindowSize(1440, 1000), chromedp.WSURLReadTimeout(testcluster.WaitLimit),
 		chromedp.Flag("force-prefers-reduced-motion", true), // without a GPU a spinner takes a core
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),      // as root it starts in no other way
 	}, extra...)
@@ -77,7 +77,7 @@ func newBrowser(t testing.TB, path string, extra ...chromedp.ExecAllocatorOption
 
 func perform[T any](b *browser, action chromedp.Action[T]) T {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, testcluster.Patience)
+	ctx, cancel := context.WithTimeout(b.ctx, testcluster.WaitLimit)
 	defer cancel()
 	result, err := chromedp.Run(ctx, action)
 	if err != nil {

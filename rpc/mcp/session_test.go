@@ -24,7 +24,7 @@ func connect(t *testing.T, c *testcluster.Cluster, flags ...string) session {
 	t.Helper()
 	cmd := c.Command(append([]string{"mcp"}, flags...)...)
 	cmd.Stderr = os.Stderr
-	transport := &sdk.CommandTransport{Command: cmd, TerminateDuration: testcluster.Patience}
+	transport := &sdk.CommandTransport{Command: cmd, TerminateDuration: testcluster.WaitLimit}
 	s, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -105,7 +105,7 @@ func call[T any](s session, tool string, a arguments) (out T) {
 // wait follows a run until it ends or stands at a gate.
 func (s session) wait(run string) report {
 	s.t.Helper()
-	return call[report](s, "wait_run", arguments{"run": run, "timeout_seconds": testcluster.Patience.Seconds()})
+	return call[report](s, "wait_run", arguments{"run": run, "timeout_seconds": testcluster.WaitLimit.Seconds()})
 }
 
 // only returns the one item of a list.

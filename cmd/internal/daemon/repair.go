@@ -16,7 +16,7 @@ func Restore(o RestoreOptions) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	salvage, err := cluster.Restore(o.File, o.DataDir, o.DryRun, func(header backup.Header) error {
+	recovery, err := cluster.Restore(o.File, o.DataDir, o.DryRun, func(header backup.Header) error {
 		if own := creds.Keyring().ID(); creds != nil && header.Key != "" && header.Key != own {
 			return fmt.Errorf("its secrets are sealed with data key %s, and %s holds key %s: use the server.pem of the cluster that made it", header.Key, o.Credentials, own)
 		}
@@ -25,7 +25,7 @@ func Restore(o RestoreOptions) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	source := salvage.Source
+	source := recovery.Source
 	notes := []string{
 		fmt.Sprintf("%s is a sound backup of cluster %s, taken at %s.", o.File, source.Cluster, source.TakenAt.Format(time.RFC3339)),
 		"What the cluster accepted after that time is not in it.",
@@ -33,31 +33,31 @@ func Restore(o RestoreOptions) (Report, error) {
 	if source.Key != "" && creds == nil {
 		notes = append(notes, fmt.Sprintf("Its secrets and connections need the old cluster's server.pem (data key %s); --credentials checks one.", source.Key))
 	}
-	return report(salvage, o.DataDir, notes), nil
+	return report(recovery, o.DataDir, notes), nil
 }
 
 // Recover makes a stopped server the only one of a new cluster, with all that it held.
 func Recover(o RecoverOptions) (Report, error) {
-	salvage, err := cluster.Recover(o.DataDir, o.DryRun)
+	recovery, err := cluster.Recover(o.DataDir, o.DryRun)
 	if err != nil {
 		return Report{}, err
 	}
-	source := salvage.Source
+	source := recovery.Source
 	reach := fmt.Sprintf("log entry %d", source.Index)
 	if !source.TakenAt.IsZero() {
 		reach += " of " + source.TakenAt.Format(time.RFC3339)
 	}
 	notes := []string{
-		fmt.Sprintf("%s is sound, and holds cluster %s (servers %s) up to %s.", o.DataDir, source.Cluster, strings.Join(salvage.Servers, ", "), reach),
+		fmt.Sprintf("%s is sound, and holds cluster %s (servers %s) up to %s.", o.DataDir, source.Cluster, strings.Join(recovery.Servers, ", "), reach),
 		"Writes that reached only the other servers are lost, and writes that were never acknowledged may take effect.",
 	}
-	if salvage.Kept != "" {
-		notes = append(notes, fmt.Sprintf("The old data is kept in %s; delete it once the cluster is well.", salvage.Kept))
+	if recovery.Kept != "" {
+		notes = append(notes, fmt.Sprintf("The old data is kept in %s; delete it once the cluster is well.", recovery.Kept))
 	}
-	return report(salvage, o.DataDir, notes), nil
+	return report(recovery, o.DataDir, notes), nil
 }
 
-func report(s cluster.Salvage, dir string, notes []string) Report {
+func report(s cluster.Recovery, dir string, notes []string) Report {
 	notes = append(notes,
 		fmt.Sprintf("Attempts running at that time: %d. They count as lost, and may run again unless their job has on_lost: fail.", s.Running),
 		"Jobs that had not started by then may run again too, as may later occurrences of schedules, by their missed setting, and actions that had no reply.",

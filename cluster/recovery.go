@@ -31,11 +31,11 @@ func (n *Node) Backup(ctx context.Context, w io.Writer) error {
 	})
 }
 
-// Salvage describes a state that a new cluster of one server starts from.
+// Recovery describes a state that a new cluster of one server starts from.
 //
 // The cluster gets a new id, so that neither a server nor a worker of the old
 // one can bring back what it knew.
-type Salvage struct {
+type Recovery struct {
 	// Source describes the old cluster, and the last moment that the state reflects.
 	Source backup.Header
 	// Cluster is the new id, and empty after a dry run.
@@ -50,24 +50,24 @@ type Salvage struct {
 
 // Restore checks a backup and, unless dryRun, makes a data folder of it. Check,
 // if not nil, can refuse the backup by its header.
-func Restore(path, dir string, dryRun bool, check func(backup.Header) error) (Salvage, error) {
-	if err := store.CheckVacant(dir); err != nil {
-		return Salvage{}, err
+func Restore(path, dir string, dryRun bool, check func(backup.Header) error) (Recovery, error) {
+	if err := store.CheckEmpty(dir); err != nil {
+		return Recovery{}, err
 	}
 	header, state, err := readBackup(path)
 	if err == nil && check != nil {
 		err = check(header)
 	}
 	if err != nil {
-		return Salvage{}, fmt.Errorf("cannot restore %s: %w; nothing was changed", path, err)
+		return Recovery{}, fmt.Errorf("cannot restore %s: %w; nothing was changed", path, err)
 	}
-	salvage := Salvage{Source: header, Running: state.Rebase(time.Now())}
+	recovery := Recovery{Source: header, Running: state.Rebase(time.Now())}
 	if dryRun {
-		return salvage, nil
+		return recovery, nil
 	}
 	seed := seedOf(state)
-	salvage.Cluster = seed.Identity.Cluster
-	return salvage, store.Plant(dir, seed)
+	recovery.Cluster = seed.Identity.Cluster
+	return recovery, store.Create(dir, seed)
 }
 
 func readBackup(path string) (header backup.Header, state *fsm.State, err error) {
@@ -99,31 +99,31 @@ func readBackup(path string) (header backup.Header, state *fsm.State, err error)
 // It applies the whole log, since it cannot know how much of it was committed.
 // That is what raft.RecoverCluster does too, but that works in place and leaves
 // no room to raise the fences.
-func Recover(dir string, dryRun bool) (Salvage, error) {
+func Recover(dir string, dryRun bool) (Recovery, error) {
 	if !store.Exists(dir) {
-		return Salvage{}, fmt.Errorf("%s is not a server's data folder", dir)
+		return Recovery{}, fmt.Errorf("%s is not a server's data folder", dir)
 	}
 	folder, err := store.Open(dir, store.Hooks{})
 	if err != nil {
-		return Salvage{}, err
+		return Recovery{}, err
 	}
 	defer folder.Close()
-	salvage := Salvage{Source: backup.Header{Cluster: folder.Identity().Cluster}}
-	for _, s := range folder.Members().Servers {
-		salvage.Servers = append(salvage.Servers, memberOf(s.Address).Name)
+	recovery := Recovery{Source: backup.Header{Cluster: folder.Identity().Cluster}}
+	for _, s := range folder.Configuration().Servers {
+		recovery.Servers = append(recovery.Servers, peerOf(s.Address).Name)
 	}
-	state, err := replay(folder, &salvage.Source)
+	state, err := replay(folder, &recovery.Source)
 	if err != nil {
-		return Salvage{}, fmt.Errorf("cannot recover %s: %w; nothing was changed", dir, err)
+		return Recovery{}, fmt.Errorf("cannot recover %s: %w; nothing was changed", dir, err)
 	}
-	salvage.Running = state.Rebase(time.Now())
+	recovery.Running = state.Rebase(time.Now())
 	if dryRun {
-		return salvage, nil
+		return recovery, nil
 	}
 	seed := seedOf(state)
-	salvage.Cluster = seed.Identity.Cluster
-	salvage.Kept, err = folder.Replace(seed)
-	return salvage, err
+	recovery.Cluster = seed.Identity.Cluster
+	recovery.Kept, err = folder.Replace(seed)
+	return recovery, err
 }
 
 // replay builds the state from all that a folder holds, and notes how far that goes.
@@ -169,7 +169,7 @@ func seedOf(state *fsm.State) store.Seed {
 	identity := store.Identity{Server: store.NewID(), Cluster: store.NewID(), Admitted: true}
 	return store.Seed{
 		Identity: identity,
-		Address:  member{ID: identity.Server, Name: "unnamed"}.raftAddress(),
+		Address:  peer{ID: identity.Server, Name: "unnamed"}.raftAddress(),
 		Write: func(w io.Writer) error {
 			_, err := writeState(w, state, nil)
 			return err

@@ -11,8 +11,8 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// member is a server as the others know it.
-type member struct {
+// peer is a server as the others know it.
+type peer struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
 	// Address is where its cluster port was when this was written.
@@ -22,18 +22,18 @@ type member struct {
 // raftAddress is what Raft holds as the server's address. Raft records votes and
 // pools connections by it, so it includes the id: two servers that swap places
 // are not mistaken for each other. It also keeps the name of a dead server known.
-func (m member) raftAddress() raft.ServerAddress {
-	return raft.ServerAddress(m.Name + "/" + m.ID + "/" + m.Address)
+func (p peer) raftAddress() raft.ServerAddress {
+	return raft.ServerAddress(p.Name + "/" + p.ID + "/" + p.Address)
 }
 
-func memberOf(address raft.ServerAddress) member {
+func peerOf(address raft.ServerAddress) peer {
 	name, rest, _ := strings.Cut(string(address), "/")
 	id, place, _ := strings.Cut(rest, "/")
-	return member{ID: id, Name: name, Address: place}
+	return peer{ID: id, Name: name, Address: place}
 }
 
-func (m member) httpAddress() string {
-	host, text, _ := net.SplitHostPort(m.Address)
+func (p peer) httpAddress() string {
+	host, text, _ := net.SplitHostPort(p.Address)
 	clusterPort, err := strconv.Atoi(text)
 	if err != nil {
 		return ""
@@ -41,9 +41,9 @@ func (m member) httpAddress() string {
 	return net.JoinHostPort(host, strconv.Itoa(clusterPort-1))
 }
 
-// server is a member of the Raft configuration.
+// server is a peer in the Raft configuration.
 type server struct {
-	member
+	peer
 	voter bool
 }
 
@@ -52,7 +52,7 @@ func (n *Node) servers() []server {
 	configured := n.raft.GetConfiguration().Configuration().Servers
 	servers := make([]server, len(configured))
 	for i, s := range configured {
-		servers[i] = server{member: memberOf(s.Address), voter: s.Suffrage == raft.Voter}
+		servers[i] = server{peer: peerOf(s.Address), voter: s.Suffrage == raft.Voter}
 	}
 	return servers
 }
@@ -119,21 +119,21 @@ func (d *directory) recentFailure(id string) error {
 	return nil
 }
 
-// places returns where a server may be, likeliest first. Gossip is what rescues
+// addressesOf returns where a server may be, likeliest first. Gossip is what rescues
 // a cluster whose addresses have all changed.
-func (n *Node) places(m member) []string {
-	var places []string
+func (n *Node) addressesOf(p peer) []string {
+	var addresses []string
 	add := func(address string) {
-		if address != "" && !slices.Contains(places, address) {
-			places = append(places, address)
+		if address != "" && !slices.Contains(addresses, address) {
+			addresses = append(addresses, address)
 		}
 	}
 	for _, seen := range n.mesh.Servers() {
-		if seen.ServerID == m.ID {
+		if seen.ServerID == p.ID {
 			add(seen.ClusterAddress())
 		}
 	}
-	add(n.directory.lookup(m.ID).From.Address)
-	add(m.Address)
-	return places
+	add(n.directory.lookup(p.ID).From.Address)
+	add(p.Address)
+	return addresses
 }

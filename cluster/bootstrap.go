@@ -14,74 +14,74 @@ import (
 	"github.com/titan/titan/cluster/store"
 )
 
-// rivalMemory is how long a server that polled this one is named to others.
-const rivalMemory = 30 * time.Second
+// pollerMemory is how long a server that polled this one is named to others.
+const pollerMemory = 30 * time.Second
 
-// founding is a new server's part in starting a cluster.
+// bootstrapping is a new server's part in starting a cluster.
 //
 // The new server with the lowest id founds it, after polling every other new
 // server that it knows of. Each names those that it knows, and those that have
 // polled it. So of two would-be founders that share any server, one learns of
 // the other and must poll it, and a server that is founding or has founded
 // refuses a poll: gossip may be late or partial, but only one cluster results.
-type founding struct {
+type bootstrapping struct {
 	// deciding is held while founding, and while the cluster id is set.
 	deciding sync.Mutex
 
 	mu sync.Mutex
 	// polling is set from the moment that this server knows that it is the founder.
 	polling bool
-	rivals  map[member]time.Time
-	// veterans are the addresses at which a server of some cluster was seen. Each
+	pollers map[peer]time.Time
+	// clustered are the addresses at which a server of some cluster was seen. Each
 	// bars founding, even while that server is stopped to be recovered, until a
 	// new server is seen in its place.
-	veterans map[string]bool
+	clustered map[string]bool
 }
 
-// newcomers returns the new servers that would found a cluster with this one.
+// newServers returns the new servers that would found a cluster with this one.
 // The caller holds the lock.
-func (n *Node) newcomers() map[string]member {
-	found := map[string]member{n.self.ID: n.self}
+func (n *Node) newServers() map[string]peer {
+	found := map[string]peer{n.self.ID: n.self}
 	for _, seen := range n.mesh.Servers() {
 		if seen.ClusterID != "" {
-			n.founding.veterans[seen.ClusterAddress()] = true
+			n.bootstrapping.clustered[seen.ClusterAddress()] = true
 			continue
 		}
-		delete(n.founding.veterans, seen.ClusterAddress())
+		delete(n.bootstrapping.clustered, seen.ClusterAddress())
 		if seen.BootstrapExpect == n.config.BootstrapExpect {
-			found[seen.ServerID] = member{ID: seen.ServerID, Name: seen.Name, Address: seen.ClusterAddress()}
+			found[seen.ServerID] = peer{ID: seen.ServerID, Name: seen.Name, Address: seen.ClusterAddress()}
 		}
 	}
-	maps.DeleteFunc(n.founding.rivals, func(_ member, at time.Time) bool { return time.Since(at) > rivalMemory })
-	for rival := range n.founding.rivals {
-		found[rival.ID] = rival
+	maps.DeleteFunc(n.bootstrapping.pollers, func(_ peer, at time.Time) bool { return time.Since(at) > pollerMemory })
+	for poller := range n.bootstrapping.pollers {
+		found[poller.ID] = poller
 	}
 	return found
 }
 
-func (n *Node) answerPoll(from member) ([]member, error) {
-	n.founding.mu.Lock()
-	defer n.founding.mu.Unlock()
-	others := n.newcomers()
+func (n *Node) answerPoll(from peer) ([]peer, error) {
+	n.bootstrapping.mu.Lock()
+	defer n.bootstrapping.mu.Unlock()
+	others := n.newServers()
 	switch {
-	case len(n.founding.veterans) > 0 || n.ClusterID() != "" || len(n.servers()) > 0:
+	case len(n.bootstrapping.clustered) > 0 || n.ClusterID() != "" || len(n.servers()) > 0:
 		return nil, unavailable("server %s knows of a cluster that exists", n.self.Name)
-	case n.founding.polling:
+	case n.bootstrapping.polling:
 		return nil, unavailable("server %s is founding a cluster itself", n.self.Name)
 	}
-	n.founding.rivals[from] = time.Now()
+	n.bootstrapping.pollers[from] = time.Now()
 	return slices.Collect(maps.Values(others)), nil
 }
 
 // beginPoll returns the servers to poll if founding falls to this one, and
 // otherwise says what it waits for.
-func (n *Node) beginPoll() (map[string]member, error) {
-	n.founding.mu.Lock()
-	defer n.founding.mu.Unlock()
-	known, expect := n.newcomers(), n.config.BootstrapExpect
+func (n *Node) beginPoll() (map[string]peer, error) {
+	n.bootstrapping.mu.Lock()
+	defer n.bootstrapping.mu.Unlock()
+	known, expect := n.newServers(), n.config.BootstrapExpect
 	ids := slices.Sorted(maps.Keys(known))
 	switch {
-	case len(n.founding.veterans) > 0:
+	case len(n.bootstrapping.clustered) > 0:
 		return nil, errors.New("a server of an existing cluster was in sight and is gone; start it again, or restart this server to found a new cluster")
 	case expect == 0:
 		return nil, errors.New("no server in --join belongs to a cluster yet; to found one, give the servers --bootstrap-expect")
@@ -90,28 +90,28 @@ func (n *Node) beginPoll() (map[string]member, error) {
 	}
 	names := map[string]bool{}
 	for _, id := range ids {
-		if m := known[id]; names[m.Name] {
-			return nil, fmt.Errorf("two servers are named %s: give each its own --name", m.Name)
+		if p := known[id]; names[p.Name] {
+			return nil, fmt.Errorf("two servers are named %s: give each its own --name", p.Name)
 		}
 		names[known[id].Name] = true
 	}
 	if ids[0] != n.self.ID {
 		return nil, fmt.Errorf("server %s is to found the cluster", known[ids[0]].Name)
 	}
-	n.founding.polling = true
+	n.bootstrapping.polling = true
 	return known, nil
 }
 
 func (n *Node) endPoll() {
-	n.founding.mu.Lock()
-	defer n.founding.mu.Unlock()
-	n.founding.polling = false
+	n.bootstrapping.mu.Lock()
+	defer n.bootstrapping.mu.Unlock()
+	n.bootstrapping.polling = false
 }
 
-// found starts a cluster if that falls to this server, or says what it waits for.
-func (n *Node) found(ctx context.Context) error {
-	n.founding.deciding.Lock()
-	defer n.founding.deciding.Unlock()
+// bootstrap starts a cluster if that falls to this server, or says what it waits for.
+func (n *Node) bootstrap(ctx context.Context) error {
+	n.bootstrapping.deciding.Lock()
+	defer n.bootstrapping.deciding.Unlock()
 	switch {
 	case n.ClusterID() != "":
 		return nil
@@ -157,8 +157,8 @@ func (n *Node) found(ctx context.Context) error {
 
 // adopt makes a new server a part of the cluster that has called on it.
 func (n *Node) adopt(cluster string) error {
-	n.founding.deciding.Lock()
-	defer n.founding.deciding.Unlock()
+	n.bootstrapping.deciding.Lock()
+	defer n.bootstrapping.deciding.Unlock()
 	if n.ClusterID() != "" || len(n.servers()) > 0 {
 		return nil
 	}

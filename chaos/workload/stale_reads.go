@@ -11,34 +11,34 @@ import (
 )
 
 const (
-	ambushTries = 4
+	staleReadTries = 4
 	// A waiting read is answered from the state at the end of its wait, so it is
 	// stale only if that falls just after the deposed leader has applied an entry.
 	// Waits of many lengths find that moment.
-	ambushWaits = 12
-	// ambushStep is the difference between those lengths, in election timeouts.
-	ambushStep = 0.5
+	staleReadWaits = 12
+	// staleReadStep is the difference between those lengths, in election timeouts.
+	staleReadStep = 0.5
 )
 
-// Ambush opens connections to a leader that is about to be deposed, and gives it
+// PrepareStaleReads opens connections to a leader that is about to be deposed, and gives it
 // a key and a run. The function that it returns overwrites the key and cancels
 // the run through another server. It then sends ordinary reads of both down those
 // connections, and after them reads that wait for the run for up to six election
 // timeouts. It does not wait for the answers, so a frozen leader finds the reads
 // as it wakes.
-func (w *Workload) Ambush(ctx context.Context, server *lab.Node) (spring func()) {
-	key, run := w.unique("ambush"), w.unique(contendedPrefix+"-ambush")
+func (w *Workload) PrepareStaleReads(ctx context.Context, server *lab.Node) (sendReads func()) {
+	key, run := w.unique("stale"), w.unique(contendedPrefix+"-stale")
 	clients := []*lab.Client{w.Lab.NewClient(), w.Lab.NewClient(), w.Lab.NewClient(), w.Lab.NewClient()}
 	w.send(ctx, clients[0], server, w.put(key, nil))
-	w.send(ctx, clients[0], server, contended(w.submit(run, idle("ambush"))))
+	w.send(ctx, clients[0], server, contended(w.submit(run, idle("stale"))))
 	for _, client := range clients[1:] {
 		w.send(ctx, client, server, get(key))
 	}
 	return func() {
-		others := lab.Without(w.Lab.Members(), server)
+		others := lab.Without(w.Lab.Voters(), server)
 		next := 0
 		overtake := func(write func() op) {
-			for range ambushTries {
+			for range staleReadTries {
 				if w.send(ctx, w.client, others[next%len(others)], write()).Outcome == history.OK {
 					return
 				}
@@ -55,8 +55,8 @@ func (w *Workload) Ambush(ctx context.Context, server *lab.Node) (spring func())
 		}
 		aim(clients[0], contended(read(run, &spec.RunStatus{})))
 		lab.Sleep(ctx, 10*time.Millisecond) // for their barrier to be queued first
-		for i := range ambushWaits {
-			wait := time.Duration(float64(i+1) * ambushStep * float64(w.Lab.ElectionTimeout()))
+		for i := range staleReadWaits {
+			wait := time.Duration(float64(i+1) * staleReadStep * float64(w.Lab.ElectionTimeout()))
 			aim(clients[i%len(clients)], contended(waitingRead(run, wait, "", &spec.RunStatus{})))
 		}
 		w.clients.Go(func() {
