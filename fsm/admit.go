@@ -61,25 +61,14 @@ type arguments struct {
 	CorrelationID string   `msgpack:"correlation_id,omitempty"`
 }
 
-// maxCorrelationBytes bounds a correlation id, which is a key of an index.
-const maxCorrelationBytes = 512
-
 func newArguments(workflow string, params map[string]string, payload json.RawMessage, correlationID string) (arguments, error) {
 	a := arguments{Workflow: workflow, Params: pairs(params), CorrelationID: correlationID}
 	if len(payload) > 0 {
 		var compact bytes.Buffer
 		if err := json.Compact(&compact, payload); err != nil {
-			return a, spec.Errorf(spec.CodeInvalid, "the payload is not JSON: %v", err)
+			return a, fmt.Errorf("compact the payload: %w", err)
 		}
 		a.Payload = compact.String()
-	}
-	switch {
-	case len(a.Payload) > spec.MaxValueBytes:
-		return a, spec.Errorf(spec.CodeTooLarge, "the payload has %d bytes, and the limit is %d", len(a.Payload), spec.MaxValueBytes)
-	case len(correlationID) > maxCorrelationBytes:
-		return a, spec.Errorf(spec.CodeTooLarge, "the correlation id has %d bytes, and the limit is %d", len(correlationID), maxCorrelationBytes)
-	case strings.ContainsRune(correlationID, 0):
-		return a, spec.Errorf(spec.CodeInvalid, "the correlation id has a NUL byte, which no environment variable can hold")
 	}
 	return a, nil
 }
@@ -91,8 +80,7 @@ type start struct {
 	At        *Occurrence `msgpack:"at,omitempty"`
 }
 
-// NewStart returns the request for a run of a named workflow. Its tenant is that
-// of the Request.
+// NewStart returns the request for a valid start. Its tenant is that of the Request.
 func NewStart(message spec.Start) (Op, error) {
 	a, err := newArguments(message.Workflow, message.Params, message.Payload, message.CorrelationID)
 	if err != nil {

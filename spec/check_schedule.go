@@ -70,10 +70,12 @@ func (a Action) check(r *report) {
 }
 
 func (a *StartAction) check(r *report) {
-	r.checkName("workflow", a.Workflow)
+	for _, fault := range startFaults(a.Workflow, a.Payload, a.CorrelationID) {
+		r.fail(fault.field, "%s", fault.message)
+	}
+	// The params meet their workflow only when the schedule fires, with nobody
+	// there to be told. So those that no workflow could take are refused now.
 	r.checkEnv("params", a.Params)
-	r.checkJSON("payload", a.Payload)
-	r.checkText("correlation_id", a.CorrelationID, MaxKeyLength)
 	const fix = "the run's jobs find the occurrence in their environment"
 	for _, name := range sortedKeys(a.Params) {
 		r.warnLiteral("params", a.Params[name], isTitanVariable, fix)

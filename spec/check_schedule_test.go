@@ -40,7 +40,7 @@ func TestScheduleFaults(t *testing.T) {
 		start + "cron: 0 0 * * *\nmissed: never":  ":4: … once, all or skip",
 		daily:                                     "action: it is missing",
 		daily + "action: {starrt: {workflow: w}}": `:3: … did you mean "start"?`,
-		daily + "action: {start: {}}":             "action.start.workflow: the name is empty",
+		daily + "action: {start: {}}":             "action.start.workflow: the workflow name is empty",
 		daily + "action: {start: {workflow: w}, sql: {connection: c, statement: x}}":         "has start and sql",
 		daily + "action: {sql: {connection: c}}":                                             "statement: it is missing",
 		daily + "overlap: skip\naction: {http: {connection: c}}":                             ":3: overlap: only a start action",

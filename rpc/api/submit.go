@@ -6,22 +6,18 @@ import (
 	"encoding/base32"
 	"mime"
 	"reflect"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/rpc/internal/firing"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/spec/bundle"
 )
 
 const yamlType = "application/yaml"
 
-var (
-	submissionType = reflect.TypeFor[spec.Submission]()
-	// firingSuffix is an instant and, for a trigger or a rerun, a serial number.
-	firingSuffix = regexp.MustCompile(`^-?\d{1,19}(\.\d{1,20})?$`)
-)
+var submissionType = reflect.TypeFor[spec.Submission]()
 
 type runInput struct {
 	Run string `path:"run"`
@@ -56,7 +52,9 @@ func submit(c *call, _ *noInput) (spec.Admission, error) {
 	if err != nil {
 		return spec.Admission{}, err
 	}
-	if s.ID, err = c.runID(s.ID); err != nil {
+	if s.ID == "" {
+		s.ID = c.newRunID()
+	} else if err := spec.CheckName("run", s.ID); err != nil {
 		return spec.Admission{}, err
 	}
 	op, err := fsm.NewSubmit(s.ID, s.Workflow, s.Params, s.Bundle)
@@ -98,16 +96,18 @@ func start(c *call, in *startInput) (spec.Admission, error) {
 	if s.At.IsZero() {
 		s.At = in.ScheduledAt
 	}
-	if s.ID == "" && in.FiringID != "" {
-		s.ID, err = in.FiringID, checkFiringID(in.FiringID)
-	} else {
-		s.ID, err = c.runID(s.ID)
-	}
-	if err != nil {
+	if err := s.Validate(); err != nil {
 		return spec.Admission{}, err
 	}
-	if err := spec.CheckName("workflow", s.Workflow); err != nil {
-		return spec.Admission{}, err
+	switch {
+	case s.ID != "":
+	case in.FiringID == "":
+		s.ID = c.newRunID()
+	default:
+		if err := firing.CheckID(in.FiringID); err != nil {
+			return spec.Admission{}, err
+		}
+		s.ID = in.FiringID
 	}
 	op, err := fsm.NewStart(s)
 	if err != nil {
@@ -171,27 +171,15 @@ func (c *call) submission(fragment bool) (s spec.Submission, warnings []spec.Pro
 	return s, append(warnings, c.scriptWarnings(s)...), nil
 }
 
-// runID checks the id that the caller chose. Without one it derives the id from
-// the request's key, so that a retry finds the same run, or else makes one up.
-func (c *call) runID(chosen string) (string, error) {
-	if chosen != "" {
-		return chosen, spec.CheckName("run", chosen)
-	}
+// newRunID names a run whose caller chose no id. It derives the id from the
+// request's key, so that a retry finds the same run, or else makes one up.
+func (c *call) newRunID() string {
 	key := c.r.Header.Get(headerRequestID)
 	if key == "" {
 		key = rand.Text()
 	} else if spec.CheckName("run", key) == nil {
-		return key, nil
+		return key
 	}
 	sum := sha256.Sum256([]byte(key))
-	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:10])), nil
-}
-
-// checkFiringID accepts a name, with or without what a schedule adds to it.
-func checkFiringID(id string) error {
-	name, rest, fired := strings.Cut(id, "@")
-	if fired && !firingSuffix.MatchString(rest) {
-		return invalid("the firing's id is not SCHEDULE@UNIXSECONDS")
-	}
-	return spec.CheckName("firing", name)
+	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:10]))
 }

@@ -5,15 +5,14 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nats-io/nats.go"
 
+	"github.com/titan/titan/rpc/internal/firing"
 	"github.com/titan/titan/rpc/internal/jsonbody"
 	"github.com/titan/titan/scheduler/action"
 	"github.com/titan/titan/spec"
@@ -38,15 +37,12 @@ func decode(c spec.Connection, message *nats.Msg) (spec.Start, error) {
 	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
 		return start, invalid("the message goes on after its JSON object")
 	}
-	if err := spec.CheckName("workflow", start.Workflow); err != nil {
-		return start, err
-	}
 
 	// A schedule writes the body but not the headers. Without this check it could
 	// start runs in any tenant that shares its connection.
 	sender := message.Header.Get(action.HeaderTenant)
 	start.Tenant = cmp.Or(start.Tenant, sender, spec.DefaultTenant)
-	if err := spec.CheckName("tenant", start.Tenant); err != nil {
+	if err := start.Validate(); err != nil {
 		return start, err
 	}
 	if sender != "" && sender != start.Tenant {
@@ -62,18 +58,11 @@ func decode(c spec.Connection, message *nats.Msg) (spec.Start, error) {
 		}
 	}
 	if start.ID != "" {
-		return start, spec.CheckName("run", start.ID)
+		return start, nil
 	}
 	// An id made up here would start a second run when a message is sent again.
 	if start.ID = message.Header.Get(action.HeaderFiringID); start.ID == "" {
 		return start, invalid("the message needs an id, or a %s header, so that sending it again starts no second run", action.HeaderFiringID)
 	}
-	name, instant, fired := strings.Cut(start.ID, "@")
-	if fired && !firingSuffix.MatchString(instant) {
-		return start, invalid("the firing's id is not SCHEDULE@UNIXSECONDS")
-	}
-	return start, spec.CheckName("firing", name)
+	return start, firing.CheckID(start.ID)
 }
-
-// firingSuffix is an instant and, for a trigger or a rerun, a serial number.
-var firingSuffix = regexp.MustCompile(`^-?[0-9]{1,19}(\.[0-9]{1,20})?$`)

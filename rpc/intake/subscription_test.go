@@ -66,6 +66,8 @@ func TestStartMessages(t *testing.T) {
 		{`{"workflow": "w", "id": "s@60"}`, nil, `400 {"code":"invalid","detail":"the run name`},
 		{`{"workflow": "w", "id": "r", "param": {}}`, nil, `400 {"code":"invalid","detail":"unknown key \"param\""`},
 		{`{"workflow": "w", "id": "r", "params": {"A": 1.10}}`, nil, `{"id":"default r 1 1.10"`},
+		{"{\"workflow\": \"w\", \"id\": \"r\", \"correlation_id\": \"\xff\", \"payload\": \"\xff\"}", nil, `{"id":"default r 1 `},
+		{`{"workflow": "w", "id": "r", "correlation_id": "` + strings.Repeat("c", 513) + `"}`, nil, `413 {"code":"too_large"`},
 		{`{"Workflow": "w", "ID": "r", "params": {"A": false}, "payload": {"a": 1, "a": 2}}`, nil, `{"id":"default r 1 false{\"a\": 1, \"a\": 2}"`},
 		{`{"workflow": 7}`, nil, `400 {"code":"invalid","detail":"bad value at \"/workflow\": a number is not the right type"`},
 		{`{"workflow": "w", "id": "r"} {}`, nil, `400 {"code":"invalid","detail":"the message goes on`},
