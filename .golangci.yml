@@ -46,7 +46,7 @@ linters:
           list-mode: lax
           files:
             - "${base-path}/rpc/client/*.go"
-            - "${base-path}/rpc/wire/*.go"
+            - "${base-path}/wire/*.go"
             - "!$test"
           allow:
             - github.com/titan/titan/spec
@@ -76,7 +76,7 @@ linters:
             - github.com/titan/titan/fsm
             - github.com/titan/titan/spec
             - github.com/titan/titan/rpc/client
-            - github.com/titan/titan/rpc/wire
+            - github.com/titan/titan/wire
           deny:
             - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}
         worker:
@@ -89,7 +89,7 @@ linters:
             - github.com/titan/titan/worker
             - github.com/titan/titan/spec
             - github.com/titan/titan/rpc/client
-            - github.com/titan/titan/rpc/wire
+            - github.com/titan/titan/wire
             - github.com/titan/titan/cluster/gossip
             - github.com/titan/titan/cluster/credentials
           deny:
@@ -106,7 +106,7 @@ linters:
             - github.com/titan/titan/fsm
             - github.com/titan/titan/spec
             - github.com/titan/titan/rpc/client
-            - github.com/titan/titan/rpc/wire
+            - github.com/titan/titan/wire
             - github.com/titan/titan/cluster/gossip
             - github.com/titan/titan/cluster/credentials
           deny:

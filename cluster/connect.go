@@ -13,7 +13,7 @@ import (
 
 	"github.com/titan/titan/cluster/port"
 	"github.com/titan/titan/fsm"
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/wire"
 )
 
 // The first byte of a connection to the cluster port.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/titan/titan/internal/testcluster"
 	"github.com/titan/titan/rpc/client"
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 // wantLog checks what a logs command says in text and in JSON. A log that is gone

@@ -9,8 +9,8 @@ import (
 
 	"github.com/titan/titan/internal/testcluster"
 	"github.com/titan/titan/rpc/client"
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 // unrulyTree starts three processes that ignore TERM: one in the job's group, one

@@ -2,7 +2,6 @@ package fsm
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 )
 
@@ -17,7 +16,7 @@ const (
 func (d *Draft) Abandon(key JobKey, reason string) {
 	r := d.state.run(key.run())
 	cancel := &Cancel{Run: r.ID, Job: d.state.job(r, key.position()).ID}
-	d.Do(&clientWrite{Request{Tenant: r.Tenant, By: leaderPrefix + reason, Op: cancel}})
+	d.Do(&clientWrite{request: Request{Tenant: r.Tenant, By: leaderPrefix + reason, Op: cancel}})
 }
 
 // canceller returns who cancelled a job and, if that was the leader, why.
@@ -35,7 +34,7 @@ type StrandedHandler struct {
 	// Misfit says what the workers lack.
 	Misfit string
 	// Served says that the run's tenant has workers, and Tagged that one of those
-	// has the job's tags, even if it is draining or unhealthy.
+	// has the job's tags and capabilities, even if it is draining or unhealthy.
 	Served, Tagged bool
 }
 
@@ -51,7 +50,7 @@ func (s *State) StrandedHandlers(unhealthy func(worker string) bool) (stranded [
 		name := class(r, handler.settings)
 		found, known := classes[name]
 		if !known {
-			found = s.strand(r.Tenant, handler.settings.Tags, unhealthy)
+			found = s.strand(requirements(r, handler), unhealthy)
 			classes[name] = found
 		}
 		if found.Job = r.Handler; found.Misfit != "" {
@@ -62,14 +61,13 @@ func (s *State) StrandedHandlers(unhealthy func(worker string) bool) (stranded [
 	return stranded
 }
 
-// strand leaves Misfit empty if a worker can take a job with the tags.
-func (s *State) strand(tenant string, tags []string, unhealthy func(worker string) bool) StrandedHandler {
+// strand leaves Misfit empty if a worker can take a job with the requirements.
+func (s *State) strand(needs Requirements, unhealthy func(worker string) bool) StrandedHandler {
 	workers := s.workers.Values()
-	found := StrandedHandler{Misfit: cmp.Or(explainMisfit(workers, tenant, tags), s.OnlyUnhealthy(tenant, tags, unhealthy))}
+	found := StrandedHandler{Misfit: cmp.Or(explainMisfit(workers, needs), s.OnlyUnhealthy(needs, unhealthy))}
 	for _, w := range workers {
-		if w.Tenant == "" || w.Tenant == tenant {
-			found.Served = true
-			found.Tagged = found.Tagged || !slices.ContainsFunc(tags, func(tag string) bool { return !slices.Contains(w.Tags, tag) })
+		if w.Serves(needs.Tenant) {
+			found.Served, found.Tagged = true, found.Tagged || w.Offers(needs)
 		}
 	}
 	return found

@@ -11,7 +11,8 @@ import (
 	"github.com/titan/titan/spec"
 )
 
-type submit struct {
+// Submit starts a run of a plan.
+type Submit struct {
 	ID     string   `msgpack:"id"`
 	Digest string   `msgpack:"digest"`
 	Plan   *plan    `msgpack:"plan"`
@@ -25,7 +26,7 @@ func NewSubmit(id string, w *spec.Workflow, params map[string]string, bundle str
 	if err != nil {
 		return nil, err
 	}
-	op := &submit{ID: id, Plan: p}
+	op := &Submit{ID: id, Plan: p}
 	if op.Params, err = p.bind(pairs(params)); err != nil {
 		return nil, err
 	}
@@ -33,9 +34,9 @@ func NewSubmit(id string, w *spec.Workflow, params map[string]string, bundle str
 	return op, err
 }
 
-func (*submit) kind() string { return "submit" }
+func (*Submit) kind() string { return "submit" }
 
-func (op *submit) perform(s *State, by caller) (Reply, error) {
+func (op *Submit) perform(s *State, by caller) (Reply, error) {
 	if r, err := s.findRun(by.tenant, op.ID); err == nil {
 		return reopen(r, op.Digest)
 	}

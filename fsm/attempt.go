@@ -72,7 +72,7 @@ func (*Assign) kind() string { return "assign" }
 func (c *Assign) apply(s *State) {
 	j, _ := s.jobs.Get(c.Job)
 	w, _ := s.workers.Get(c.Worker)
-	if j == nil || w == nil || j.Phase != queued || w.Draining {
+	if j == nil || w == nil || j.Phase != queued || w.Draining || !hasAll(w.Capabilities, j.settings.Needs) {
 		return
 	}
 	r := s.editRun(c.Job.run())

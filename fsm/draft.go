@@ -53,7 +53,7 @@ type Effects struct {
 func (s *State) Draft(term uint64, now time.Time, maxOpen int) *Draft {
 	return &Draft{
 		state:    s,
-		envelope: envelope{Format: s.Format, Term: term, Base: s.Entries, Time: now.UnixNano(), MaxOpen: maxOpen},
+		envelope: envelope{Term: term, Base: s.Entries, Time: now.UnixNano(), MaxOpen: maxOpen},
 	}
 }
 
@@ -75,12 +75,19 @@ func (d *Draft) Empty() bool { return !d.opened }
 // Full reports whether further commands should wait for the next entry.
 func (d *Draft) Full() bool { return d.body.Len() > partBytes/2 }
 
-// Do applies a command and adds it to the entry.
+// Do applies a command and adds it to the entry. The caller makes sure that the
+// state's format has it. To stop here is better than to write an entry that would
+// stop every server.
 func (d *Draft) Do(c Command) {
 	d.Open()
-	d.record(c)
-	c.apply(d.state)
-	d.state.settle()
+	err := d.checkFormat(c)
+	if err == nil {
+		d.record(c)
+		err = d.state.execute(c)
+	}
+	if err != nil {
+		panic("fsm: the leader's own command was refused: " + err.Error())
+	}
 	d.protectServices()
 }
 
@@ -93,9 +100,16 @@ func (d *Draft) Write(request Request) (Reply, error) {
 			return Reply{}, err
 		}
 	}
-	write := &clientWrite{request}
+	write := &clientWrite{request: request}
 	if known, ok := d.state.outcome(write.key()); ok {
 		return known.answer()
+	}
+	if op, ok := request.Op.(translatedOp); ok {
+		return d.translate(op, write)
+	}
+	// This refusal is not remembered: the same request is welcome after the upgrade.
+	if err := d.checkFormat(write); err != nil {
+		return Reply{}, err
 	}
 	reply, err := d.perform(write)
 	if c, ok := write.refusal(err); ok {
@@ -104,10 +118,19 @@ func (d *Draft) Write(request Request) (Reply, error) {
 	return reply, err
 }
 
-func (d *Draft) perform(write *clientWrite) (Reply, error) {
-	if op, ok := write.request.Op.(*DeleteRun); ok {
-		return Reply{}, op.draft(d, write)
+func (d *Draft) translate(op translatedOp, write *clientWrite) (Reply, error) {
+	reply, err := op.perform(d.state, write.caller())
+	if err == nil {
+		for _, c := range op.commands(d.state, write) {
+			d.Do(c)
+		}
+	} else if c, ok := write.refusal(err); ok {
+		d.Do(c)
 	}
+	return reply, err
+}
+
+func (d *Draft) perform(write *clientWrite) (Reply, error) {
 	if op, ok := write.request.Op.(*extend); ok {
 		write.request.Op = op.marked(d.state, write.request)
 	}
@@ -133,6 +156,9 @@ func (d *Draft) Entries() [][]byte {
 		return nil
 	}
 	e, body := d.envelope, d.body.Bytes()
+	if e.Format = d.state.Format; e.Format >= 2 {
+		e.After = new(d.state.totals())
+	}
 	if len(body) <= partBytes {
 		return [][]byte{e.wrap(body)}
 	}

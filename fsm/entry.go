@@ -24,31 +24,21 @@ type envelope struct {
 	// of its commands. The last part applies them all.
 	Part  int `msgpack:"part,omitempty"`
 	Parts int `msgpack:"parts,omitempty"`
+	// After is where the entry took the leader's draft.
+	After *totals `msgpack:"after,omitempty" format:"2"`
 }
 
-// Command is one decision of the leader.
-type Command interface {
-	kind() string
-	// apply makes the change if the decision still holds, and otherwise nothing.
-	apply(s *State)
+// totals are a cheap trace of all that an entry did. A server that judged a limit
+// differently would end with other runs, jobs, attempts or places in the queue.
+type totals struct {
+	_msgpack struct{} `msgpack:",as_array"` //nolint:unused // msgpack reads the tag.
+
+	LastRun, LastFence, LastSerial uint64
+	Jobs, OpenJobs                 int
 }
 
-// commandKinds makes an empty command of each kind. The names are stored in the log.
-var commandKinds = byKind(
-	empty[Command, clientWrite], empty[Command, refusal], empty[Command, Assign], empty[Command, Finish],
-	empty[Command, MarkReady], empty[Command, AddWorker], empty[Command, RemoveWorker],
-	empty[Command, MarkDraining], empty[Command, Expire], empty[Command, Rewind], empty[Command, Prune],
-	empty[Command, Fire], empty[Command, Skip], empty[Command, Sent], empty[Command, Upgrade],
-)
-
-func empty[I, T any]() I { return any(new(T)).(I) }
-
-func byKind[I interface{ kind() string }](makers ...func() I) map[string]func() I {
-	kinds := make(map[string]func() I, len(makers))
-	for _, maker := range makers {
-		kinds[maker().kind()] = maker
-	}
-	return kinds
+func (s *State) totals() totals {
+	return totals{LastRun: s.LastRun, LastFence: s.LastFence, LastSerial: s.LastSerial, Jobs: s.jobs.Len(), OpenJobs: s.openJobs}
 }
 
 // ApplyLog applies the entry that Raft committed at index in term. An error
@@ -93,8 +83,22 @@ func (s *State) applyEntry(term uint64, data []byte) error {
 	}
 	s.open(e)
 	for _, c := range commands {
-		c.apply(s)
-		s.settle()
+		if err := s.execute(c); err != nil {
+			return err
+		}
+	}
+	if own := s.totals(); e.After != nil && own != *e.After {
+		return fmt.Errorf("it leads to %+v here, and led to %+v on the leader: the two would no longer agree", own, *e.After)
+	}
+	return nil
+}
+
+// execute applies a command that the leader has accepted, with its consequences.
+func (s *State) execute(c Command) error {
+	c.apply(s)
+	s.settle()
+	if write, ok := c.(*clientWrite); ok && write.refused != nil {
+		return fmt.Errorf("the leader accepted a %s that this server refuses, so the two would no longer agree: %w", write.request.Op.kind(), write.refused)
 	}
 	return nil
 }
@@ -111,7 +115,7 @@ func decodeCommands(body []byte) ([]Command, error) {
 	decoder := msgpack.NewDecoder(reader)
 	var commands []Command
 	for reader.Len() > 0 {
-		c, err := decodeKind(decoder, commandKinds)
+		c, err := commandKinds.decode(decoder)
 		if err != nil {
 			return nil, err
 		}
@@ -119,29 +123,3 @@ func decodeCommands(body []byte) ([]Command, error) {
 	}
 	return commands, nil
 }
-
-func decodeKind[I any](decoder *msgpack.Decoder, kinds map[string]func() I) (value I, err error) {
-	kind, err := decoder.DecodeString()
-	if err != nil {
-		return value, err
-	}
-	maker, ok := kinds[kind]
-	if !ok {
-		return value, fmt.Errorf("this release does not know the command %q: upgrade this server", kind)
-	}
-	value = maker()
-	return value, decoder.Decode(value)
-}
-
-func newerFormat(format int) error {
-	return fmt.Errorf("it has format %d, and this release reads up to format %d: upgrade this server", format, Format)
-}
-
-// Upgrade raises the format of the state, once every server supports it.
-type Upgrade struct {
-	Format int `msgpack:"format"`
-}
-
-func (*Upgrade) kind() string { return "upgrade" }
-
-func (c *Upgrade) apply(s *State) { s.Format = max(s.Format, c.Format) }

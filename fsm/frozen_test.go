@@ -58,11 +58,20 @@ func TestFrozenLogsReplayToTheSameStates(t *testing.T) {
 			t.Errorf("log %d: %v", n, err)
 		}
 	}
-	for _, kind := range slices.Concat(slices.Collect(maps.Keys(commandKinds)), slices.Collect(maps.Keys(opKinds)), []string{"part"}) {
+	for _, kind := range slices.Concat(commandKinds.namesOf(1), opKinds.namesOf(1), []string{"part"}) {
 		if !seen[kind] {
 			t.Errorf("no frozen log has a %q: a new kind of command needs a new format", kind)
 		}
 	}
+}
+
+func (r registry[I]) namesOf(format int) (names []string) {
+	for name, kind := range r {
+		if kind.format == format {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // kindsIn names the commands and ops of an entry.

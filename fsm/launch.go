@@ -9,32 +9,21 @@ import (
 	"strings"
 	"time"
 
+	"github.com/titan/titan/execution"
 	"github.com/titan/titan/spec"
 )
 
 // maxFailedJobsBytes keeps TITAN_FAILED_JOBS well inside what one variable can hold.
 const maxFailedJobsBytes = 32 << 10
 
-// Launch is all that a worker needs to start an attempt.
+// Launch is what the state knows of an attempt. The leader completes the Spec with
+// the values of Sealed and the files of Gathered.
 type Launch struct {
-	Tenant, Run, Job string
-	Attempt          int
-	// Workspace is a number that no other run has.
-	Workspace uint64
-	Argv      []string
-	Dir       string
-	// Env holds NAME=VALUE pairs, of which the last for a name wins.
-	Env []string
+	execution.Spec
 	// Received holds those pairs of Env whose values other jobs wrote.
 	Received []Received
-	Secrets  []SealedSecret
-	Files    []InputFile
-	// Gathered lists further files, which are yet to be built.
+	Sealed   []SealedSecret
 	Gathered []GatheredInput
-	Bundles  []string
-	Timeout  time.Duration
-	Port     int
-	Health   string
 }
 
 // Received is a variable whose value another job wrote.
@@ -56,12 +45,6 @@ type SealedSecret struct {
 	Sealed         []byte
 	// SetAt is in Unix nanoseconds.
 	SetAt int64
-}
-
-// InputFile holds what a job finds at the path in the variable Name.
-type InputFile struct {
-	Name string `msgpack:"name"`
-	Data []byte `msgpack:"data"`
 }
 
 // GatheredInput is an input from a fan-out, which a job finds at the path in the
@@ -88,12 +71,12 @@ func (s *State) Launch(fence uint64) (Launch, bool) {
 	r := s.run(key.run())
 	j := s.job(r, key.position())
 	d := j.settings
-	l := Launch{
-		Tenant: r.Tenant, Run: r.ID, Job: j.ID, Attempt: j.lastAttempt().Number, Workspace: r.Number,
-		Argv: j.Argv, Dir: d.Dir, Bundles: r.Bundles, Timeout: d.Timeout, Port: d.Port, Health: d.Health,
-	}
+	l := Launch{Spec: execution.Spec{
+		Fence: fence, Tenant: r.Tenant, Run: r.ID, Job: j.ID, Attempt: j.lastAttempt().Number, Workspace: r.Number,
+		Argv: j.Argv, Bundles: r.Bundles, Options: d.options(),
+	}}
 	if r.Service != nil {
-		l.Job, l.Files = r.Service.Job, r.Service.Files
+		l.Job, l.Files = r.Service.Job, slices.Clip(r.Service.Files)
 		l.Env = append(slices.Clip(r.Env), "TITAN_INDEX="+j.ID)
 		l.Received = s.serviceInputs(r, d)
 	} else {
@@ -103,7 +86,7 @@ func (s *State) Launch(fence uint64) (Launch, bool) {
 		variable, name, _ := strings.Cut(pair, "=")
 		sealed := s.SealedSecret(r.Tenant, name)
 		sealed.Variable = variable
-		l.Secrets = append(l.Secrets, sealed)
+		l.Sealed = append(l.Sealed, sealed)
 	}
 	return l, true
 }
@@ -159,7 +142,7 @@ func (s *State) serviceInputs(hidden *run, d *settings) (received []Received) {
 	}
 	env, owner := unpair(hidden.Env), s.run(hidden.Service.Owner.run())
 	for _, in := range d.Inputs {
-		if slices.ContainsFunc(hidden.Service.Files, func(f InputFile) bool { return f.Name == in.Name }) {
+		if slices.ContainsFunc(hidden.Service.Files, func(f execution.InputFile) bool { return f.Name == in.Name }) {
 			continue
 		}
 		input := Received{Name: in.Name, Value: env[in.Name]}

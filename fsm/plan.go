@@ -3,6 +3,7 @@ package fsm
 import (
 	"time"
 
+	"github.com/titan/titan/execution"
 	"github.com/titan/titan/spec"
 )
 
@@ -71,6 +72,18 @@ type settings struct {
 	Port     int           `msgpack:"port,omitempty"`
 	Health   string        `msgpack:"health,omitempty"`
 	Replicas int           `msgpack:"replicas,omitempty"`
+	// Execution holds the options that are for the worker, and Needs the capabilities
+	// that it must have for them.
+	Execution execution.Options `msgpack:"execution,omitempty"`
+	Needs     []string          `msgpack:"needs,omitempty" format:"2"`
+}
+
+// options returns all that are for the worker. Those of format 1 stand outside
+// Execution, because their place in the stored bytes is fixed.
+func (d *settings) options() execution.Options {
+	o := d.Execution
+	o.Dir, o.Timeout, o.Port, o.Health = d.Dir, d.Timeout, d.Port, d.Health
+	return o
 }
 
 // input puts the output Key of Job into the variable Name.

@@ -73,15 +73,13 @@ func (c *Prune) apply(s *State) {
 	}
 }
 
-// DeleteRun forgets an ended run at once. It is not in the log: the leader writes
-// a Prune in its place.
+// DeleteRun forgets an ended run at once, by a Prune.
 type DeleteRun struct {
 	Run string
 }
 
 func (*DeleteRun) kind() string { return "delete-run" }
 
-// perform only checks.
 func (op *DeleteRun) perform(s *State, by caller) (Reply, error) {
 	r, err := s.findRun(by.tenant, op.Run)
 	if err == nil && !r.State.Ended() {
@@ -90,15 +88,9 @@ func (op *DeleteRun) perform(s *State, by caller) (Reply, error) {
 	return Reply{}, err
 }
 
-func (op *DeleteRun) draft(d *Draft, write *clientWrite) error {
-	tenant := write.request.Tenant
-	if _, err := op.perform(d.state, caller{tenant: tenant}); err != nil {
-		return err
-	}
-	number, _ := d.state.runIDs.Get(scoped(tenant, op.Run))
-	d.Do(&Prune{Run: number})
+func (op *DeleteRun) commands(s *State, write *clientWrite) []Command {
+	number, _ := s.runIDs.Get(scoped(write.request.Tenant, op.Run))
 	// A refusal without a code is remembered as a success, so a repeat of the request
 	// gets the same answer and spares a new run of that id.
-	d.Do(&refusal{Request: write.key()})
-	return nil
+	return []Command{&Prune{Run: number}, &refusal{Request: write.key()}}
 }

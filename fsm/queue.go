@@ -32,14 +32,14 @@ func (a ticket) lessByClass(b ticket) bool {
 }
 
 func class(r *run, d *settings) string {
-	if len(d.Tags) == 0 && d.Key == "" && r.Service == nil {
+	if len(d.Tags) == 0 && len(d.Needs) == 0 && d.Key == "" && r.Service == nil {
 		return r.Tenant
 	}
 	service := ""
 	if r.Service != nil {
 		service = strconv.FormatUint(r.Number, 10)
 	}
-	return r.Tenant + "\x00" + service + "\x00" + strconv.Itoa(d.Limit) + "\x00" + d.Key + "\x00" + strings.Join(d.Tags, "\x00")
+	return r.Tenant + "\x00" + service + "\x00" + strconv.Itoa(d.Limit) + "\x00" + d.Key + "\x00" + strings.Join(d.Needs, ",") + "\x00" + strings.Join(d.Tags, "\x00")
 }
 
 // queueClass sets the parents of fan-outs apart, since they may have to wait for
@@ -83,9 +83,8 @@ func (s *State) head(class string) (ticket, bool) {
 
 // Candidate is the first queued job of its class.
 type Candidate struct {
-	Job    JobKey
-	Tenant string
-	Tags   []string
+	Job JobKey
+	Requirements
 	// Service, unless zero, is shared by the replicas of one service. A replica
 	// takes no slot, so it comes before all other jobs, and it listens on Port.
 	Service uint64
@@ -115,7 +114,7 @@ func (s *State) NextCandidate(last Candidate) (next Candidate, found bool) {
 			return true
 		}
 		next, found = Candidate{
-			Job: t.job, Tenant: r.Tenant, Tags: j.settings.Tags, Port: j.settings.Port,
+			Job: t.job, Requirements: requirements(r, j), Port: j.settings.Port,
 			Affinity: j.settings.Affinity, QueuedAt: time.Unix(0, j.Since), ticket: t,
 			Fragile: j.settings.AtMostOnce || j.settings.MaxLosses == j.detail().Losses+1,
 		}, true

@@ -40,6 +40,13 @@ type Op interface {
 	perform(s *State, by caller) (Reply, error)
 }
 
+// A translatedOp is not in the log. Its perform only checks, and the leader then
+// writes commands in its place.
+type translatedOp interface {
+	Op
+	commands(s *State, write *clientWrite) []Command
+}
+
 type caller struct{ tenant, name string }
 
 // Reply answers a Request. Each kind of Op fills the fields that concern it.
@@ -56,18 +63,12 @@ type Reply struct {
 	Firing string  `msgpack:"firing,omitempty"`
 }
 
-// opKinds makes an empty Op of each kind. The names are stored in the log.
-var opKinds = byKind(
-	empty[Op, submit], empty[Op, start], empty[Op, extend], empty[Op, Cancel], empty[Op, Retry], empty[Op, Decide],
-	empty[Op, putWorkflow], empty[Op, DeleteWorkflow], empty[Op, putBundle],
-	empty[Op, putSchedule], empty[Op, DeleteSchedule], empty[Op, PauseSchedule], empty[Op, Trigger], empty[Op, backfill],
-	empty[Op, putValue], empty[Op, DeleteValue], empty[Op, PutSecret], empty[Op, DeleteSecret],
-	empty[Op, PutConnection], empty[Op, DeleteConnection], empty[Op, PutToken], empty[Op, RevokeToken],
-	empty[Op, StopService], empty[Op, RestartService], empty[Op, DrainWorker],
-)
-
 // clientWrite is a Request that was accepted, as a command.
-type clientWrite struct{ request Request }
+type clientWrite struct {
+	request Request
+	// refused is why apply failed, which it did not on the leader's draft.
+	refused error
+}
 
 type writeFields struct {
 	ID     string `msgpack:"id,omitempty"`
@@ -89,19 +90,21 @@ func (c *clientWrite) DecodeMsgpack(decoder *msgpack.Decoder) error {
 	if err := decoder.Decode(&fields); err != nil {
 		return err
 	}
-	op, err := decodeKind(decoder, opKinds)
+	op, err := opKinds.decode(decoder)
 	c.request = Request{ID: fields.ID, Tenant: fields.Tenant, By: fields.By, Op: op}
 	return err
 }
 
 func (c *clientWrite) apply(s *State) {
 	if _, known := s.outcome(c.key()); !known {
-		_, _ = c.perform(s) // The leader's draft has given the answer.
+		_, c.refused = c.perform(s)
 	}
 }
 
+func (c *clientWrite) caller() caller { return caller{tenant: c.request.Tenant, name: c.request.By} }
+
 func (c *clientWrite) perform(s *State) (Reply, error) {
-	reply, err := c.request.Op.perform(s, caller{tenant: c.request.Tenant, name: c.request.By})
+	reply, err := c.request.Op.perform(s, c.caller())
 	if err != nil {
 		return Reply{}, err
 	}

@@ -49,7 +49,7 @@ func (s *State) demand(tenant string, op Op) demand {
 		return s.run(number)
 	}
 	switch op := op.(type) {
-	case *submit:
+	case *Submit:
 		if find(op.ID) == nil {
 			return demand{jobs: op.Plan.weight(), bytes: runOverhead + op.Plan.bytes(nil) + textBytes(op.Params)}
 		}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/titan/titan/execution"
 	"github.com/titan/titan/spec"
 )
 
@@ -34,9 +35,9 @@ type service struct {
 type hosting struct {
 	Key string `msgpack:"key"`
 	// Owner is the job that started the service, and Job its id.
-	Owner JobKey      `msgpack:"owner"`
-	Job   string      `msgpack:"job"`
-	Files []InputFile `msgpack:"files,omitempty"`
+	Owner JobKey                `msgpack:"owner"`
+	Job   string                `msgpack:"job"`
+	Files []execution.InputFile `msgpack:"files,omitempty"`
 	// Established says that all replicas were once ready together. From then on
 	// they are restarted without limit.
 	Established bool `msgpack:"established,omitempty"`
@@ -65,9 +66,9 @@ func (s *State) startService(r *run, j *job) {
 		s.stopService(old.Replicas, "run "+r.ID+" replaced the service")
 	}
 	env, _, gathered := s.environment(r, j)
-	var files []InputFile
+	var files []execution.InputFile
 	for _, input := range gathered {
-		files = append(files, InputFile{Name: input.Name, Data: input.Outputs.JSON(s)})
+		files = append(files, execution.InputFile{Name: input.Name, Data: input.Outputs.JSON(s)})
 	}
 	hidden := &run{
 		Tenant: r.Tenant, ID: r.ID, Env: env, Bundles: r.Bundles, Settings: []*settings{j.settings},

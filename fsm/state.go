@@ -6,10 +6,6 @@ import (
 	"github.com/tidwall/btree"
 )
 
-// Format is the newest version of entries and snapshots that this release
-// reads and writes.
-const Format = 1
-
 // State is everything that the servers agree on. One goroutine at a time may
 // change or clone it. Any number may read one that no longer changes.
 type State struct {

@@ -123,15 +123,22 @@ func (v viewer) misfit(r *run, j *job) string {
 	name := class(r, j.settings)
 	reason, known := v.misfits[name]
 	if !known {
-		reason = explainMisfit(v.workers.Values(), r.Tenant, j.settings.Tags)
+		reason = explainMisfit(v.workers.Values(), requirements(r, j))
 		v.misfits[name] = reason
 	}
 	return reason
 }
 
-func explainMisfit(workers []*Worker, tenant string, tags []string) string {
-	if slices.ContainsFunc(workers, func(w *Worker) bool { return w.Fits(tenant, tags) }) {
+func explainMisfit(workers []*Worker, needs Requirements) string {
+	fitted := func(r Requirements) bool {
+		return slices.ContainsFunc(workers, func(w *Worker) bool { return w.Fits(r) })
+	}
+	if fitted(needs) {
 		return ""
+	}
+	tags := needs.Tags
+	if fitted(Requirements{Tenant: needs.Tenant, Tags: tags}) {
+		return fmt.Sprintf("it uses %s, and every worker that would take it is too old for that: upgrade one", strings.Join(needs.Capabilities, " and "))
 	}
 	for _, tag := range tags {
 		if !slices.ContainsFunc(workers, func(w *Worker) bool { return slices.Contains(w.Tags, tag) }) {
@@ -151,9 +158,9 @@ func explainMisfit(workers []*Worker, tenant string, tags []string) string {
 
 // OnlyUnhealthy says so if workers fit a job and all of them are unhealthy, which
 // only the leader knows.
-func (s *State) OnlyUnhealthy(tenant string, tags []string, unhealthy func(worker string) bool) (reason string) {
+func (s *State) OnlyUnhealthy(needs Requirements, unhealthy func(worker string) bool) (reason string) {
 	mapTree(s.workers).Scan(func(name string, w *Worker) bool {
-		if !w.Fits(tenant, tags) {
+		if !w.Fits(needs) {
 			return true
 		}
 		if !unhealthy(name) {

@@ -22,15 +22,36 @@ type Worker struct {
 	Release   string   `msgpack:"release,omitempty"`
 	JoinedAt  int64    `msgpack:"joined_at,omitempty"`
 	Draining  bool     `msgpack:"draining,omitempty"`
+	// Capabilities name the options of a job that it understands.
+	Capabilities []string `msgpack:"capabilities,omitempty" format:"2"`
 }
 
-// Fits reports whether the worker takes a tenant's jobs that require tags.
-func (w *Worker) Fits(tenant string, tags []string) bool {
-	if w.Draining || w.Tenant != "" && w.Tenant != tenant || w.Exclusive && len(tags) == 0 {
-		return false
-	}
-	for _, tag := range tags {
-		if !slices.Contains(w.Tags, tag) {
+// Requirements are what decides which workers fit a job.
+type Requirements struct {
+	Tenant             string
+	Tags, Capabilities []string
+}
+
+func requirements(r *run, j *job) Requirements {
+	return Requirements{Tenant: r.Tenant, Tags: j.settings.Tags, Capabilities: j.settings.Needs}
+}
+
+// Fits reports whether the worker takes jobs with the requirements.
+func (w *Worker) Fits(r Requirements) bool {
+	return !w.Draining && (!w.Exclusive || len(r.Tags) > 0) && w.Serves(r.Tenant) && w.Offers(r)
+}
+
+// Serves reports whether the worker is shared, or the tenant's own.
+func (w *Worker) Serves(tenant string) bool { return w.Tenant == "" || w.Tenant == tenant }
+
+// Offers reports whether the worker has the tags and the capabilities.
+func (w *Worker) Offers(r Requirements) bool {
+	return hasAll(w.Tags, r.Tags) && hasAll(w.Capabilities, r.Capabilities)
+}
+
+func hasAll(have, wanted []string) bool {
+	for _, name := range wanted {
+		if !slices.Contains(have, name) {
 			return false
 		}
 	}
@@ -85,6 +106,23 @@ func (c *AddWorker) apply(s *State) {
 	if s.Worker(c.Worker.Name) == nil {
 		w := c.Worker
 		w.JoinedAt = s.Now
+		s.workers.Set(w.Name, &w)
+	}
+}
+
+// SetCapabilities records those of an admitted worker. It is apart from AddWorker
+// since a worker may have joined before the format had them.
+type SetCapabilities struct {
+	Name         string   `msgpack:"name"`
+	Capabilities []string `msgpack:"capabilities,omitempty"`
+}
+
+func (*SetCapabilities) kind() string { return "set-capabilities" }
+
+func (c *SetCapabilities) apply(s *State) {
+	if old := s.Worker(c.Name); old != nil {
+		w := *old
+		w.Capabilities = c.Capabilities
 		s.workers.Set(w.Name, &w)
 	}
 }

@@ -3,21 +3,15 @@ package scheduler
 import (
 	"fmt"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/execution"
 	"github.com/titan/titan/spec"
 )
 
 // assignment builds the message that starts a current attempt. Secrets are opened
 // here, so that they reach only the attempt that names them.
-func (s *step) assignment(fence uint64) wire.Assignment {
+func (s *step) assignment(fence uint64) execution.Spec {
 	l, _ := s.state.Launch(fence)
-	a := wire.Assignment{
-		Fence: fence, Tenant: l.Tenant, Run: l.Run, Job: l.Job, Attempt: l.Attempt, Workspace: l.Workspace,
-		Argv: l.Argv, Dir: l.Dir, Env: l.Env, Bundles: l.Bundles, Timeout: l.Timeout, Port: l.Port, Health: l.Health,
-	}
-	for _, file := range l.Files {
-		a.Files = append(a.Files, wire.InputFile(file))
-	}
+	a := l.Spec
 	if len(l.Gathered) > 0 {
 		if s.unbuilt == nil {
 			s.unbuilt = map[uint64][]unbuiltFile{}
@@ -34,7 +28,7 @@ func (s *step) assignment(fence uint64) wire.Assignment {
 			a.Secrets = append(a.Secrets, in.Name+"="+in.Value)
 		}
 	}
-	for _, secret := range l.Secrets {
+	for _, secret := range l.Sealed {
 		if secret.Sealed == nil {
 			return fault(a, fmt.Sprintf("tenant %s has no secret %s", l.Tenant, secret.Name))
 		}
@@ -50,7 +44,7 @@ func (s *step) assignment(fence uint64) wire.Assignment {
 	return limitPayload(a)
 }
 
-func limitPayload(a wire.Assignment) wire.Assignment {
+func limitPayload(a execution.Spec) execution.Spec {
 	if size := payloadBytes(&a); size > spec.MaxRequestBytes {
 		return fault(a, fmt.Sprintf("its command, environment and inputs have %d bytes, and the limit is %d", size, spec.MaxRequestBytes))
 	}
@@ -59,12 +53,12 @@ func limitPayload(a wire.Assignment) wire.Assignment {
 
 // fault returns an assignment that fails on the worker, so that it is retried
 // and reported like any failure.
-func fault(a wire.Assignment, reason string) wire.Assignment {
+func fault(a execution.Spec, reason string) execution.Spec {
 	a.Argv, a.Env, a.Secrets, a.Files, a.Bundles, a.Fault = nil, nil, nil, nil, nil, reason
 	return a
 }
 
-func payloadBytes(a *wire.Assignment) int {
+func payloadBytes(a *execution.Spec) int {
 	size := len(a.Dir)
 	for _, list := range [][]string{a.Argv, a.Env, a.Secrets} {
 		for _, text := range list {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 // BenchmarkJob is the CPU that one job costs a leader, from admission to its end.

@@ -37,8 +37,8 @@ type Config struct {
 	KeepJobs         int
 	// Keys opens secrets and connections, and signs the tokens of jobs.
 	Keys *credentials.Keyring
-	// Format returns the newest format of the state that every server supports.
-	Format func() int
+	// InitialFormat returns the format in which a new cluster starts.
+	InitialFormat func() int
 	// Now is the wall clock of a Scheduler. A Planner is told the time.
 	Now     func() time.Time
 	Logger  *slog.Logger
@@ -52,8 +52,8 @@ func (c Config) withDefaults() Config {
 	c.KeepJobs = cmp.Or(c.KeepJobs, DefaultKeepJobs)
 	c.Keep = cmp.Or(c.Keep, DefaultKeep)
 	c.KeepFailed = cmp.Or(c.KeepFailed, DefaultKeepFailed)
-	if c.Format == nil {
-		c.Format = func() int { return fsm.Format }
+	if c.InitialFormat == nil {
+		c.InitialFormat = func() int { return fsm.Format }
 	}
 	if c.Now == nil {
 		c.Now = time.Now

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 // Clock is the time of a step.

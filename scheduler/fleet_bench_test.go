@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/titan/titan/fsm"
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 const fleetWorkers, fleetSlots = 1000, 32

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/titan/titan/fsm"
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/wire"
 )
 
 func (e Connected) handle(s *step) {

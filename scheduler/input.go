@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/titan/titan/execution"
 	"github.com/titan/titan/fsm"
-	"github.com/titan/titan/rpc/wire"
 )
 
 // The file of a fan-out's outputs is kept until no job has been given it for
@@ -60,7 +60,7 @@ func (o *Outgoing) Prepare() {
 		a := &o.Down.Assign[i]
 		if files := o.unbuilt[a.Fence]; files != nil && a.Fault == "" {
 			for _, file := range files {
-				a.Files = append(a.Files, wire.InputFile{Name: file.name, Data: file.data()})
+				a.Files = append(a.Files, execution.InputFile{Name: file.name, Data: file.data()})
 			}
 			*a = limitPayload(*a)
 		}

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/wire"
 )
 
 // linkBacklog bounds the steps whose messages a session has not sent yet. A

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/titan/titan/fsm"
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 func (r *rig) setSecret(name, value string) {

@@ -60,7 +60,7 @@ func (s *step) hosts(c fsm.Candidate) []*member {
 	var vacant, crowded []*member
 	for _, m := range s.roster.members {
 		switch {
-		case !m.available() || !m.Fits(c.Tenant, c.Tags):
+		case !m.available() || !m.Fits(c.Requirements):
 		case slices.ContainsFunc(m.replicas, func(r fsm.Running) bool { return r.Service == c.Service }):
 		case taken[m.Address]:
 			crowded = append(crowded, m)

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/wire"
 )
 
 // clockSlack is how far the wall clock may be behind the last entry before the
@@ -106,6 +106,9 @@ func (p *Planner) Step(state *fsm.State, events []Event, now Clock) Output {
 // also drops any parts that that leader left staged.
 func (s *step) start() {
 	s.started, s.lastStep = true, s.now.Steady
+	if s.state.Sequence() == 0 {
+		s.draft.Do(&fsm.Upgrade{Format: s.config.InitialFormat()})
+	}
 	s.draft.Open()
 	s.roster.load(s.state, s.now.Steady)
 	for _, key := range s.state.ScheduleKeys() {
@@ -124,9 +127,6 @@ func (s *step) onTick() {
 	s.forgetInputs()
 	s.maskedItems = nil
 	s.prune()
-	if format := min(s.config.Format(), fsm.Format); format > s.state.Format {
-		s.draft.Do(&fsm.Upgrade{Format: format})
-	}
 }
 
 func (s *step) expire() {

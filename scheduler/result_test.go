@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 func TestAFanOutsOutputsStopAtTheLimitOfBytes(t *testing.T) {

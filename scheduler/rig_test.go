@@ -6,9 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/titan/titan/execution"
 	"github.com/titan/titan/fsm"
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 var testEpoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -40,7 +41,7 @@ type peer struct {
 	session  SessionID
 	identity wire.Identity
 	welcome  wire.Welcome
-	assigned []wire.Assignment
+	assigned []execution.Spec
 	killed   []uint64
 	acked    []uint64
 	released []uint64

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/titan/titan/fsm"
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 // refusal returns the code with which a request is refused, or nothing.

@@ -17,7 +17,7 @@ type vacancies struct {
 }
 
 // demand is what decides which workers fit a job.
-type demand struct{ tenant, tags string }
+type demand struct{ tenant, tags, capabilities string }
 
 func newVacancies(members []*member) *vacancies {
 	v := &vacancies{open: map[*member]bool{}, pools: map[demand]*pool{}}
@@ -34,7 +34,7 @@ func newVacancies(members []*member) *vacancies {
 func (v *vacancies) choose(c fsm.Candidate, preferred *member) *member {
 	// A fragile job does not stand by, where a loss would fail it before it ran.
 	takes := func(m *member) bool { return !c.Fragile || m.busy < m.Slots }
-	if v.open[preferred] && preferred.Fits(c.Tenant, c.Tags) && takes(preferred) {
+	if v.open[preferred] && preferred.Fits(c.Requirements) && takes(preferred) {
 		return preferred
 	}
 	p := v.poolFor(c)
@@ -56,12 +56,12 @@ func (v *vacancies) choose(c fsm.Candidate, preferred *member) *member {
 }
 
 func (v *vacancies) poolFor(c fsm.Candidate) *pool {
-	d := demand{c.Tenant, strings.Join(c.Tags, "\x00")}
+	d := demand{c.Tenant, strings.Join(c.Tags, "\x00"), strings.Join(c.Capabilities, "\x00")}
 	p := v.pools[d]
 	if p == nil {
 		p = new(pool)
 		for i, m := range v.workers {
-			if m.Fits(c.Tenant, c.Tags) {
+			if m.Fits(c.Requirements) {
 				*p = append(*p, seat{member: m, load: m.load(), order: i})
 			}
 		}

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 	"github.com/titan/titan/worker/process"
 	"github.com/titan/titan/worker/runner"
 )

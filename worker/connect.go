@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/wire"
 	"github.com/titan/titan/worker/session"
 )
 

@@ -7,8 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/execution"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 func TestAJobsPathDoesNotPickItsInterpreter(t *testing.T) {
@@ -41,7 +42,7 @@ func TestAJobsPathDoesNotPickItsInterpreter(t *testing.T) {
 		{"/absent", "hi", false, []string{"sh", "-c", "/bin/echo hi"}},
 		{"/absent", "worker", false, []string{"python3", "-u", "./a.py"}},
 	} {
-		a := wire.Assignment{Argv: c.argv, Env: []string{"PATH=" + c.path}, Dir: ".", Bundles: []string{hash}}
+		a := execution.Spec{Argv: c.argv, Env: []string{"PATH=" + c.path}, Options: execution.Options{Dir: "."}, Bundles: []string{hash}}
 		if c.picked {
 			a.Env = append(a.Env, "TITAN_PICKED=1")
 		}
@@ -71,7 +72,7 @@ func TestWhatAJobDoesToItsPathsHarmsNoOther(t *testing.T) {
 	config := configFor(t.TempDir(), l.address)
 	config.CA, config.Slots = []byte("ca\n"), 2
 	start(t, config)
-	input := []wire.InputFile{{Name: "IN", Data: []byte("in\n")}}
+	input := []execution.InputFile{{Name: "IN", Data: []byte("in\n")}}
 	wantWell := func(after string, result wire.Result) {
 		t.Helper()
 		if result.Outcome != spec.OutcomeCompleted || !slices.Equal(result.Outputs, []string{"a=ca"}) {
@@ -80,7 +81,7 @@ func TestWhatAJobDoesToItsPathsHarmsNoOther(t *testing.T) {
 	}
 	abuse := func(script string) {
 		t.Helper()
-		for _, files := range [][]wire.InputFile{nil, input} {
+		for _, files := range [][]execution.InputFile{nil, input} {
 			noInput := t.TempDir()
 			a := shell(`out=$(dirname "$TITAN_OUTPUT"); `+script, "ELSEWHERE="+t.TempDir(), "IN="+filepath.Join(noInput, "in"))
 			a.Files = files

@@ -17,7 +17,8 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/execution"
+	"github.com/titan/titan/wire"
 	"github.com/titan/titan/worker"
 )
 
@@ -149,10 +150,10 @@ func (l *leader) send(down wire.Down) {
 
 func (l *leader) hangUp() { l.locked(func() { _ = l.conn.Close(); l.conn = nil }) }
 
-func (l *leader) assign(a wire.Assignment) uint64 {
+func (l *leader) assign(a execution.Spec) uint64 {
 	l.t.Helper()
 	a.Fence = l.fences.Add(1)
-	l.send(wire.Down{Assign: []wire.Assignment{a}})
+	l.send(wire.Down{Assign: []execution.Spec{a}})
 	return a.Fence
 }
 
@@ -163,7 +164,7 @@ func (l *leader) result(fence uint64) wire.Result {
 	return result
 }
 
-func (l *leader) run(a wire.Assignment) wire.Result { l.t.Helper(); return l.result(l.assign(a)) }
+func (l *leader) run(a execution.Spec) wire.Result { l.t.Helper(); return l.result(l.assign(a)) }
 
 func (l *leader) read(request wire.LogRequest) (chunk wire.LogChunk) {
 	l.t.Helper()
@@ -181,7 +182,7 @@ func (l *leader) read(request wire.LogRequest) (chunk wire.LogChunk) {
 }
 
 // output runs an attempt that must complete, and returns what it printed.
-func (l *leader) output(a wire.Assignment) string {
+func (l *leader) output(a execution.Spec) string {
 	l.t.Helper()
 	result := l.run(a)
 	if result.Outcome != "completed" {
@@ -211,8 +212,8 @@ func startPair(t *testing.T) (*leader, string) {
 	return l, dir
 }
 
-func shell(script string, env ...string) wire.Assignment {
-	return wire.Assignment{Argv: []string{"sh", "-c", script}, Env: env, Workspace: 1}
+func shell(script string, env ...string) execution.Spec {
+	return execution.Spec{Argv: []string{"sh", "-c", script}, Env: env, Workspace: 1}
 }
 
 // pidFile is where processes of a test write their ids, as $PIDS.

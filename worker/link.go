@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/wire"
 )
 
 // maxChunksPerMessage keeps logs from holding up the results behind them.

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 // With this variable, the test binary ends its main thread as pthread_exit does.

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/titan/titan/internal/freeport"
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 // vacantPort returns a port that no other test will take.

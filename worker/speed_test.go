@@ -6,7 +6,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/execution"
+	"github.com/titan/titan/wire"
 )
 
 const benchSlots = 16
@@ -37,7 +38,7 @@ func BenchmarkAttempts(b *testing.B) {
 	assigned, ended, done := 0, 0, make(chan struct{})
 	refill := func(up wire.Up, down *wire.Down) {
 		for ended += len(up.Results); assigned < min(b.N, ended+benchSlots); assigned++ {
-			down.Assign = append(down.Assign, wire.Assignment{Fence: l.fences.Add(1), Argv: []string{"/usr/bin/true"}})
+			down.Assign = append(down.Assign, execution.Spec{Fence: l.fences.Add(1), Argv: []string{"/usr/bin/true"}})
 		}
 		if ended == b.N {
 			l.answer = nil

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 const (

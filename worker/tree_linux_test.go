@@ -13,8 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/execution"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 // stubborn defines $S, a script that ignores TERM and writes down its pid.
@@ -172,7 +173,7 @@ func TestAnotherUser(t *testing.T) {
 	hash, _ := serveBundle(l, map[string][]byte{"dir/file": []byte("shipped\n")})
 	a := shell(`set -e; id -u >/dev/stdout; echo $USER; echo more >>dir/file; touch new dir/new; cat dir/file "$IN" "$TITAN_CA"
 		echo a=b >"$TITAN_OUTPUT"; for f in worker.json attempt-logs; do test -r "$DATA/$f" && echo "$f is readable"; done; true`, "DATA="+dir)
-	a.Bundles, a.Files = []string{hash}, []wire.InputFile{{Name: "IN", Data: []byte("input\n")}}
+	a.Bundles, a.Files = []string{hash}, []execution.InputFile{{Name: "IN", Data: []byte("input\n")}}
 	if got, want := l.output(a), nobody.Uid+"\nnobody\nshipped\nmore\ninput\nca\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

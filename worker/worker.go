@@ -8,7 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/execution"
+	"github.com/titan/titan/wire"
 	"github.com/titan/titan/worker/folder"
 	"github.com/titan/titan/worker/logs"
 	"github.com/titan/titan/worker/runner"
@@ -213,11 +214,11 @@ func (w *worker) readServers() []string {
 }
 
 // Start implements session.Host.
-func (w *worker) Start(assignment *wire.Assignment, slot int) {
+func (w *worker) Start(assignment *execution.Spec, slot int) {
 	fence := assignment.Fence
 	ctx, stop := context.WithCancel(context.Background())
 	w.stops[fence] = stop
-	attempt := Attempt{Assignment: assignment, Slot: slot, Cluster: w.session.Cluster(), Servers: w.servers}
+	attempt := Attempt{Spec: assignment, Slot: slot, Cluster: w.session.Cluster(), Servers: w.servers}
 	if assignment.Port != 0 {
 		attempt.Ready = func() { w.apply(func(time.Time) { w.session.Ready(fence) }) }
 	}

@@ -11,9 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/execution"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/spec/bundle"
+	"github.com/titan/titan/wire"
 	"github.com/titan/titan/worker"
 )
 
@@ -26,7 +27,7 @@ func TestEnvironment(t *testing.T) {
 	config.CA = []byte("the certificate")
 	start(t, config)
 	const awkward = "'\"$(false) `x` \n\\ é"
-	got := strings.Split(l.output(wire.Assignment{
+	got := strings.Split(l.output(execution.Spec{
 		Tenant: "t", Run: "r", Job: "j", Attempt: 2, Argv: []string{"env", "-0"},
 		Env: []string{"REPLACED=first", "REPLACED=" + awkward, "TITAN_JOB=forged"}, Secrets: []string{"KEY=hunter2"},
 	}), "\x00")
@@ -49,9 +50,9 @@ func TestResults(t *testing.T) {
 	t.Parallel()
 	l, _ := startPair(t)
 	l.output(shell(`echo true >bare; printf '#!/bin/sh\r\n' >crlf; chmod +x bare crlf; touch plain; mkdir sub; printf '#!/bin/sh\nexit 7' >sub/tool; chmod +x sub/tool`))
-	direct := func(argv ...string) wire.Assignment { return wire.Assignment{Argv: argv, Workspace: 1} }
+	direct := func(argv ...string) execution.Spec { return execution.Spec{Argv: argv, Workspace: 1} }
 	for _, c := range []struct {
-		assignment wire.Assignment
+		assignment execution.Spec
 		want       string
 	}{
 		{shell(`echo out; echo err >&2; exit 3`), `failed 3 [] "out\nerr\n"`},
@@ -61,11 +62,11 @@ func TestResults(t *testing.T) {
 		{shell(`echo nonsense >"$TITAN_OUTPUT"`), `failed 0 [] "" line 1 of TITAN_OUTPUT`},
 		{shell(`mkfifo "$TITAN_OUTPUT"`), `must be a plain file`},
 		{shell(`ln -s "$PWD/plain" "$TITAN_OUTPUT"`), `must be a plain file`},
-		{wire.Assignment{Argv: []string{"sh", "-c", `echo "$S"; exit 1`}, Secrets: []string{"S=hunter2"}}, `failed 1 [] "***\n"`},
-		{wire.Assignment{Argv: []string{"sleep", "600"}, Timeout: 50 * time.Millisecond}, `timed out after 50ms`},
-		{wire.Assignment{Argv: []string{"tool"}, Env: []string{"PATH=sub"}, Workspace: 1}, `failed 7`},
-		{wire.Assignment{Argv: []string{"./tool"}, Dir: "sub", Workspace: 1}, `failed 7`},
-		{wire.Assignment{Argv: []string{"true"}, Dir: "absent"}, `cannot enter the directory`},
+		{execution.Spec{Argv: []string{"sh", "-c", `echo "$S"; exit 1`}, Secrets: []string{"S=hunter2"}}, `failed 1 [] "***\n"`},
+		{execution.Spec{Argv: []string{"sleep", "600"}, Options: execution.Options{Timeout: 50 * time.Millisecond}}, `timed out after 50ms`},
+		{execution.Spec{Argv: []string{"tool"}, Env: []string{"PATH=sub"}, Workspace: 1}, `failed 7`},
+		{execution.Spec{Argv: []string{"./tool"}, Options: execution.Options{Dir: "sub"}, Workspace: 1}, `failed 7`},
+		{execution.Spec{Argv: []string{"true"}, Options: execution.Options{Dir: "absent"}}, `cannot enter the directory`},
 		{direct("no-such-program"), `failed -1 [] "" command not found: "no-such-program"`},
 		{direct("./absent"), `command not found`},
 		{direct("echo hello"), `an element of its own`},
@@ -87,7 +88,7 @@ func TestInputFilesLastAsLongAsTheAttempt(t *testing.T) {
 	t.Parallel()
 	l, _ := startPair(t)
 	a := shell(`cat "$ROWS"; echo "$ROWS"; ls`)
-	a.Files = []wire.InputFile{{Name: "ROWS", Data: []byte("[1]\n")}}
+	a.Files = []execution.InputFile{{Name: "ROWS", Data: []byte("[1]\n")}}
 	got := strings.Fields(l.output(a))
 	if len(got) != 2 || got[0] != "[1]" {
 		t.Fatalf("got %q", got)
@@ -231,7 +232,7 @@ func TestTheLeaderIsFoundPastDeadSilentAndFollowingServers(t *testing.T) {
 		return wire.Result{Outcome: spec.OutcomeCompleted}
 	}
 	start(t, config)
-	fence := l.assign(wire.Assignment{})
+	fence := l.assign(execution.Spec{})
 	l.read(wire.LogRequest{})
 	l.hangUp()
 	l.await("a Hello with the attempt", func() bool { return slices.Equal(l.hellos[len(l.hellos)-1].Attempts, []uint64{fence}) })

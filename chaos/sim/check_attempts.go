@@ -161,13 +161,13 @@ func (w *world) checkInput(a *attempt) {
 }
 
 // checkStart is called as a worker starts a command.
-func (w *world) checkStart(e *execution) {
+func (w *world) checkStart(e *command) {
 	if why := w.faultOfStart(e); why != "" {
 		w.fail("%s started fence %d (%s/%s), but %s", e.process.name, e.Fence, e.Run, e.Job, why)
 	}
 }
 
-func (w *world) faultOfStart(e *execution) string {
+func (w *world) faultOfStart(e *command) string {
 	c, p := &w.record, e.process
 	a := c.attempts[e.Fence]
 	switch {
@@ -177,10 +177,10 @@ func (w *world) faultOfStart(e *execution) string {
 		return "its kill had arrived"
 	case e.Fence > c.lastFence:
 		return "that is not committed"
-	case slices.ContainsFunc(p.running, func(other *execution) bool { return other.slot == e.slot }):
+	case slices.ContainsFunc(p.running, func(other *command) bool { return other.slot == e.slot }):
 		return "its slot is taken"
 	case e.Port != 0:
-		if slices.ContainsFunc(p.running, func(other *execution) bool { return other.Port == e.Port }) {
+		if slices.ContainsFunc(p.running, func(other *command) bool { return other.Port == e.Port }) {
 			return "its port is taken"
 		}
 	case e.slot >= p.slots:

@@ -4,13 +4,14 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/execution"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
-// execution is the simulator's own record of one command on a worker.
-type execution struct {
-	*wire.Assignment
+// command is the simulator's own record of one command on a worker.
+type command struct {
+	*execution.Spec
 	process *process
 	slot    int
 	// began says that it got past preparing its workspace.
@@ -22,12 +23,12 @@ type execution struct {
 }
 
 // Start implements session.Host. The dice decide what the command does.
-func (p *process) Start(a *wire.Assignment, slot int) {
+func (p *process) Start(a *execution.Spec, slot int) {
 	w := p.w
 	if w.trace != nil {
 		w.note("%s starts %s/%s, attempt %d, fence %d", p.name, a.Run, a.Job, a.Attempt, a.Fence)
 	}
-	e := &execution{Assignment: a, process: p, slot: slot, began: !w.chance(8)}
+	e := &command{Spec: a, process: p, slot: slot, began: !w.chance(8)}
 	w.checkStart(e)
 	w.record.executions[a.Fence] = e
 	p.running = append(p.running, e)
@@ -43,7 +44,7 @@ func (p *process) Start(a *wire.Assignment, slot int) {
 	})
 }
 
-func (e *execution) run() {
+func (e *command) run() {
 	p, w := e.process, e.process.w
 	fails := !w.weather.healed && w.chance(5)
 	switch {
@@ -75,7 +76,7 @@ func (p *process) Stop(fence uint64) {
 	p.w.after(p.w.spread(300*ms), func() { e.end(spec.OutcomeCancelled) })
 }
 
-func (e *execution) end(outcome spec.Outcome) {
+func (e *command) end(outcome spec.Outcome) {
 	if e.over {
 		return
 	}
@@ -84,7 +85,7 @@ func (e *execution) end(outcome spec.Outcome) {
 		w.note("%s ends fence %d: %s", p.name, e.Fence, outcome)
 	}
 	e.over, e.outcome = true, outcome
-	p.running = slices.DeleteFunc(p.running, func(other *execution) bool { return other == e })
+	p.running = slices.DeleteFunc(p.running, func(other *command) bool { return other == e })
 	result := wire.Result{Fence: e.Fence, Outcome: outcome, Unstarted: !e.began}
 	if outcome == spec.OutcomeCompleted {
 		result.Outputs = []string{"fence=" + strconv.FormatUint(e.Fence, 10), `list=["a","b"]`}

@@ -3,8 +3,8 @@ package main
 import (
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/scheduler"
+	"github.com/titan/titan/wire"
 )
 
 // connection is one session. As on TCP, messages keep their order, and one that is

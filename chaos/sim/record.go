@@ -15,7 +15,7 @@ type record struct {
 	// attempts and executions are by fence, and open holds attempts without an outcome.
 	attempts   map[uint64]*attempt
 	open       []*attempt
-	executions map[uint64]*execution
+	executions map[uint64]*command
 	// killed holds the fences whose kill has reached a worker.
 	killed    map[uint64]bool
 	lastFence uint64
@@ -28,7 +28,7 @@ type record struct {
 
 func newRecord() record {
 	return record{
-		attempts: map[uint64]*attempt{}, executions: map[uint64]*execution{}, killed: map[uint64]bool{},
+		attempts: map[uint64]*attempt{}, executions: map[uint64]*command{}, killed: map[uint64]bool{},
 		processes: map[string]*process{}, schedule: scheduleRecord{sent: map[int64]int{}},
 	}
 }

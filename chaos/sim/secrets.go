@@ -45,7 +45,7 @@ func (w *world) setSecret(owner string) {
 }
 
 // faultOfSecrets says why an attempt may not start with the secrets that it has.
-func (w *world) faultOfSecrets(a *attempt, e *execution) string {
+func (w *world) faultOfSecrets(a *attempt, e *command) string {
 	secrets := e.Secrets
 	// A leader that never saw an attempt's value of the secret masks all of its outputs,
 	// and those are then kept from the logs of their readers.

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/titan/titan/fsm"
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/scheduler"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 func TestSeedsPassAndExerciseEverything(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/scheduler"
+	"github.com/titan/titan/wire"
 	"github.com/titan/titan/worker/session"
 )
 
@@ -35,7 +35,7 @@ type process struct {
 	joined     bool
 	gone       bool
 	alarmAt    time.Time
-	running    []*execution
+	running    []*command
 }
 
 func (w *world) startFleet() {
@@ -228,6 +228,6 @@ func (p *process) flush() {
 // Remove implements session.Host.
 func (p *process) Remove(workspace uint64) {
 	p.w.count("workspaces removed")
-	inUse := slices.ContainsFunc(p.running, func(e *execution) bool { return e.Workspace == workspace })
+	inUse := slices.ContainsFunc(p.running, func(e *command) bool { return e.Workspace == workspace })
 	p.w.require(!inUse, "%s removed workspace %d under a running command", p.name, workspace)
 }

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/scheduler"
+	"github.com/titan/titan/wire"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 const (

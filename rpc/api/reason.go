@@ -29,7 +29,7 @@ func blameUnhealthy(r reader, tenant string, jobs []spec.JobStatus, unhealthy fu
 		tags := strings.Join(job.Requirement, "\x00")
 		reason, known := reasons[tags]
 		if !known {
-			reason = r.live.OnlyUnhealthy(tenant, job.Requirement, unhealthy)
+			reason = r.live.OnlyUnhealthy(fsm.Requirements{Tenant: tenant, Tags: job.Requirement}, unhealthy)
 			reasons[tags] = reason
 		}
 		if reason != "" {

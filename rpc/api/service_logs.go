@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 // restartPause is how soon to look again for a replica's next attempt.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/scheduler"
+	"github.com/titan/titan/wire"
 )
 
 // Limits on what a worker may say of itself, since it enters the log.

@@ -11,9 +11,9 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/titan/titan/fsm"
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/scheduler"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

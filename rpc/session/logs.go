@@ -3,8 +3,8 @@ package session
 import (
 	"context"
 
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 // ReadLog asks a worker for one chunk of an attempt's log. Its error is a

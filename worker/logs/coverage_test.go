@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/wire"
 )
 
 func TestASilentAttemptIsToldFromALogThatIsGone(t *testing.T) {

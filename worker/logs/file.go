@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/wire"
 )
 
 // A log file is a header, the first half of the limit, and then a ring that

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/wire"
 )
 
 // Log is the output of a running attempt.

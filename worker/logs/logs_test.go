@@ -11,7 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/wire"
 )
 
 func open(t *testing.T, dir string, logBytes int64) *Store {

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/wire"
 )
 
 const suffix = ".log"

@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 	"github.com/titan/titan/worker/process"
 )
 

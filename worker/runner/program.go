@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/execution"
 	"github.com/titan/titan/worker/process"
 )
 
@@ -34,7 +34,7 @@ func (r *Runner) chooseProgram(a *Attempt, c *process.Command) error {
 	if !picked || name == "python3" {
 		c.Path = search(name, c.Dir, pathOf(c.Env))
 	}
-	if picked && !inVirtualEnvironment(c.Path) || c.Path == "" && looksPicked(a.Assignment) {
+	if picked && !inVirtualEnvironment(c.Path) || c.Path == "" && looksPicked(a.Spec) {
 		if c.Path = search(name, "", pathOf(r.inherited.pairs)+":"+defaultPath); c.Path == "" {
 			return fmt.Errorf("command not found: %q is not in the PATH of worker %s; install it there, or name a program in command", name, r.config.Name)
 		}
@@ -63,7 +63,7 @@ func inVirtualEnvironment(python string) bool {
 
 // looksPicked recognizes what a command string and a file become, for the jobs
 // that an older leader compiled and left unmarked.
-func looksPicked(a *wire.Assignment) bool {
+func looksPicked(a *execution.Spec) bool {
 	shipped := func(i int, extension string) bool {
 		return len(a.Bundles) > 0 && a.Dir != "" && len(a.Argv) > i && strings.HasPrefix(a.Argv[i], "./") && strings.HasSuffix(a.Argv[i], extension)
 	}

@@ -8,15 +8,16 @@ import (
 	"io"
 	"sync"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/execution"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 	"github.com/titan/titan/worker/process"
 	"github.com/titan/titan/worker/workspace"
 )
 
 // Attempt is an assignment that has been given its place on a worker.
 type Attempt struct {
-	*wire.Assignment
+	*execution.Spec
 	Slot    int
 	Cluster string
 	// Servers holds the URLs of the API, separated by commas.

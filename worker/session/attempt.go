@@ -5,8 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/execution"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 type phase uint8
@@ -18,7 +19,7 @@ const (
 )
 
 type attempt struct {
-	assignment *wire.Assignment // nil once ended, for it may hold large files
+	assignment *execution.Spec // nil once ended, for it may hold large files
 	phase      phase
 	slot       int
 	ready      bool
@@ -29,7 +30,7 @@ type attempt struct {
 	result  wire.Result
 }
 
-func (s *Session) accept(assignment *wire.Assignment, now time.Time) {
+func (s *Session) accept(assignment *execution.Spec, now time.Time) {
 	if s.attempts[assignment.Fence] != nil {
 		return
 	}
@@ -162,7 +163,7 @@ func (s *Session) Ended(result wire.Result, now time.Time) {
 	s.advance(now)
 }
 
-func timeoutMessage(a *wire.Assignment, detail string) string {
+func timeoutMessage(a *execution.Spec, detail string) string {
 	message := fmt.Sprintf("timed out after %s", a.Timeout)
 	if a.Port != 0 {
 		message = fmt.Sprintf("not ready after %s", a.Timeout)

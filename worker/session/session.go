@@ -7,14 +7,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/execution"
+	"github.com/titan/titan/wire"
 )
 
 // Host carries out a Session's decisions. Its methods must neither block nor
 // call the Session.
 type Host interface {
 	// Start begins an attempt, which the caller must later report to Ended.
-	Start(a *wire.Assignment, slot int)
+	Start(a *execution.Spec, slot int)
 	// Stop kills a started attempt. It is called at most once for each.
 	Stop(fence uint64)
 	// Remove deletes a workspace that no attempt uses.

@@ -7,8 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/execution"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 // rig is a Session whose effects and messages are written down as words.
@@ -22,9 +23,9 @@ type rig struct {
 func (r *rig) note(format string, args ...any) {
 	r.effects = append(r.effects, fmt.Sprintf(format, args...))
 }
-func (r *rig) Start(a *wire.Assignment, slot int) { r.note("start %d in %d", a.Fence, slot) }
-func (r *rig) Stop(fence uint64)                  { r.note("stop %d", fence) }
-func (r *rig) Remove(workspace uint64)            { r.note("remove %d", workspace) }
+func (r *rig) Start(a *execution.Spec, slot int) { r.note("start %d in %d", a.Fence, slot) }
+func (r *rig) Stop(fence uint64)                 { r.note("stop %d", fence) }
+func (r *rig) Remove(workspace uint64)           { r.note("remove %d", workspace) }
 
 func newRig(t *testing.T, slots int, workspaces ...uint64) *rig {
 	r := &rig{t: t, now: time.Unix(1000, 0)}
@@ -42,7 +43,7 @@ func (r *rig) connect(term uint64) {
 
 func (r *rig) down(d wire.Down) { r.Receive(&d, r.now) }
 
-func (r *rig) assign(as ...wire.Assignment) { r.down(wire.Down{Assign: as}) }
+func (r *rig) assign(as ...execution.Spec) { r.down(wire.Down{Assign: as}) }
 
 func (r *rig) end(fence uint64, outcome spec.Outcome) {
 	r.Ended(wire.Result{Fence: fence, Outcome: outcome}, r.now)
@@ -82,15 +83,15 @@ func (r *rig) expect(want string) {
 	r.effects = nil
 }
 
-func job(fence uint64) wire.Assignment { return wire.Assignment{Fence: fence, Workspace: 7} }
+func job(fence uint64) execution.Spec { return execution.Spec{Fence: fence, Workspace: 7} }
 
-func service(fence uint64, port int) wire.Assignment {
-	return wire.Assignment{Fence: fence, Port: port, Timeout: time.Minute}
+func service(fence uint64, port int) execution.Spec {
+	return execution.Spec{Fence: fence, Options: execution.Options{Port: port, Timeout: time.Minute}}
 }
 
 func TestAssignmentsWaitForTheLowestFreeSlotAndStartOnce(t *testing.T) {
 	r := newRig(t, 2)
-	r.assign(job(1), job(2), job(3), job(1), wire.Assignment{Fence: 4, Fault: "no input"})
+	r.assign(job(1), job(2), job(3), job(1), execution.Spec{Fence: 4, Fault: "no input"})
 	r.expect("start 1 in 0, start 2 in 1, 4 failed no input")
 	r.end(1, spec.OutcomeCompleted)
 	r.assign(job(1), job(2), job(3))
@@ -146,7 +147,7 @@ func TestQueuedAttemptsWaitForTheNextLeadersWord(t *testing.T) {
 
 func TestKill(t *testing.T) {
 	r := newRig(t, 1)
-	r.down(wire.Down{Assign: []wire.Assignment{job(1)}, Kill: []uint64{1, 2}})
+	r.down(wire.Down{Assign: []execution.Spec{job(1)}, Kill: []uint64{1, 2}})
 	r.assign(job(2), job(3), job(4))
 	r.expect("start 3 in 0, 1 cancelled unstarted, 2 cancelled unstarted")
 	r.down(wire.Down{Kill: []uint64{3, 3}})
@@ -157,7 +158,7 @@ func TestKill(t *testing.T) {
 
 func TestTimeoutsCountFromTheStartAndHoldWithoutALeader(t *testing.T) {
 	r := newRig(t, 1)
-	r.assign(wire.Assignment{Fence: 1, Timeout: time.Minute}, wire.Assignment{Fence: 2, Timeout: time.Minute})
+	r.assign(execution.Spec{Fence: 1, Options: execution.Options{Timeout: time.Minute}}, execution.Spec{Fence: 2, Options: execution.Options{Timeout: time.Minute}})
 	r.pass(time.Minute)
 	r.end(1, spec.OutcomeCompleted)
 	r.pass(59 * time.Second)
@@ -178,7 +179,7 @@ func TestServices(t *testing.T) {
 	r.end(4, spec.OutcomeCancelled)
 	r.expect("start 1 in 0, start 2 in 1, start 4 in 2, stop 4, ready 2, " +
 		"3 failed port 80 is in use by another service on worker w, 4 timeout not ready after 1m0s")
-	r.down(wire.Down{Assign: []wire.Assignment{service(5, 80)}, Kill: []uint64{2}})
+	r.down(wire.Down{Assign: []execution.Spec{service(5, 80)}, Kill: []uint64{2}})
 	r.expect("stop 2")
 	r.end(2, spec.OutcomeCancelled)
 	r.expect("start 5 in 1, 2 cancelled")

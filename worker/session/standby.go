@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/wire"
 )
 
 // Standby says when a worker asks for attempts beyond its slots. With jobs as

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 // onAStreak returns a worker with one slot that has run ten brief jobs.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/wire"
 )
 
 // SetTrouble says why no attempt can start, or with nil that they can again.

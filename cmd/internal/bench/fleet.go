@@ -13,8 +13,8 @@ import (
 
 	"github.com/titan/titan/cluster/credentials"
 	"github.com/titan/titan/rpc/client"
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 	"github.com/titan/titan/worker"
 )
 

@@ -23,8 +23,8 @@ import (
 	"github.com/titan/titan/rpc/dashboard"
 	"github.com/titan/titan/rpc/intake"
 	"github.com/titan/titan/rpc/session"
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/scheduler"
+	"github.com/titan/titan/wire"
 )
 
 // How long a stopping server may take to hand the leadership over, and then to
@@ -68,7 +68,7 @@ func Server(ctx context.Context, o ServerOptions) error {
 	leader := scheduler.New(scheduler.Config{
 		WorkerTimeout: o.WorkerTimeout, MaxOpenJobs: o.MaxOpenJobs, Keep: o.Keep, KeepFailed: o.KeepFailed, KeepJobs: o.KeepJobs,
 		MaxStateBytes: o.MaxStateBytes,
-		Keys:          creds.Keyring(), Format: node.Format, Now: clock(), Logger: o.Logger, Metrics: metrics,
+		Keys:          creds.Keyring(), InitialFormat: node.Format, Now: clock(), Logger: o.Logger, Metrics: metrics,
 	})
 	hub := session.New(session.Config{
 		Scheduler: leader, ClusterID: node.ClusterID, Logger: o.Logger,

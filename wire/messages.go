@@ -3,6 +3,7 @@ package wire
 import (
 	"time"
 
+	"github.com/titan/titan/execution"
 	"github.com/titan/titan/spec"
 )
 
@@ -71,6 +72,8 @@ type Identity struct {
 	Tenant    string   `msgpack:"tenant,omitempty"`
 	Slots     int      `msgpack:"slots"`
 	Release   string   `msgpack:"release"`
+	// Capabilities name, in order, the options of a job that it understands.
+	Capabilities []string `msgpack:"capabilities,omitempty"`
 }
 
 // Welcome answers a Hello. It admits the worker unless Refusal or Later is set.
@@ -90,8 +93,8 @@ type Welcome struct {
 // Kill.
 type Down struct {
 	// Ack lists results that are committed or no longer matter.
-	Ack    []uint64     `msgpack:"ack,omitempty"`
-	Assign []Assignment `msgpack:"assign,omitempty"`
+	Ack    []uint64         `msgpack:"ack,omitempty"`
+	Assign []execution.Spec `msgpack:"assign,omitempty"`
 	// Kill is answered by a Result even for a fence that the worker does not
 	// hold: cancelled and Unstarted. Only the worker can know that it never came.
 	Kill []uint64 `msgpack:"kill,omitempty"`
@@ -126,47 +129,6 @@ type Up struct {
 	Leaving bool            `msgpack:"leaving,omitempty"`
 	Logs    []LogChunk      `msgpack:"logs,omitempty"`
 	Fetch   []BundleRequest `msgpack:"fetch,omitempty"`
-}
-
-// Assignment is one attempt to run. Its fence names it everywhere.
-type Assignment struct {
-	Fence   uint64 `msgpack:"fence"`
-	Tenant  string `msgpack:"tenant"`
-	Run     string `msgpack:"run"`
-	Job     string `msgpack:"job"`
-	Attempt int    `msgpack:"attempt"`
-	// Workspace is a number that no other run of this cluster has.
-	Workspace uint64 `msgpack:"workspace"`
-	// Argv is executed directly. A shell command arrives as sh -c TEXT.
-	Argv []string `msgpack:"argv"`
-	// Dir is absolute, or relative to the workspace.
-	Dir string `msgpack:"dir,omitempty"`
-	// Env holds NAME=VALUE pairs, of which the last for a name wins. The worker
-	// adds TITAN_RUN, TITAN_JOB, TITAN_ATTEMPT, TITAN_FENCE, TITAN_TENANT,
-	// TITAN_WORKER, TITAN_SLOT, TITAN_OUTPUT, TITAN_PORT, TITAN_SERVER and TITAN_CA.
-	// It takes out TITAN_PICKED=1, which says that Titan chose the program.
-	Env []string `msgpack:"env,omitempty"`
-	// Secrets are further NAME=VALUE pairs, whose values are masked in output.
-	Secrets []string `msgpack:"secrets,omitempty"`
-	// Files are written outside the workspace for the life of the attempt.
-	Files []InputFile `msgpack:"files,omitempty"`
-	// Bundles are the hashes of shipped files to unpack into the workspace, in
-	// order and once each.
-	Bundles []string `msgpack:"bundles,omitempty"`
-	// Timeout limits the attempt or, for a service, its time to become ready.
-	Timeout time.Duration `msgpack:"timeout,omitempty"`
-	// Port, when set, makes the attempt a service, which takes no slot. It is
-	// probed by HTTP at Health, or else by TCP.
-	Port   int    `msgpack:"port,omitempty"`
-	Health string `msgpack:"health,omitempty"`
-	// Fault, when set, is why the attempt must fail without starting.
-	Fault string `msgpack:"fault,omitempty"`
-}
-
-// InputFile is a file whose path a job finds in the variable Name.
-type InputFile struct {
-	Name string `msgpack:"name"`
-	Data []byte `msgpack:"data"`
 }
 
 // Result says how an attempt ended. It is sent once all its processes are gone.

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/titan/titan/execution"
 )
 
 // tape is a connection that reads back what was written to it.
@@ -32,14 +34,14 @@ func frame(body ...byte) []byte {
 }
 
 func withFile(size int) Down {
-	return Down{Assign: []Assignment{{Fence: 1, Files: []InputFile{{Name: "ROWS", Data: bytes.Repeat([]byte{7}, size)}}}}}
+	return Down{Assign: []execution.Spec{{Fence: 1, Files: []execution.InputFile{{Name: "ROWS", Data: bytes.Repeat([]byte{7}, size)}}}}}
 }
 
 func TestMessagesArriveUnchangedInOneWriteEach(t *testing.T) {
 	sent := []Down{
-		{Ack: []uint64{1, 1 << 52}, Assign: []Assignment{{Fence: 3, Argv: []string{"sh", "-c", "\xff"}, Timeout: time.Hour}}},
+		{Ack: []uint64{1, 1 << 52}, Assign: []execution.Spec{{Fence: 3, Argv: []string{"sh", "-c", "\xff"}, Options: execution.Options{Timeout: time.Hour}}}},
 		withFile(100),
-		{Assign: []Assignment{{Fence: 2, Files: []InputFile{{Name: "X", Data: []byte("other")}}}}},
+		{Assign: []execution.Spec{{Fence: 2, Files: []execution.InputFile{{Name: "X", Data: []byte("other")}}}}},
 		{},
 	}
 	network := &tape{}

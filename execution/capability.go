@@ -1,0 +1,26 @@
+package execution
+
+import (
+	"reflect"
+	"slices"
+)
+
+// Capabilities lists, in order, those of a worker of this release.
+func Capabilities() []string {
+	return capabilities(reflect.ValueOf(Options{}), func(reflect.Value) bool { return true })
+}
+
+// Needs lists, in order, the capabilities that a worker must have to act on o.
+func (o *Options) Needs() []string {
+	return capabilities(reflect.ValueOf(o).Elem(), func(field reflect.Value) bool { return !field.IsZero() })
+}
+
+func capabilities(options reflect.Value, counts func(reflect.Value) bool) (names []string) {
+	for field, value := range options.Fields() {
+		if name := field.Tag.Get("capability"); name != "" && counts(value) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -1,0 +1,56 @@
+// Package execution describes an attempt to the worker that runs it. The state
+// machine fills in one Spec, and the leader, the session and the driver hand it on.
+package execution
+
+import "time"
+
+// Spec is one attempt to run. Its fence names it everywhere.
+type Spec struct {
+	Fence   uint64 `msgpack:"fence"`
+	Tenant  string `msgpack:"tenant"`
+	Run     string `msgpack:"run"`
+	Job     string `msgpack:"job"`
+	Attempt int    `msgpack:"attempt"`
+	// Workspace is a number that no other run of this cluster has.
+	Workspace uint64 `msgpack:"workspace"`
+	// Argv is executed directly. A shell command arrives as sh -c TEXT.
+	Argv []string `msgpack:"argv"`
+	// Env holds NAME=VALUE pairs, of which the last for a name wins. The worker
+	// adds TITAN_RUN, TITAN_JOB, TITAN_ATTEMPT, TITAN_FENCE, TITAN_TENANT,
+	// TITAN_WORKER, TITAN_SLOT, TITAN_OUTPUT, TITAN_PORT, TITAN_SERVER and TITAN_CA.
+	// It takes out TITAN_PICKED=1, which says that Titan chose the program.
+	Env []string `msgpack:"env,omitempty"`
+	// Secrets are further NAME=VALUE pairs, whose values are masked in output.
+	Secrets []string `msgpack:"secrets,omitempty"`
+	// Files are written outside the workspace for the life of the attempt.
+	Files []InputFile `msgpack:"files,omitempty"`
+	// Bundles are the hashes of shipped files to unpack into the workspace, in
+	// order and once each.
+	Bundles []string `msgpack:"bundles,omitempty"`
+	// Fault, when set, is why the attempt must fail without starting.
+	Fault string `msgpack:"fault,omitempty"`
+
+	Options `msgpack:",inline"`
+}
+
+// InputFile is a file whose path a job finds in the variable Name.
+type InputFile struct {
+	Name string `msgpack:"name"`
+	Data []byte `msgpack:"data"`
+}
+
+// Options are the options of a job that its worker acts on. Each is filled from
+// the field of the same name in spec.Job.
+//
+// A worker skips a field that it does not know, so a new one has a capability tag.
+// A job that sets it then waits for a worker that lists that capability.
+type Options struct {
+	// Dir is absolute, or relative to the workspace.
+	Dir string `msgpack:"dir,omitempty"`
+	// Timeout limits the attempt or, for a service, its time to become ready.
+	Timeout time.Duration `msgpack:"timeout,omitempty"`
+	// Port, when set, makes the attempt a service, which takes no slot. It is
+	// probed by HTTP at Health, or else by TCP.
+	Port   int    `msgpack:"port,omitempty"`
+	Health string `msgpack:"health,omitempty"`
+}
