@@ -31,10 +31,6 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value) {
 		decodeScalar(d, n, target, ParseDuration)
 	case *Losses:
 		decodeScalar(d, n, target, parseLosses)
-	case *int:
-		decodeScalar(d, n, target, parseInt)
-	case *bool:
-		decodeScalar(d, n, target, parseBool)
 	case *[]string:
 		*target = d.texts(n)
 	case *Command:
@@ -58,6 +54,20 @@ func (d *decoder) decodeByKind(n *yaml.Node, v reflect.Value) {
 			v.Set(reflect.New(v.Type().Elem()))
 			d.decode(n, v.Elem())
 		}
+	case reflect.Bool:
+		var b bool
+		decodeScalar(d, n, &b, parseBool)
+		v.SetBool(b)
+	case reflect.Int, reflect.Int64:
+		var i int
+		decodeScalar(d, n, &i, parseInt)
+		v.SetInt(int64(i))
+	case reflect.Float64:
+		var f float64
+		decodeScalar(d, n, &f, parseFloat)
+		v.SetFloat(f)
+	case reflect.Slice:
+		d.decodeList(n, v)
 	case reflect.Map:
 		d.decodeMap(n, v)
 	case reflect.Struct:
@@ -124,6 +134,17 @@ func (d *decoder) unseenPairs(n *yaml.Node, owners map[string]*yaml.Node, visite
 			visited[mapping] = true
 			d.unseenPairs(mapping, owners, visited, visit)
 		}
+	}
+}
+
+func (d *decoder) decodeList(n *yaml.Node, v reflect.Value) {
+	if n.Kind != yaml.SequenceNode {
+		d.refuse(n, "found %s: write a list, as in [a, b]", describe(n))
+		return
+	}
+	v.Set(reflect.MakeSlice(v.Type(), len(n.Content), len(n.Content)))
+	for i, item := range n.Content {
+		d.decode(item, v.Index(i))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"strconv"
 	"strings"
@@ -60,6 +61,14 @@ func parseInt(text string) (int, error) {
 		return 0, fmt.Errorf("%.40q is not a whole number", text)
 	}
 	return n, nil
+}
+
+func parseFloat(text string) (float64, error) {
+	f, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(f) || math.IsInf(f, 0) {
+		return 0, fmt.Errorf("%.40q is not a number", text)
+	}
+	return f, nil
 }
 
 func parseBool(text string) (bool, error) {

@@ -3,71 +3,61 @@ package spec
 // Workflow is a definition: a graph of jobs. Optional fields whose zero value
 // has a meaning of its own are pointers, so that a job can override a default
 // with zero.
+//
+// The tags of a field, here and in the types below, are its entry in
+// WorkflowSchema.
 type Workflow struct {
-	Name        string `json:"name,omitempty"`
-	Description string `json:"description,omitempty"`
-	// Version is the author's own label. Titan numbers revisions itself.
-	Version string `json:"version,omitempty"`
-	// Params are the only names that a caller may set. Nil means required.
-	Params map[string]*string `json:"params,omitempty"`
-	Env    map[string]string  `json:"env,omitempty"`
-	// Defaults apply to jobs of type run.
-	Defaults *JobOptions `json:"defaults,omitempty"`
-	// Project ships the folder of the workflow file. Files narrows it by globs.
-	Project *bool    `json:"project,omitempty"`
-	Files   []string `json:"files,omitempty"`
-	// Deadline fails a run that has not ended so long after its admission.
-	Deadline Duration `json:"deadline,omitempty"`
-	// OnFailure starts when the run would end failed.
-	OnFailure *Job `json:"on_failure,omitempty"`
-	// Concurrency is held from the start of a run to its end.
-	Concurrency *Concurrency `json:"concurrency,omitempty"`
-	Jobs        []Job        `json:"jobs"`
+	Name        string             `json:"name,omitempty" schema:"form=name" doc:"Needed to store the workflow and start it by name."`
+	Description string             `json:"description,omitempty" doc:"What the workflow is for."`
+	Version     string             `json:"version,omitempty" doc:"The author's own label."`
+	Params      map[string]*string `json:"params,omitempty" schema:"form=variables" doc:"The only names that a caller may set, with their defaults. Null means required. They become environment variables."`
+	Env         map[string]string  `json:"env,omitempty" schema:"form=variables" doc:"Environment variables for every job."`
+	Defaults    *JobOptions        `json:"defaults,omitempty" schema:"form=defaults" doc:"Options for the jobs of type run that do not set them."`
+	Project     *bool              `json:"project,omitempty" doc:"Ship the folder of this file to the workers. True by default when a job has a file."`
+	Files       []string           `json:"files,omitempty" doc:"Globs that narrow the shipped folder."`
+	Deadline    Duration           `json:"deadline,omitempty" doc:"Fails a run that has not ended by then."`
+	OnFailure   *Job               `json:"on_failure,omitempty" schema:"form=handler" doc:"A command or a job that starts when the run would end failed. It sees TITAN_FAILED_JOBS."`
+	Concurrency *Concurrency       `json:"concurrency,omitempty" doc:"A key that a run holds from its start to its end."`
+	Jobs        []Job              `json:"jobs" doc:"The nodes of the graph."`
 }
 
 // Job is one node of a workflow.
 type Job struct {
-	ID        string   `json:"id,omitempty"`
-	Type      JobType  `json:"type,omitempty"`
-	Command   Command  `json:"command,omitzero"`
-	DependsOn []string `json:"depends_on,omitempty"`
-	// File is a shipped script, and Args are its arguments.
-	File string   `json:"file,omitempty"`
-	Args []string `json:"args,omitempty"`
-	// Inputs maps an environment variable to an ancestor's output, as JOB.KEY.
-	Inputs map[string]string `json:"inputs,omitempty"`
-	Each   *Each             `json:"each,omitempty"`
-	// Message is a gate's question.
-	Message string `json:"message,omitempty"`
-	// HITLMessage and MaxWaitSeconds are a gate's Message and Timeout. On any
-	// other job they make it wait for approval after it has succeeded.
-	HITLMessage    string   `json:"hitl_message,omitempty"`
-	MaxWaitSeconds Duration `json:"max_wait_seconds,omitempty"`
-	// Port, Health and Replicas describe a service.
-	Port     int    `json:"port,omitempty"`
-	Health   string `json:"health,omitempty"`
-	Replicas int    `json:"replicas,omitempty"`
+	ID        string            `json:"id,omitempty" schema:"form=name" doc:"Unique in the run."`
+	Type      JobType           `json:"type,omitempty" schema:"enum=run|gate|service,anycase,default=run" doc:"A gate waits for a person. A service completes when it is ready, and lives on."`
+	Command   Command           `json:"command,omitzero" doc:"A string runs under sh -c; a list is executed directly. A job has this or file; a gate has neither."`
+	DependsOn []string          `json:"depends_on,omitempty" doc:"The id of a parent, or a list of them."`
+	File      string            `json:"file,omitempty" schema:"form=path" doc:"A shipped script, run in its own folder: .py under python3 -u, .sh under bash, the rest directly."`
+	Args      []string          `json:"args,omitempty" doc:"The arguments of file: a list, or a string that is split as a shell would."`
+	Inputs    map[string]string `json:"inputs,omitempty" schema:"form=variables" doc:"Maps a variable to an ancestor's output, as JOB.KEY. A job writes key=value lines to the file $TITAN_OUTPUT, or key<<END, several lines and END. From an each job the variable is the path of a JSON file."`
+	Each      *Each             `json:"each,omitempty" doc:"Fans out over a list, {range: N}, or JOB.KEY, an ancestor's output that is a JSON list. Each job sees TITAN_ITEM and TITAN_INDEX."`
+	Message   string            `json:"message,omitempty" doc:"A gate's question."`
+	// On a gate, these two are other names for Message and Timeout.
+	HITLMessage    string   `json:"hitl_message,omitempty" doc:"Puts a gate with this question after the job, before its children."`
+	MaxWaitSeconds Duration `json:"max_wait_seconds,omitempty" schema:"default=48h" doc:"How long the gate of hitl_message waits."`
+	Port           int      `json:"port,omitempty" schema:"minimum=0,maximum=65535" doc:"The port that a service listens on."`
+	Health         string   `json:"health,omitempty" schema:"form=path,pattern=^/" doc:"An HTTP path at which a service is probed. Without it the probe is a TCP connection."`
+	Replicas       int      `json:"replicas,omitempty" schema:"minimum=1,maximum=100,default=1" doc:"How many processes a service has."`
 	JobOptions
 }
 
 // JobOptions are the fields of a job that a workflow's defaults can supply.
 type JobOptions struct {
-	When         When              `json:"when,omitempty"`
-	Env          map[string]string `json:"env,omitempty"`
-	Dir          string            `json:"dir,omitempty"`
-	Requirement  []string          `json:"requirement,omitempty"`
-	Priority     *int              `json:"priority,omitempty"`
-	Affinity     *bool             `json:"affinity,omitempty"`
-	Delay        *Duration         `json:"delay,omitempty"`
-	Timeout      *Duration         `json:"timeout,omitempty"`
-	Retries      *int              `json:"retries,omitempty"`
-	Backoff      *Duration         `json:"backoff,omitempty"`
-	AllowFailure *bool             `json:"allow_failure,omitempty"`
-	OnLost       OnLost            `json:"on_lost,omitempty"`
-	MaxLosses    *Losses           `json:"max_losses,omitempty"`
-	Concurrency  *Concurrency      `json:"concurrency,omitempty"`
-	// Secrets maps an environment variable to the name of a secret.
-	Secrets map[string]string `json:"secrets,omitempty"`
+	When         When              `json:"when,omitempty" schema:"enum=success|failure|always,default=success" doc:"success: all parents completed. failure: all ended and one failed. always: all ended."`
+	Env          map[string]string `json:"env,omitempty" schema:"form=variables" doc:"Environment variables."`
+	Dir          string            `json:"dir,omitempty" schema:"form=path" doc:"The working directory: absolute, or relative to the run's workspace on the worker."`
+	Requirement  []string          `json:"requirement,omitempty" doc:"A tag, or a list of tags, that the worker must have. Every worker has host:NAME and fits general."`
+	Priority     *int              `json:"priority,omitempty" schema:"default=1" doc:"Higher goes first."`
+	Affinity     *bool             `json:"affinity,omitempty" schema:"default=false" doc:"Prefer the worker that ran a parent."`
+	Delay        *Duration         `json:"delay,omitempty" doc:"A wait after the job has become ready."`
+	Timeout      *Duration         `json:"timeout,omitempty" doc:"The limit on one attempt, on a gate's wait, or on a service's time to become ready."`
+	Retries      *int              `json:"retries,omitempty" schema:"minimum=0,default=0" doc:"Further attempts after a failure."`
+	Backoff      *Duration         `json:"backoff,omitempty" schema:"default=1s" doc:"The wait before the first retry. It doubles, with jitter, up to 5m."`
+	AllowFailure *bool             `json:"allow_failure,omitempty" schema:"default=false" doc:"A failure counts as completion for the job's children and its run."`
+	OnLost       OnLost            `json:"on_lost,omitempty" schema:"enum=retry|fail,default=retry" doc:"What follows the loss of the worker. With fail the command runs at most once unasked."`
+	MaxLosses    *Losses           `json:"max_losses,omitempty" schema:"default=3" doc:"The number of lost attempts at which the job fails."`
+	Concurrency  *Concurrency      `json:"concurrency,omitempty" doc:"At most limit jobs with this key run at once, across the tenant's runs. An attempt on a lost worker stops counting, though it may still be running."`
+	Secrets      map[string]string `json:"secrets,omitempty" schema:"form=variables" doc:"Maps a variable to the name of a stored secret."`
 }
 
 // Command is what a job runs. Exactly one field is set: Shell runs under
@@ -90,8 +80,8 @@ type Each struct {
 // A Limit of zero means one. An attempt on a lost worker stops counting, though
 // it may still be running.
 type Concurrency struct {
-	Key   string `json:"key"`
-	Limit int    `json:"limit,omitempty"`
+	Key   string `json:"key" doc:"The name of what is shared."`
+	Limit int    `json:"limit,omitempty" schema:"minimum=1,default=1" doc:"How many may hold the key at once."`
 }
 
 // JobType says what kind of node a job is.
