@@ -30,11 +30,11 @@ func (s *step) assignment(fence uint64) execution.Spec {
 	}
 	for _, secret := range l.Sealed {
 		if secret.Sealed == nil {
-			return fault(a, fmt.Sprintf("tenant %s has no secret %s", l.Tenant, secret.Name))
+			return failing(a, fmt.Sprintf("tenant %s has no secret %s", l.Tenant, secret.Name))
 		}
 		value, err := s.config.Keys.Open(secret.Sealed)
 		if err != nil {
-			return fault(a, fmt.Sprintf("open secret %s: %v", secret.Name, err))
+			return failing(a, fmt.Sprintf("open secret %s: %v", secret.Name, err))
 		}
 		a.Secrets = append(a.Secrets, secret.Variable+"="+string(value))
 	}
@@ -46,14 +46,14 @@ func (s *step) assignment(fence uint64) execution.Spec {
 
 func limitPayload(a execution.Spec) execution.Spec {
 	if size := payloadBytes(&a); size > spec.MaxRequestBytes {
-		return fault(a, fmt.Sprintf("its command, environment and inputs have %d bytes, and the limit is %d", size, spec.MaxRequestBytes))
+		return failing(a, fmt.Sprintf("its command, environment and inputs have %d bytes, and the limit is %d", size, spec.MaxRequestBytes))
 	}
 	return a
 }
 
-// fault returns an assignment that fails on the worker, so that it is retried
+// failing returns an assignment that fails on the worker, so that it is retried
 // and reported like any failure.
-func fault(a execution.Spec, reason string) execution.Spec {
+func failing(a execution.Spec, reason string) execution.Spec {
 	a.Argv, a.Env, a.Secrets, a.Files, a.Bundles, a.Fault = nil, nil, nil, nil, nil, reason
 	return a
 }

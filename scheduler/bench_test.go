@@ -14,7 +14,7 @@ import (
 func BenchmarkJob(b *testing.B) {
 	for _, slots := range []int{1, 16, 256} {
 		b.Run(fmt.Sprint(slots, "-slots"), func(b *testing.B) {
-			r := newRig(b, Config{})
+			r := newHarness(b, Config{})
 			r.checked = false
 			w := r.join("w", slots)
 			flow := &spec.Workflow{}
@@ -38,7 +38,7 @@ func BenchmarkJob(b *testing.B) {
 
 // BenchmarkFirings is the time that a leader takes over 10,000 schedules that are due together.
 func BenchmarkFirings(b *testing.B) {
-	r := newRig(b, Config{})
+	r := newHarness(b, Config{})
 	r.checked = false
 	for i := range 10_000 {
 		r.schedule(spec.Schedule{Name: fmt.Sprint("s", i), Cron: "* * * * *"})

@@ -1,5 +1,6 @@
-// Package scheduler does what only the leader does: it admits writes, places
-// jobs on workers, watches those workers, and fires timers and schedules.
+// Package scheduler does what only the leader does: it admits writes, assigns
+// jobs to the workers that package placement picks, watches those workers, and
+// fires timers and schedules.
 //
 // All of that is decided by a Planner, which has no clock, I/O or goroutine, so
 // that a simulator can drive it. A Scheduler is the shell around it: it gathers

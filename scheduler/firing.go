@@ -30,27 +30,27 @@ type occurrence struct {
 	at, due time.Time
 }
 
-// timetable orders the schedules that are not paused, so that one timer serves all.
-type timetable struct {
+// scheduleQueue orders the schedules that are not paused, so that one timer serves all.
+type scheduleQueue struct {
 	due         *btree.BTreeG[*occurrence]
 	byKey       map[string]*occurrence
 	expressions map[[2]string]*cron.Expression
 }
 
-func newTimetable() timetable {
+func newScheduleQueue() scheduleQueue {
 	less := func(a, b *occurrence) bool {
 		if !a.due.Equal(b.due) {
 			return a.due.Before(b.due)
 		}
 		return a.key < b.key
 	}
-	return timetable{
+	return scheduleQueue{
 		due:   btree.NewBTreeGOptions(less, btree.Options{NoLocks: true}),
 		byKey: map[string]*occurrence{}, expressions: map[[2]string]*cron.Expression{},
 	}
 }
 
-func (t *timetable) parse(text, zone string) (*cron.Expression, error) {
+func (t *scheduleQueue) parse(text, zone string) (*cron.Expression, error) {
 	if known, ok := t.expressions[[2]string{text, zone}]; ok {
 		return known, nil
 	}
@@ -65,9 +65,9 @@ func (t *timetable) parse(text, zone string) (*cron.Expression, error) {
 	return expression, nil
 }
 
-// plan works out the next occurrence of a schedule from the state alone.
-func (s *step) plan(key string) {
-	t := &s.timetable
+// queueSchedule works out the next occurrence of a schedule from the state alone.
+func (s *step) queueSchedule(key string) {
+	t := &s.schedules
 	if old, ok := t.byKey[key]; ok {
 		t.due.Delete(old)
 		delete(t.byKey, key)
@@ -101,7 +101,7 @@ func jitter(key string, at time.Time, limit time.Duration) time.Duration {
 // fire deals with the occurrences that are due, as far as one entry has room.
 func (s *step) fire() {
 	for !s.draft.Full() {
-		next, ok := s.timetable.due.Min()
+		next, ok := s.schedules.due.Min()
 		if !ok || next.due.After(s.now.Wall) {
 			return
 		}
@@ -116,7 +116,7 @@ func (s *step) fire() {
 			s.fireAt(next, next.at)
 			s.out.observed.lateness = append(s.out.observed.lateness, s.now.Wall.Sub(next.due))
 		}
-		s.plan(next.key)
+		s.queueSchedule(next.key)
 	}
 }
 
@@ -177,7 +177,7 @@ func (s *step) fireAt(next *occurrence, at time.Time) {
 func (s *step) stampTrigger(tenant, name string) *fsm.Trigger {
 	now := s.now.Wall.UTC()
 	if schedule, err := s.state.Schedule(tenant, name); err == nil {
-		if expression, err := s.timetable.parse(schedule.Cron, schedule.Timezone); err == nil {
+		if expression, err := s.schedules.parse(schedule.Cron, schedule.Timezone); err == nil {
 			now = now.In(expression.Location())
 		}
 	}

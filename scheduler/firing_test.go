@@ -13,7 +13,7 @@ import (
 
 // history lists a schedule's firings, oldest first, in seconds since the start:
 // N for one that fired, and skipped:N or skipped:N-M.
-func (r *rig) history(name string) []string {
+func (r *harness) history(name string) []string {
 	var lines []string
 	for _, f := range slices.Backward(must(r.state.Firings(spec.DefaultTenant, name, fsm.Paging{Limit: 10_000})).Items) {
 		line := fmt.Sprint(f.ScheduledAt.Unix() - testEpoch.Unix())
@@ -37,7 +37,7 @@ func seconds(from, to, step int) string {
 }
 
 func TestEverySecondFiresOnceThroughFailovers(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	r.schedule(spec.Schedule{Name: "s", Cron: "* * * * * *"})
 	for range 20 {
 		r.advance(700 * time.Millisecond)
@@ -49,7 +49,7 @@ func TestEverySecondFiresOnceThroughFailovers(t *testing.T) {
 }
 
 func TestFailoverAfterADailyFiringToAServerInAnotherZone(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	r.schedule(spec.Schedule{Name: "s", Cron: "30 0 * * *", Timezone: "America/New_York"})
 	r.jump(5*time.Hour + 30*time.Minute)
 	r.settle()
@@ -62,7 +62,7 @@ func TestFailoverAfterADailyFiringToAServerInAnotherZone(t *testing.T) {
 }
 
 func TestAFiredRunSeesItsOccurrenceWithoutJitter(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	w := r.join("w", 1)
 	r.schedule(spec.Schedule{Name: "s", Cron: "* * * * *", Timezone: "America/New_York", Jitter: spec.Duration(30 * time.Second)})
 	r.advance(90*time.Second, w)
@@ -76,7 +76,7 @@ func TestAnOutageOfTwoHundredOccurrences(t *testing.T) {
 		spec.MissedSkip: "[skipped:600-120000 120600]",
 		spec.MissedAll:  "[" + seconds(600, 120600, 600) + "]",
 	} {
-		r := newRig(t, Config{})
+		r := newHarness(t, Config{})
 		r.schedule(spec.Schedule{Name: "s", Cron: "*/10 * * * *", Missed: missed})
 		r.jump(200*10*time.Minute + 5*time.Minute)
 		r.failover()
@@ -86,7 +86,7 @@ func TestAnOutageOfTwoHundredOccurrences(t *testing.T) {
 }
 
 func TestCatchingUpIsCappedHoweverLongTheOutage(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	r.schedule(spec.Schedule{Name: "s", Cron: "* * * * * *", Missed: spec.MissedAll})
 	r.jump(10 * 365 * 24 * time.Hour)
 	r.failover()
@@ -95,7 +95,7 @@ func TestCatchingUpIsCappedHoweverLongTheOutage(t *testing.T) {
 }
 
 func TestAnIntervalKeepsItsCadenceThroughRestarts(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	r.schedule(spec.Schedule{Name: "s", Cron: "@every 30s"})
 	for range 12 {
 		r.advance(10 * time.Second)
@@ -105,7 +105,7 @@ func TestAnIntervalKeepsItsCadenceThroughRestarts(t *testing.T) {
 }
 
 func TestApplyingTheSameFileWithJitterLosesNoFiring(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	for range 69 {
 		r.schedule(spec.Schedule{Name: "s", Cron: "*/10 * * * * *", Jitter: spec.Duration(9 * time.Second)})
 		r.advance(time.Second)
@@ -119,7 +119,7 @@ func TestApplyingTheSameFileWithJitterLosesNoFiring(t *testing.T) {
 }
 
 func TestNoInstantFiresTwiceUnderLeadersWithOtherClocks(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	r.schedule(spec.Schedule{Name: "s", Cron: "* * * * * *"})
 	for _, offset := range []time.Duration{0, -8 * time.Second, 20 * time.Second, -12 * time.Second} {
 		r.now.Wall = r.now.Wall.Add(offset)
@@ -130,7 +130,7 @@ func TestNoInstantFiresTwiceUnderLeadersWithOtherClocks(t *testing.T) {
 }
 
 func TestAPauseIsRecordedAsSkipped(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	r.schedule(spec.Schedule{Name: "s", Cron: "* * * * * *", Missed: spec.MissedAll})
 	r.advance(2 * time.Second)
 	r.write(&fsm.PauseSchedule{Name: "s", Paused: true})
@@ -143,7 +143,7 @@ func TestAPauseIsRecordedAsSkipped(t *testing.T) {
 }
 
 func TestASkippedOccurrenceIsNotTheLastFiring(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	r.schedule(spec.Schedule{Name: "always", Cron: "* * * * * *", Overlap: spec.OverlapAllow})
 	r.schedule(spec.Schedule{Name: "blocked", Cron: "* * * * * *", Overlap: spec.OverlapSkip})
 	r.schedule(spec.Schedule{Name: "later", Cron: "@daily"})
@@ -159,7 +159,7 @@ func TestOverlap(t *testing.T) {
 		spec.OverlapSkip:  "[1 2 [1 skipped:2 skipped:3 4]]",
 		spec.OverlapQueue: "[1 2 [1 2 3 4]]",
 	} {
-		r := newRig(t, Config{})
+		r := newHarness(t, Config{})
 		w := r.join("w", 9)
 		r.schedule(spec.Schedule{Name: "s", Cron: "* * * * * *", Overlap: overlap})
 		r.advance(3*time.Second, w)
@@ -171,7 +171,7 @@ func TestOverlap(t *testing.T) {
 }
 
 func TestABackfillRepeatsNothingUnasked(t *testing.T) {
-	r := newRig(t, Config{Keep: time.Second})
+	r := newHarness(t, Config{Keep: time.Second})
 	w := r.join("w", 9)
 	definition := spec.Schedule{Name: "s", Cron: "* * * * *"}
 	r.schedule(definition)
@@ -195,7 +195,7 @@ func TestABackfillRepeatsNothingUnasked(t *testing.T) {
 }
 
 func TestANewLeaderSendsWhatHasNoReply(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	r.write(&fsm.PutConnection{Name: "c", Kind: spec.ConnectionHTTP, Tenants: []string{spec.DefaultTenant}, Sealed: []byte("sealed")})
 	r.schedule(spec.Schedule{Name: "s", Cron: "* * * * * *", Action: spec.Action{HTTP: &spec.HTTPAction{Connection: "c"}}})
 	r.advance(3 * time.Second)

@@ -11,9 +11,9 @@ import (
 
 const fleetWorkers, fleetSlots = 1000, 32
 
-// fleet returns a rig that a large fleet has joined, and the events that did it.
-func fleet(b *testing.B) (*rig, []Event) {
-	r := newRig(b, Config{})
+// fleet returns a harness that a large fleet has joined, and the events that did it.
+func fleet(b *testing.B) (*harness, []Event) {
+	r := newHarness(b, Config{})
 	r.checked = false
 	var hellos []Event
 	for i := range fleetWorkers {
@@ -24,7 +24,7 @@ func fleet(b *testing.B) (*rig, []Event) {
 	return r, hellos
 }
 
-func busyFleet(b *testing.B) (*rig, []Event) {
+func busyFleet(b *testing.B) (*harness, []Event) {
 	r, hellos := fleet(b)
 	r.submit("r", fmt.Sprintf("jobs: [{id: a, command: x, each: {range: %d}}]", fleetWorkers*fleetSlots))
 	return r, hellos

@@ -10,8 +10,8 @@ import (
 // are gone, draining or unhealthy. An outage is when its alert or unlock matters most.
 const outageWait = time.Hour
 
-// stranding follows an on_failure job that no worker can take, on the steady clock.
-type stranding struct {
+// handlerWait follows an on_failure job that no worker can take, on the steady clock.
+type handlerWait struct {
 	since time.Duration
 	// unserved is when its tenant was last seen to have no worker.
 	unserved time.Duration
@@ -23,8 +23,8 @@ type stranding struct {
 // takes its on_failure job. If the job asks for tags that the workers lack, it
 // waits only for as long as a worker may be silent.
 func (s *step) abandonHandlers() {
-	now, stranded := s.now.Steady, map[fsm.JobKey]stranding{}
-	for _, handler := range s.state.StrandedHandlers(func(name string) bool { return s.roster.byName[name].unhealthy }) {
+	now, stranded := s.now.Steady, map[fsm.JobKey]handlerWait{}
+	for _, handler := range s.state.StrandedHandlers(func(name string) bool { return s.workers.byName[name].Unhealthy }) {
 		wait, known := s.stranded[handler.Job]
 		if !known {
 			wait.since = now

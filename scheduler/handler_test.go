@@ -10,7 +10,7 @@ import (
 )
 
 func TestARunEndsAfterItsDeadlineThoughNoWorkerFitsItsHandler(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	w := r.join("w", 1)
 	r.submit("stuck", `{deadline: 5s, defaults: {requirement: gpu}, on_failure: {command: "true"}, jobs: [{id: a, command: "true"}]}`)
 	r.submit("saved", `{deadline: 5s, defaults: {requirement: arm}, on_failure: {command: "true"}, jobs: [{id: a, command: "true"}]}`)
@@ -28,7 +28,7 @@ func TestARunEndsAfterItsDeadlineThoughNoWorkerFitsItsHandler(t *testing.T) {
 const overdueFlow = `{deadline: 1s, on_failure: {command: "true", requirement: gpu}, jobs: [{id: a, type: gate}]}`
 
 func TestAnOverdueHandlerOutlastsAnOutage(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	r.submit("r", overdueFlow)
 	r.advance(time.Minute)
 	r.equal("with no worker", r.job("r", "on_failure").State, "queued")
@@ -38,7 +38,7 @@ func TestAnOverdueHandlerOutlastsAnOutage(t *testing.T) {
 }
 
 func TestAnOverdueHandlerWaitsForAWorkerThatDrainsAndRestarts(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	plain, gpu := r.join("plain", 1), r.join("gpu", 1, "gpu")
 	r.write(&fsm.DrainWorker{Name: "gpu"})
 	r.submit("r", overdueFlow)
@@ -50,7 +50,7 @@ func TestAnOverdueHandlerWaitsForAWorkerThatDrainsAndRestarts(t *testing.T) {
 
 func TestAnOverdueRunEndsThoughAnOutageDoesNot(t *testing.T) {
 	for reason, workers := range map[string]int{"no worker has tag gpu": 0, "is unhealthy": 1} {
-		r := newRig(t, Config{})
+		r := newHarness(t, Config{})
 		var beats []Event
 		for range workers {
 			beats = append(beats, Received{Session: r.join("gpu", 1, "gpu").session, Up: wire.Up{Trouble: &wire.Trouble{Reason: "disk full"}}})
@@ -72,7 +72,7 @@ func TestAnOverdueRunEndsThoughAnOutageDoesNot(t *testing.T) {
 
 func TestOnlyAJobsLateServiceYieldsToOneThatStartedAfterItWasAdded(t *testing.T) {
 	for byJob, winner := range map[bool]string{true: "shop", false: "guest"} {
-		r := newRig(t, Config{})
+		r := newHarness(t, Config{})
 		r.submit("guest", `jobs: [{id: gate, type: gate}]`)
 		late := must(fsm.NewExtend("guest", parsed(`jobs: [{id: shop.web, type: service, port: 80, command: "true", depends_on: gate}]`), nil, ""))
 		for i, asker := range []bool{byJob, byJob, !byJob} {
@@ -91,7 +91,7 @@ func TestOnlyAJobsLateServiceYieldsToOneThatStartedAfterItWasAdded(t *testing.T)
 }
 
 func TestAJobThatReadsASkippedJobSaysHowToSkipItToo(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	r.submit("r", `
 jobs:
   - {id: gate, type: gate}

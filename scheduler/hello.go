@@ -16,76 +16,76 @@ func (e Connected) handle(s *step) {
 	welcome := &wire.Welcome{Term: s.term}
 	s.session(e.Session).Welcome = welcome
 
-	m := s.roster.byName[id.Name]
-	if m != nil && m.Instance != id.Instance {
-		if welcome.Refusal, welcome.Later = clash(m, id); welcome.Refusal != "" || welcome.Later != "" {
+	w := s.workers.byName[id.Name]
+	if w != nil && w.Instance != id.Instance {
+		if welcome.Refusal, welcome.Later = nameConflict(w, id); welcome.Refusal != "" || welcome.Later != "" {
 			s.session(e.Session).Close = true
 			return
 		}
-		s.config.Logger.Info("worker restarted", "worker", m.Name, "attempts_lost", m.busy+len(m.replicas))
-		s.remove(m, false)
-		m = nil
+		lost := s.remove(w, false)
+		s.config.Logger.Info("worker restarted", "worker", w.Name, "attempts_lost", lost)
+		w = nil
 	}
-	if m == nil {
+	if w == nil {
 		s.config.Logger.Info("worker joined", "worker", id.Name, "slots", id.Slots, "tags", id.Tags)
 		s.draft.Do(&fsm.AddWorker{Worker: fsm.Worker{
 			Name: id.Name, Instance: id.Instance, Folder: id.Folder, Boot: id.Boot, Address: id.Address, Tags: id.Tags,
 			Exclusive: id.Exclusive, Tenant: id.Tenant, Slots: id.Slots, Release: id.Release,
 		}})
-		m = s.roster.add(s.state.Worker(id.Name), s.now.Steady)
+		w = s.workers.add(s.state.Worker(id.Name), s.now.Steady)
 	}
-	s.hangUp(m)
-	m.session, m.heard, m.standby = e.Session, s.now.Steady, 0
-	s.roster.bySession[e.Session] = m
-	s.noteTrouble(m, e.Hello.Trouble)
+	s.closeSession(w)
+	s.workers.connect(w, e.Session)
+	w.lastHeard = s.now.Steady
+	s.standby.Set(&w.Worker, 0)
+	s.setHealth(w, e.Hello.Trouble)
 	if e.Hello.Draining {
-		s.markDraining(m)
+		s.markDraining(w)
 	}
-	s.reconcile(m, e.Hello.Attempts)
+	s.reconcile(w, e.Hello.Attempts)
 }
 
-// clash says why a process may not take the name of an admitted worker, for good
+// nameConflict says why a process may not take the name of an admitted worker, for good
 // or for now. It says nothing if the process is that worker, restarted.
-func clash(m *member, id wire.Identity) (refusal, later string) {
+func nameConflict(w *worker, id wire.Identity) (refusal, later string) {
 	switch {
-	case id.Folder == m.Folder && id.Boot > m.Boot:
+	case id.Folder == w.Folder && id.Boot > w.Boot:
 		return "", ""
-	case m.session != 0:
-		return fmt.Sprintf("another worker named %s is running at %s: give this one another --name", m.Name, m.Address), ""
+	case w.Connected:
+		return fmt.Sprintf("another worker named %s is running at %s: give this one another --name", w.Name, w.Address), ""
 	}
-	return "", fmt.Sprintf("another worker named %s, at %s, is not yet known to be lost", m.Name, m.Address)
+	return "", fmt.Sprintf("another worker named %s, at %s, is not yet known to be lost", w.Name, w.Address)
 }
 
-func (s *step) markDraining(m *member) {
-	if !s.state.Worker(m.Name).Draining {
-		s.draft.Do(&fsm.MarkDraining{Name: m.Name})
+func (s *step) markDraining(w *worker) {
+	if !s.state.Worker(w.Name).Draining {
+		s.draft.Do(&fsm.MarkDraining{Name: w.Name})
 	}
 }
 
 // reconcile adopts the attempts that a worker holds and that are current, kills
 // the rest, and sends again those that never reached it.
-func (s *step) reconcile(m *member, fences []uint64) {
+func (s *step) reconcile(w *worker, fences []uint64) {
 	held := slices.Sorted(slices.Values(fences))
 	var down wire.Down
 	for _, fence := range held {
-		if a, current := s.state.Attempt(fence); !current || a.Worker != m.Name {
+		if a, current := s.state.Attempt(fence); !current || a.Worker != w.Name {
 			down.Kill = append(down.Kill, fence)
 		}
 	}
-	for _, a := range s.state.AttemptsOn(m.Name) {
+	for _, a := range s.state.AttemptsOn(w.Name) {
 		if a.Killing {
 			down.Kill = append(down.Kill, a.Fence)
 		} else if _, arrived := slices.BinarySearch(held, a.Fence); !arrived {
 			down.Assign = append(down.Assign, s.assignment(a.Fence))
 		}
 	}
-	down.Drain = s.state.Worker(m.Name).Draining
-	*s.down(m.session) = down
+	down.Drain = s.state.Worker(w.Name).Draining
+	*s.down(w.session) = down
 }
 
 func (e Disconnected) handle(s *step) {
-	if m := s.roster.bySession[e.Session]; m != nil {
-		delete(s.roster.bySession, e.Session)
-		m.session = 0
+	if w := s.workers.bySession[e.Session]; w != nil {
+		s.workers.disconnect(w)
 	}
 }

@@ -15,7 +15,7 @@ jobs:
 `
 
 func TestTheItemsOfAFanOutShareOneInputFile(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	w := r.join("w", 1)
 	r.submit("r", twoFanOuts)
 	for _, value := range []string{"first", "again"} {
@@ -36,7 +36,7 @@ func TestTheItemsOfAFanOutShareOneInputFile(t *testing.T) {
 }
 
 func TestAStepLeavesInputFilesToTheSession(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	w := r.join("w", 1)
 	r.submit("r", twoFanOuts)
 	done := wire.Result{Fence: r.fence(w, "map@0"), Outcome: spec.OutcomeCompleted, Outputs: []string{"v=1"}}

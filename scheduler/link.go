@@ -9,7 +9,7 @@ import (
 )
 
 // linkBacklog bounds the steps whose messages a session has not sent yet. A
-// worker that falls further behind is hung up on, and catches up by its Hello.
+// worker that falls further behind is disconnected, and catches up by its Hello.
 const linkBacklog = 256
 
 // Link ties one session of a worker to the loop.
@@ -35,7 +35,7 @@ func (s *Scheduler) Attach(ctx context.Context, hello wire.Hello) *Link {
 		link.drainTimeout = timeout
 	}
 	link.trouble.Store(hello.Trouble)
-	if !l.post(ctx, letter{event: Connected{Session: link.id, Hello: hello}, link: link}) {
+	if !l.post(ctx, envelope{event: Connected{Session: link.id, Hello: hello}, link: link}) {
 		return nil
 	}
 	return link
@@ -45,19 +45,19 @@ func (s *Scheduler) Attach(ctx context.Context, hello wire.Hello) *Link {
 // ends when it is closed.
 func (k *Link) Outgoing() <-chan *Outgoing { return k.outgoing }
 
-// Done is closed when this server's spell of leading ends, and the session with it.
+// Done is closed when this server stops leading, which ends the session.
 func (k *Link) Done() <-chan struct{} { return k.loop.done }
 
 // Receive passes on a message of the worker, and reports whether it could.
 func (k *Link) Receive(ctx context.Context, up wire.Up) bool {
 	k.trouble.Store(up.Trouble)
-	return k.loop.post(ctx, letter{event: Received{Session: k.id, Up: up}})
+	return k.loop.post(ctx, envelope{event: Received{Session: k.id, Up: up}})
 }
 
 // Close tells the loop that the session has ended.
 func (k *Link) Close() {
 	k.loop.connected.CompareAndDelete(k.worker, k)
-	k.loop.post(context.Background(), letter{event: Disconnected{Session: k.id}})
+	k.loop.post(context.Background(), envelope{event: Disconnected{Session: k.id}})
 }
 
 // Connected reports whether a worker has a session with this leader.
@@ -85,7 +85,7 @@ func (s *Scheduler) Condition(worker string) (c Condition, connected bool) {
 	}
 	link := found.(*Link)
 	if trouble := link.trouble.Load(); trouble != nil {
-		c.Trouble = wire.Trouble{Cause: trouble.Cause, Reason: clip(trouble.Reason)}
+		c.Trouble = wire.Trouble{Cause: trouble.Cause, Reason: truncate(trouble.Reason)}
 	}
 	c.DrainTimeout = link.drainTimeout
 	return c, true

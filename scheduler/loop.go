@@ -17,19 +17,19 @@ import (
 // inboxLength bounds the events that wait for a step. Senders wait beyond it.
 const inboxLength = 2048
 
-// letter is an event with the way back to its sender.
-type letter struct {
+// envelope is an event with the way back to its sender.
+type envelope struct {
 	event   Event
 	answers chan<- Answer
 	link    *Link
 }
 
-// loop is one spell of leading.
+// loop is the leader's loop, from the moment that it leads until it stops.
 type loop struct {
 	*Scheduler
 	log     Log
 	planner *Planner
-	inbox   chan letter
+	inbox   chan envelope
 	done    chan struct{}
 	// connected maps the name of each worker that has a session to its *Link.
 	connected sync.Map
@@ -44,12 +44,12 @@ type loop struct {
 func newLoop(s *Scheduler, log Log, term uint64) *loop {
 	return &loop{
 		Scheduler: s, log: log, planner: NewPlanner(s.config, term, rand.Uint64()),
-		inbox: make(chan letter, inboxLength), done: make(chan struct{}),
+		inbox: make(chan envelope, inboxLength), done: make(chan struct{}),
 		answers: map[uint64]chan<- Answer{}, links: map[SessionID]*Link{}, sender: action.NewSender(),
 	}
 }
 
-func (l *loop) post(ctx context.Context, e letter) bool {
+func (l *loop) post(ctx context.Context, e envelope) bool {
 	select {
 	case l.inbox <- e:
 		return true
@@ -77,10 +77,10 @@ func (l *loop) run(ctx context.Context) error {
 			return nil
 		case <-timer.C:
 		case e := <-l.inbox:
-			events = append(events, l.open(e))
+			events = append(events, l.register(e))
 		}
 		for range len(l.inbox) {
-			events = append(events, l.open(<-l.inbox))
+			events = append(events, l.register(<-l.inbox))
 		}
 		began := time.Now()
 		out := l.planner.Step(state, events, Clock{Wall: l.config.Now(), Steady: began.Sub(epoch)})
@@ -97,8 +97,8 @@ func (l *loop) run(ctx context.Context) error {
 	}
 }
 
-// open notes the way back to a letter's sender, and returns its event.
-func (l *loop) open(e letter) Event {
+// register notes the way back to an envelope's sender, and returns its event.
+func (l *loop) register(e envelope) Event {
 	switch event := e.event.(type) {
 	case Write:
 		l.answers[event.Ticket] = e.answers
@@ -162,7 +162,7 @@ func (l *loop) deliver(ctx context.Context, d Delivery) {
 		result.Error = err.Error()
 		l.config.Logger.Warn("action failed", "tenant", d.Message.Tenant(), "firing", d.Message.ID, "error", err)
 	}
-	l.post(ctx, letter{event: result})
+	l.post(ctx, envelope{event: result})
 }
 
 func (l *loop) openConnection(sealed []byte) (spec.Connection, error) {

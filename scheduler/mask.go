@@ -39,9 +39,9 @@ func (c *maskCache) add(set fsm.SecretSet, mask credentials.Mask, bytes int) {
 	c.bytes += bytes
 }
 
-// maskBlindly is for an attempt whose secrets are not known. It spares the keys that
+// maskEverything is for an attempt whose secrets are not known. It spares the keys that
 // are too short to hold one, unless the line looks like base64 with its padding.
-func maskBlindly(key, value string) (shownKey, shownValue string) {
+func maskEverything(key, value string) (shownKey, shownValue string) {
 	if len(key) >= credentials.MinMaskedPart || strings.Trim(value, "=") == "" {
 		key = fsm.MaskedText
 	}

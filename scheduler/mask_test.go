@@ -8,12 +8,12 @@ import (
 	"github.com/titan/titan/wire"
 )
 
-func (r *rig) setSecret(name, value string) {
+func (r *harness) setSecret(name, value string) {
 	r.write(&fsm.PutSecret{Name: name, Sealed: r.config.Keys.Seal([]byte(value))})
 }
 
 func TestReadersKeepASecretFromTheirLogsAfterItAndTheLeaderChange(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	w := r.join("w", 8)
 	r.setSecret("s", "c2VjcmV0cw==")
 	r.submit("r", `
@@ -39,7 +39,7 @@ jobs:
 }
 
 func TestAServiceKeepsASecretFromItsLogAfterItsRunIsGone(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	w := r.join("w", 1)
 	r.setSecret("s", "hunter22")
 	r.submit("r", `
@@ -60,7 +60,7 @@ jobs:
 }
 
 func TestAKeptMaskFollowsTheSecretsOfItsRun(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	w := r.join("w", 8)
 	r.setSecret("s", "first value")
 	r.setSecret("t", "other value")

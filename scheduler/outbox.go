@@ -11,15 +11,15 @@ import (
 const liveParallel = 64
 
 // outbox holds this leader's share of the state's: what it has yet to send, in
-// lanes, so that neither a slow receiver nor a backfill holds up other firings.
-type outbox map[string]*lane
+// queues, so that neither a slow receiver nor a backfill holds up other firings.
+type outbox map[string]*sendQueue
 
-type lane struct {
+type sendQueue struct {
 	waiting []*fsm.Message
 	sending int
 }
 
-func laneOf(m *fsm.Message) string {
+func queueName(m *fsm.Message) string {
 	if m.Parallel > 0 {
 		return m.Schedule + "/backfill"
 	}
@@ -27,52 +27,52 @@ func laneOf(m *fsm.Message) string {
 }
 
 func (o outbox) add(m *fsm.Message) {
-	name := laneOf(m)
+	name := queueName(m)
 	if o[name] == nil {
-		o[name] = &lane{}
+		o[name] = &sendQueue{}
 	}
 	o[name].waiting = append(o[name].waiting, m)
 }
 
-// deliver hands out the messages that have room in their lanes.
+// deliver hands out the messages that have room in their queues.
 func (s *step) deliver() {
 	var ready []string
-	for name, l := range s.outbox {
-		if l.ready() {
+	for name, q := range s.outbox {
+		if q.ready() {
 			ready = append(ready, name)
 		}
 	}
 	slices.Sort(ready)
 	for _, name := range ready {
-		l := s.outbox[name]
-		for l.ready() {
-			m := l.waiting[0]
-			l.waiting = l.waiting[1:]
+		q := s.outbox[name]
+		for q.ready() {
+			m := q.waiting[0]
+			q.waiting = q.waiting[1:]
 			action, connection, err := s.state.Delivery(m)
 			if err != nil {
 				s.draft.Do(&fsm.Sent{Serial: m.Serial, Error: err.Error()})
 				continue
 			}
-			l.sending++
+			q.sending++
 			s.out.Deliveries = append(s.out.Deliveries, Delivery{Message: m, Action: action, Connection: connection})
 		}
 		s.outbox.dropIdle(name)
 	}
 }
 
-func (l *lane) ready() bool {
-	return len(l.waiting) > 0 && l.sending < cmp.Or(l.waiting[0].Parallel, liveParallel)
+func (q *sendQueue) ready() bool {
+	return len(q.waiting) > 0 && q.sending < cmp.Or(q.waiting[0].Parallel, liveParallel)
 }
 
 func (o outbox) dropIdle(name string) {
-	if l := o[name]; l.sending == 0 && len(l.waiting) == 0 {
+	if q := o[name]; q.sending == 0 && len(q.waiting) == 0 {
 		delete(o, name)
 	}
 }
 
 func (e Delivered) handle(s *step) {
-	s.draft.Do(&fsm.Sent{Serial: e.Message.Serial, Reply: clip(e.Reply), Error: clip(e.Error)})
-	if name := laneOf(e.Message); s.outbox[name] != nil {
+	s.draft.Do(&fsm.Sent{Serial: e.Message.Serial, Reply: truncate(e.Reply), Error: truncate(e.Error)})
+	if name := queueName(e.Message); s.outbox[name] != nil {
 		s.outbox[name].sending--
 		s.outbox.dropIdle(name)
 	}

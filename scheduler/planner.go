@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/scheduler/placement"
 	"github.com/titan/titan/wire"
 )
 
@@ -20,8 +21,9 @@ type Planner struct {
 	term   uint64
 	random *rand.Rand
 
-	roster    roster
-	timetable timetable
+	workers   workerTable
+	standby   placement.Standby
+	schedules scheduleQueue
 	outbox    outbox
 
 	inputs        []sharedInput
@@ -29,7 +31,7 @@ type Planner struct {
 	masks         maskCache
 	// maskedItems holds, until the next tick, the items that fan-outs keep from logs.
 	maskedItems map[fsm.ItemOutputs]map[string]bool
-	stranded    map[fsm.JobKey]stranding
+	stranded    map[fsm.JobKey]handlerWait
 
 	// tick is how often the leader looks for lost workers and runs to prune.
 	tick               time.Duration
@@ -43,7 +45,7 @@ func NewPlanner(config Config, term, seed uint64) *Planner {
 	config = config.withDefaults()
 	return &Planner{
 		config: config, term: term, random: rand.New(rand.NewPCG(seed, term)),
-		roster: newRoster(), timetable: newTimetable(), outbox: outbox{},
+		workers: newWorkerTable(), schedules: newScheduleQueue(), outbox: outbox{},
 		tick: min(time.Second, config.WorkerTimeout/4),
 	}
 }
@@ -73,7 +75,7 @@ func (p *Planner) Step(state *fsm.State, events []Event, now Clock) Output {
 	if !p.started {
 		s.start()
 	}
-	s.excuseStall()
+	s.discountPause()
 	// Timers go first, so that no write sees what should have expired.
 	s.expire()
 	s.fire()
@@ -95,7 +97,7 @@ func (p *Planner) Step(state *fsm.State, events []Event, now Clock) Output {
 	if at, ok := state.NextTimer(); ok {
 		s.wakeAfter(at.Sub(now.Wall))
 	}
-	if next, ok := p.timetable.due.Min(); ok {
+	if next, ok := p.schedules.due.Min(); ok {
 		s.wakeAfter(next.due.Sub(now.Wall))
 	}
 	s.out.Entries, s.out.observed.firings = s.draft.Entries(), s.draft.Firings
@@ -110,9 +112,9 @@ func (s *step) start() {
 		s.draft.Do(&fsm.Upgrade{Format: s.config.InitialFormat()})
 	}
 	s.draft.Open()
-	s.roster.load(s.state, s.now.Steady)
+	s.workers.load(s.state, s.now.Steady)
 	for _, key := range s.state.ScheduleKeys() {
-		s.plan(key)
+		s.queueSchedule(key)
 	}
 	for _, m := range s.state.Outbox() {
 		s.outbox.add(m)
@@ -122,7 +124,7 @@ func (s *step) start() {
 
 func (s *step) onTick() {
 	s.nextTick = s.now.Steady + s.tick
-	s.loseSilentWorkers()
+	s.removeSilentWorkers()
 	s.abandonHandlers()
 	s.forgetInputs()
 	s.maskedItems = nil
@@ -158,21 +160,21 @@ func (s *step) forwardEffects() {
 		if _, current := s.state.Attempt(kill.Fence); !current {
 			continue
 		}
-		if m := s.roster.byName[kill.Worker]; m.session != 0 {
-			down := s.down(m.session)
+		if w := s.workers.byName[kill.Worker]; w.Connected {
+			down := s.down(w.session)
 			down.Kill = append(down.Kill, kill.Fence)
 		}
 	}
 	for _, name := range s.draft.Drains {
-		if m := s.roster.byName[name]; m != nil && s.state.Worker(name).Draining {
-			m.Worker = s.state.Worker(name)
-			if m.session != 0 {
-				s.down(m.session).Drain = true
+		if w := s.workers.byName[name]; w != nil && s.state.Worker(name).Draining {
+			s.reload(w)
+			if w.Connected {
+				s.down(w.session).Drain = true
 			}
 		}
 	}
 	for _, key := range s.draft.Schedules {
-		s.plan(key)
+		s.queueSchedule(key)
 	}
 	for _, m := range s.draft.Messages {
 		s.outbox.add(m)

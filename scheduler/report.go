@@ -20,68 +20,68 @@ const (
 )
 
 func (e Received) handle(s *step) {
-	m := s.roster.bySession[e.Session]
-	if m == nil {
+	w := s.workers.bySession[e.Session]
+	if w == nil {
 		return
 	}
-	m.heard = s.now.Steady
+	w.lastHeard = s.now.Steady
 	up := &e.Up
-	m.standby = max(0, min(up.Standby, wire.StandbyPerSlot*m.Slots))
-	s.noteTrouble(m, up.Trouble)
+	s.standby.Set(&w.Worker, up.Standby)
+	s.setHealth(w, up.Trouble)
 	for _, tail := range up.Tails {
-		if _, ok := s.attemptOn(m, tail.Fence); ok {
-			m.tails[tail.Fence] = lastBytes(tail.Data)
+		if _, ok := s.attemptOn(w, tail.Fence); ok {
+			w.tails[tail.Fence] = lastBytes(tail.Data)
 		}
 	}
 	for _, fence := range up.Ready {
-		if _, ok := s.attemptOn(m, fence); ok && s.state.AwaitsReady(fence) {
+		if _, ok := s.attemptOn(w, fence); ok && s.state.AwaitsReady(fence) {
 			s.draft.Do(&fsm.MarkReady{Fence: fence})
 		}
 	}
 	for i := range up.Results {
-		s.accept(m, &up.Results[i])
+		s.accept(w, &up.Results[i])
 	}
 	for _, workspace := range up.Idle {
 		if s.releasable(workspace) {
-			down := s.down(m.session)
+			down := s.down(w.session)
 			down.Release = append(down.Release, workspace)
 		}
 	}
 	for _, request := range up.Fetch {
-		down := s.down(m.session)
-		down.Bundles = append(down.Bundles, s.chunk(m, request))
+		down := s.down(w.session)
+		down.Bundles = append(down.Bundles, s.chunk(w, request))
 	}
 	if up.Draining {
-		s.markDraining(m)
+		s.markDraining(w)
 	}
 	if up.Leaving {
-		s.config.Logger.Info("worker left", "worker", m.Name)
-		s.down(m.session).Dismissed = true
-		s.remove(m, true)
+		s.config.Logger.Info("worker left", "worker", w.Name)
+		s.down(w.session).Dismissed = true
+		s.remove(w, true)
 	}
 }
 
 // attemptOn returns the attempt with a fence, if it is current and this worker's.
-func (s *step) attemptOn(m *member, fence uint64) (fsm.Running, bool) {
+func (s *step) attemptOn(w *worker, fence uint64) (fsm.Running, bool) {
 	a, ok := s.state.Attempt(fence)
-	return a, ok && a.Worker == m.Name
+	return a, ok && a.Worker == w.Name
 }
 
 // accept records a result and acknowledges it. One of a superseded attempt is
 // only acknowledged, and also only after a commit has proved it superseded.
-func (s *step) accept(m *member, result *wire.Result) {
+func (s *step) accept(w *worker, result *wire.Result) {
 	s.draft.Open()
-	down := s.down(m.session)
+	down := s.down(w.session)
 	down.Ack = append(down.Ack, result.Fence)
-	if a, ok := s.attemptOn(m, result.Fence); ok {
-		s.finish(m, a, bounded(result))
+	if a, ok := s.attemptOn(w, result.Fence); ok {
+		s.finish(w, a, bounded(result))
 	}
 }
 
 // bounded turns a result into a command that keeps the limits of the state.
 func bounded(result *wire.Result) *fsm.Finish {
 	end := &fsm.Finish{Fence: result.Fence, Outcome: result.Outcome, Unstarted: result.Unstarted}
-	exit := fsm.Exit{Code: result.ExitCode, Signal: clip(result.Signal), Error: clip(result.Error)}
+	exit := fsm.Exit{Code: result.ExitCode, Signal: truncate(result.Signal), Error: truncate(result.Error)}
 	switch result.Outcome {
 	case spec.OutcomeCompleted:
 		size := 0
@@ -96,7 +96,7 @@ func bounded(result *wire.Result) *fsm.Finish {
 	case spec.OutcomeFailed, spec.OutcomeTimeout, spec.OutcomeDrained, spec.OutcomeCancelled:
 		exit.Tail = string(lastBytes(result.Tail))
 	default:
-		end.Outcome, exit.Error = spec.OutcomeFailed, clip(fmt.Sprintf("the worker reported the unknown outcome %q", result.Outcome))
+		end.Outcome, exit.Error = spec.OutcomeFailed, truncate(fmt.Sprintf("the worker reported the unknown outcome %q", result.Outcome))
 	}
 	end.Returned = result.Returned && result.Unstarted && result.Outcome == spec.OutcomeDrained
 	if exit != (fsm.Exit{}) {
@@ -105,17 +105,18 @@ func bounded(result *wire.Result) *fsm.Finish {
 	return end
 }
 
-func clip(text string) string { return text[:min(len(text), maxErrorBytes)] }
+func truncate(text string) string { return text[:min(len(text), maxErrorBytes)] }
 
 func lastBytes(data []byte) []byte { return data[max(0, len(data)-wire.MaxTailBytes):] }
 
-func (s *step) finish(m *member, a fsm.Running, end *fsm.Finish) {
-	s.vetResult(end)
+func (s *step) finish(w *worker, a fsm.Running, end *fsm.Finish) {
+	s.sanitizeResult(end)
 	if end.Outcome == spec.OutcomeFailed || end.Outcome == spec.OutcomeTimeout || a.Service != 0 {
 		end.Backoff = s.backoff(a)
 	}
 	s.draft.Do(end)
-	m.release(a)
+	w.Release(allocation(a.Service, a.Port))
+	delete(w.tails, a.Fence)
 	if !end.Returned {
 		s.out.observed.outcomes = append(s.out.observed.outcomes, end.Outcome)
 	}
@@ -142,10 +143,10 @@ func (s *step) releasable(workspace uint64) bool {
 	return !kept || WorkspaceReleased(r.State, s.now.Wall.Sub(r.EndedAt))
 }
 
-func (s *step) chunk(m *member, request wire.BundleRequest) wire.BundleChunk {
+func (s *step) chunk(w *worker, request wire.BundleRequest) wire.BundleChunk {
 	chunk := wire.BundleChunk{Request: request}
 	data, found := s.state.Bundle(request.Fence, request.Hash)
-	if _, own := s.attemptOn(m, request.Fence); !found || !own || request.Offset < 0 || request.Offset > len(data) {
+	if _, own := s.attemptOn(w, request.Fence); !found || !own || request.Offset < 0 || request.Offset > len(data) {
 		chunk.Error = "the attempt has ended, or has no such shipped files"
 		return chunk
 	}

@@ -9,15 +9,15 @@ import (
 // limit on open jobs bounds those, and one run's flood then fails few others.
 const smallOutputs = 256
 
-// vetResult makes the end of an attempt fit to be stored: it masks the secrets in
+// sanitizeResult makes the end of an attempt fit to be stored: it masks the secrets in
 // its outputs, and keeps the state within its limit of bytes.
-func (s *step) vetResult(end *fsm.Finish) {
+func (s *step) sanitizeResult(end *fsm.Finish) {
 	if len(end.Outputs) > 0 {
 		scope, _ := s.state.Scope(end.Fence)
 		if s.knowsSecrets(scope.Tenant, end.Fence) {
 			end.MaskOutputs(s.mask(scope.Tenant, scope.Run).Pair)
 		} else {
-			end.MaskOutputs(maskBlindly)
+			end.MaskOutputs(maskEverything)
 		}
 	}
 	size := 0

@@ -13,7 +13,7 @@ import (
 
 func TestAFanOutsOutputsStopAtTheLimitOfBytes(t *testing.T) {
 	const limit = 100 << 10
-	r := newRig(t, Config{MaxStateBytes: limit})
+	r := newHarness(t, Config{MaxStateBytes: limit})
 	w := r.join("w", 8)
 	r.submit("r", `jobs: [{id: fan, each: {range: 5}, command: "true"}, {id: small, command: "true"}, {id: loud, command: "true"}]`)
 	for i := range 5 {
@@ -31,7 +31,7 @@ func TestAFanOutsOutputsStopAtTheLimitOfBytes(t *testing.T) {
 }
 
 func TestAFullStateRefusesWhatWouldGrowItAndDropsEndedRuns(t *testing.T) {
-	r := newRig(t, Config{MaxStateBytes: 100 << 10})
+	r := newHarness(t, Config{MaxStateBytes: 100 << 10})
 	large := `{name: flow, env: {BIG: ` + strings.Repeat("x", 30<<10) + `}, jobs: [{id: a, type: gate}]}`
 	r.write(must(fsm.NewPutWorkflow(parsed(large), "")))
 	r.submit("ended", large)
@@ -65,7 +65,7 @@ func TestAFullStateRefusesWhatWouldGrowItAndDropsEndedRuns(t *testing.T) {
 }
 
 func TestASchedulesSpansCountAndCanBeJoined(t *testing.T) {
-	r := newRig(t, Config{Keep: time.Nanosecond})
+	r := newHarness(t, Config{Keep: time.Nanosecond})
 	schedule := spec.Schedule{Name: "s", Cron: "0 * * * * *"}
 	r.schedule(schedule)
 	size := func() int {
@@ -89,7 +89,7 @@ func TestASchedulesSpansCountAndCanBeJoined(t *testing.T) {
 }
 
 func TestASecretThatChangesDuringAnAttemptIsStillMasked(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	w := r.join("w", 4)
 	r.write(&fsm.PutSecret{Name: "s", Sealed: r.config.Keys.Seal([]byte("hunter22"))})
 	r.submit("r", `

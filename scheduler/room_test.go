@@ -12,7 +12,7 @@ import (
 )
 
 // refusal returns the code with which a request is refused, or nothing.
-func (r *rig) refusal(op fsm.Op) spec.Code {
+func (r *harness) refusal(op fsm.Op) spec.Code {
 	if e, ok := errors.AsType[*spec.Error](r.step(Write{Request: fsm.Request{Tenant: spec.DefaultTenant, Op: op}}).Answers[0].Err); ok {
 		return e.Code
 	}
@@ -24,11 +24,11 @@ func parsed(source string) *spec.Workflow {
 	return must(w, err)
 }
 
-func (r *rig) complete(p *peer, fence uint64, outputs ...string) {
+func (r *harness) complete(p *fakeWorker, fence uint64, outputs ...string) {
 	r.step(Received{Session: p.session, Up: wire.Up{Results: []wire.Result{{Fence: fence, Outcome: spec.OutcomeCompleted, Outputs: outputs}}}})
 }
 
-func (r *rig) wantReason(run, job string, words ...string) {
+func (r *harness) wantReason(run, job string, words ...string) {
 	r.Helper()
 	for _, word := range words {
 		if status := r.job(run, job); !strings.Contains(status.Reason, word) {
@@ -37,7 +37,7 @@ func (r *rig) wantReason(run, job string, words ...string) {
 	}
 }
 
-func (r *rig) openJobs() (open int) {
+func (r *harness) openJobs() (open int) {
 	for state, n := range r.state.Summary(spec.DefaultTenant).Counts {
 		if !state.Ended() {
 			open += n
@@ -47,7 +47,7 @@ func (r *rig) openJobs() (open int) {
 }
 
 func TestAnApprovalWaitsForRoomForItsFanOut(t *testing.T) {
-	r := newRig(t, Config{MaxOpenJobs: 20})
+	r := newHarness(t, Config{MaxOpenJobs: 20})
 	for _, id := range []string{"a", "b", "c"} {
 		r.submit(id, `jobs: [{id: gate, type: gate}, {id: fan, depends_on: gate, each: {range: 12}, command: "true"}]`)
 	}
@@ -60,7 +60,7 @@ func TestAnApprovalWaitsForRoomForItsFanOut(t *testing.T) {
 
 func TestAFanOutWaitsForRoomAndBlocksNoOtherJob(t *testing.T) {
 	const limit, runs = 30, 5
-	r := newRig(t, Config{MaxOpenJobs: limit})
+	r := newHarness(t, Config{MaxOpenJobs: limit})
 	for i := range runs {
 		r.submit(fmt.Sprint("r", i), `jobs: [{id: first, command: "true"}, {id: fan, depends_on: first, each: {range: 15}, command: "true"}]`)
 	}
@@ -79,7 +79,7 @@ func TestAFanOutWaitsForRoomAndBlocksNoOtherJob(t *testing.T) {
 }
 
 func TestRunsThatFillTheLimitDoNotWaitForEachOther(t *testing.T) {
-	r := newRig(t, Config{MaxOpenJobs: 6})
+	r := newHarness(t, Config{MaxOpenJobs: 6})
 	for i := range 3 {
 		r.submit(fmt.Sprint("r", i), `jobs: [{id: first, command: "true"}, {id: fan, depends_on: first, each: first.list, command: "true"}]`)
 	}

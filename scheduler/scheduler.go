@@ -82,7 +82,7 @@ func (s *Scheduler) await(ctx context.Context) *loop {
 func (s *Scheduler) Write(ctx context.Context, request fsm.Request) (fsm.Reply, error) {
 	answers := make(chan Answer, 1)
 	l := s.await(ctx)
-	if l == nil || !l.post(ctx, letter{event: Write{Ticket: s.serial.Add(1), Request: request}, answers: answers}) {
+	if l == nil || !l.post(ctx, envelope{event: Write{Ticket: s.serial.Add(1), Request: request}, answers: answers}) {
 		return fsm.Reply{}, spec.Errorf(spec.CodeUnavailable, "this server does not lead the cluster")
 	}
 	select {

@@ -21,23 +21,23 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// rig drives a planner on the real state machine with a clock of its own.
-type rig struct {
+// harness drives a planner on the real state machine with a clock of its own.
+type harness struct {
 	testing.TB
 	config     Config
 	planner    *Planner
 	state      *fsm.State
 	term       uint64
 	now        Clock
-	peers      map[SessionID]*peer
+	workers    map[SessionID]*fakeWorker
 	sessions   SessionID
 	deliveries []Delivery
 	commits    int
 	checked    bool
 }
 
-// peer collects what the leader sends on one session.
-type peer struct {
+// fakeWorker collects what the leader sends on one session.
+type fakeWorker struct {
 	session  SessionID
 	identity wire.Identity
 	welcome  wire.Welcome
@@ -49,20 +49,20 @@ type peer struct {
 	closed   bool
 }
 
-func newRig(tb testing.TB, config Config) *rig {
-	r := &rig{TB: tb, config: config, state: fsm.New(), now: Clock{Wall: testEpoch}, checked: true}
+func newHarness(tb testing.TB, config Config) *harness {
+	r := &harness{TB: tb, config: config, state: fsm.New(), now: Clock{Wall: testEpoch}, checked: true}
 	r.failover()
 	return r
 }
 
 // failover starts the term of a new leader, which has no sessions.
-func (r *rig) failover() {
+func (r *harness) failover() {
 	r.term++
-	r.planner, r.peers = NewPlanner(r.config, r.term, 1), map[SessionID]*peer{}
+	r.planner, r.workers = NewPlanner(r.config, r.term, 1), map[SessionID]*fakeWorker{}
 	r.settle()
 }
 
-func (r *rig) step(events ...Event) Output {
+func (r *harness) step(events ...Event) Output {
 	out := r.planner.Step(r.state.Clone(), events, r.now)
 	for _, entry := range out.Entries {
 		r.commits++
@@ -77,7 +77,7 @@ func (r *rig) step(events ...Event) Output {
 	}
 	for _, o := range out.Sessions {
 		o.Prepare()
-		p := r.peers[o.Session]
+		p := r.workers[o.Session]
 		p.closed = p.closed || o.Close
 		if o.Welcome != nil {
 			p.welcome = *o.Welcome
@@ -92,7 +92,7 @@ func (r *rig) step(events ...Event) Output {
 }
 
 // settle steps until the planner has nothing to do at once, and returns how long it would sleep.
-func (r *rig) settle() time.Duration {
+func (r *harness) settle() time.Duration {
 	for {
 		if wake := r.step().Wake; wake > 0 {
 			return wake
@@ -102,7 +102,7 @@ func (r *rig) settle() time.Duration {
 
 // advance lets time pass as the loop would, waking when the planner asks. The
 // given workers keep sending heartbeats.
-func (r *rig) advance(d time.Duration, alive ...*peer) {
+func (r *harness) advance(d time.Duration, alive ...*fakeWorker) {
 	for d > 0 {
 		wait := min(d, r.settle())
 		d -= wait
@@ -115,21 +115,23 @@ func (r *rig) advance(d time.Duration, alive ...*peer) {
 }
 
 // jump lets time pass with no step.
-func (r *rig) jump(d time.Duration) { r.now = Clock{Wall: r.now.Wall.Add(d), Steady: r.now.Steady + d} }
+func (r *harness) jump(d time.Duration) {
+	r.now = Clock{Wall: r.now.Wall.Add(d), Steady: r.now.Steady + d}
+}
 
-func (r *rig) hello(id wire.Identity, attempts ...uint64) *peer {
+func (r *harness) hello(id wire.Identity, attempts ...uint64) *fakeWorker {
 	r.sessions++
-	p := &peer{session: r.sessions, identity: id}
-	r.peers[p.session] = p
+	p := &fakeWorker{session: r.sessions, identity: id}
+	r.workers[p.session] = p
 	r.step(Connected{Session: p.session, Hello: wire.Hello{Worker: id, Attempts: attempts}})
 	return p
 }
 
-func (r *rig) join(name string, slots int, tags ...string) *peer {
+func (r *harness) join(name string, slots int, tags ...string) *fakeWorker {
 	return r.hello(wire.Identity{Name: name, Instance: name, Folder: name, Boot: 1, Address: name, Slots: slots, Tags: tags})
 }
 
-func (r *rig) write(op fsm.Op) fsm.Reply {
+func (r *harness) write(op fsm.Op) fsm.Reply {
 	r.Helper()
 	answer := r.step(Write{Request: fsm.Request{Tenant: spec.DefaultTenant, Op: op}}).Answers[0]
 	if answer.Err != nil {
@@ -138,7 +140,7 @@ func (r *rig) write(op fsm.Op) fsm.Reply {
 	return answer.Reply
 }
 
-func (r *rig) submit(id, source string) {
+func (r *harness) submit(id, source string) {
 	r.Helper()
 	w, _, err := spec.ParseWorkflow("test.yaml", []byte(source))
 	if err != nil {
@@ -148,7 +150,7 @@ func (r *rig) submit(id, source string) {
 }
 
 // schedule stores a schedule that, unless it has an action, starts a one-job workflow.
-func (r *rig) schedule(s spec.Schedule) {
+func (r *harness) schedule(s spec.Schedule) {
 	r.Helper()
 	var w *spec.Workflow
 	if s.Action == (spec.Action{}) {
@@ -158,13 +160,13 @@ func (r *rig) schedule(s spec.Schedule) {
 	r.write(must(fsm.NewPutSchedule(s, w, false)))
 }
 
-func (r *rig) report(p *peer, job string, outcome spec.Outcome) {
+func (r *harness) report(p *fakeWorker, job string, outcome spec.Outcome) {
 	r.Helper()
 	r.step(Received{Session: p.session, Up: wire.Up{Results: []wire.Result{{Fence: r.fence(p, job), Outcome: outcome}}}})
 }
 
-// fence returns that of the last assignment of a job to a peer.
-func (r *rig) fence(p *peer, job string) uint64 {
+// fence returns that of the last assignment of a job to a fakeWorker.
+func (r *harness) fence(p *fakeWorker, job string) uint64 {
 	r.Helper()
 	for _, a := range slices.Backward(p.assigned) {
 		if a.Job == job {
@@ -175,7 +177,7 @@ func (r *rig) fence(p *peer, job string) uint64 {
 	return 0
 }
 
-func (p *peer) jobs() []string {
+func (p *fakeWorker) jobs() []string {
 	var jobs []string
 	for _, a := range p.assigned {
 		jobs = append(jobs, a.Job)
@@ -183,12 +185,12 @@ func (p *peer) jobs() []string {
 	return jobs
 }
 
-func (r *rig) job(run, id string) spec.JobStatus {
+func (r *harness) job(run, id string) spec.JobStatus {
 	return must(r.state.Job(spec.DefaultTenant, run, id))
 }
 
 // equal compares a value by how it prints.
-func (r *rig) equal(what string, got any, want string) {
+func (r *harness) equal(what string, got any, want string) {
 	r.Helper()
 	if text := fmt.Sprint(got); text != want {
 		r.Fatalf("%s: got %s, want %s", what, text, want)

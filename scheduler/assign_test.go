@@ -11,7 +11,7 @@ import (
 )
 
 func TestAHopCostsOneCommit(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	w := r.join("w", 1)
 	before := r.commits
 	r.submit("r", `jobs: [{id: a, command: x}, {id: b, command: x, depends_on: a}, {id: c, command: x, depends_on: b}]`)
@@ -24,7 +24,7 @@ func TestAHopCostsOneCommit(t *testing.T) {
 }
 
 func TestPlacementGoesByFitThenLoad(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	small, large := r.join("small", 1), r.join("large", 4)
 	gpu := r.hello(wire.Identity{Name: "gpu", Instance: "gpu", Slots: 8, Tags: []string{"gpu"}, Exclusive: true})
 	other := r.hello(wire.Identity{Name: "other", Instance: "other", Slots: 8, Tenant: "other"})
@@ -40,7 +40,7 @@ jobs:
 }
 
 func TestAffinityPrefersTheParentsWorker(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	busy := r.join("busy", 3)
 	r.submit("r", `
 jobs:
@@ -54,7 +54,7 @@ jobs:
 }
 
 func TestReplicasTakeNoSlotAndAWorkerEach(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	a := r.join("a", 1)
 	r.submit("r", `jobs: [{id: first, command: x}, {id: second, command: x, priority: 9}]`)
 	r.submit("s", `jobs: [{id: web, type: service, command: x, port: 80, replicas: 2}]`)
@@ -63,7 +63,7 @@ func TestReplicasTakeNoSlotAndAWorkerEach(t *testing.T) {
 }
 
 func TestBackoffDoublesUpToFiveMinutes(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	w := r.join("w", 1)
 	r.submit("r", `jobs: [{id: a, command: x, retries: 4, backoff: 1m}]`)
 	for _, least := range []time.Duration{time.Minute, 2 * time.Minute, 4 * time.Minute, 5 * time.Minute} {
@@ -79,7 +79,7 @@ func TestBackoffDoublesUpToFiveMinutes(t *testing.T) {
 }
 
 func TestASecretReachesOnlyTheAttemptThatNamesIt(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	r.write(&fsm.PutSecret{Name: "db", Sealed: r.config.Keys.Seal([]byte("hunter2"))})
 	r.submit("r", `
 jobs:
@@ -96,7 +96,7 @@ jobs:
 }
 
 func TestRunsArePrunedByAgeAndCount(t *testing.T) {
-	r := newRig(t, Config{Keep: time.Minute, KeepFailed: 2 * time.Minute, KeepJobs: 2})
+	r := newHarness(t, Config{Keep: time.Minute, KeepFailed: 2 * time.Minute, KeepJobs: 2})
 	w := r.join("w", 1)
 	kept := func() (ids []string) {
 		for _, run := range must(r.state.Runs(spec.DefaultTenant, fsm.RunFilter{}, fsm.Paging{})).Items {
@@ -120,7 +120,7 @@ func TestRunsArePrunedByAgeAndCount(t *testing.T) {
 }
 
 func TestJobsStandByOnlyWhereAskedAndOnceAllSlotsAreTaken(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	eager, plain := r.join("eager", 1), r.join("plain", 2)
 	r.step(Received{Session: eager.session, Up: wire.Up{Standby: 100}})
 	r.submit("r", `jobs: [{id: j, command: x, each: [a, b, c, d, e, f, g, h]}]`)
@@ -136,7 +136,7 @@ func TestJobsStandByOnlyWhereAskedAndOnceAllSlotsAreTaken(t *testing.T) {
 
 func TestAJobThatOneLossWouldFailWaitsForASlotAndKeepsItsTurn(t *testing.T) {
 	for _, fragile := range []string{"on_lost: fail", "max_losses: 1"} {
-		r := newRig(t, Config{})
+		r := newHarness(t, Config{})
 		w := r.join("w", 1, "tag")
 		r.step(Received{Session: w.session, Up: wire.Up{Standby: 3}})
 		r.submit("r", `jobs: [{id: a, command: x}, {id: once, command: x, `+fragile+`}, {id: b, command: x, requirement: tag}]`)

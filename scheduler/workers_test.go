@@ -12,7 +12,7 @@ import (
 )
 
 func TestANewLeaderAdoptsResendsAndKills(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	w := r.join("w", 4)
 	r.submit("r", `jobs: [{id: held, command: x}, {id: undelivered, command: x}, {id: cancelled, command: x}]`)
 	r.write(&fsm.Cancel{Run: "r", Job: "cancelled"})
@@ -29,7 +29,7 @@ func TestANewLeaderAdoptsResendsAndKills(t *testing.T) {
 }
 
 func TestASilentWorkerIsLostWithItsLastWords(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	silent := r.join("silent", 1)
 	r.submit("r", `jobs: [{id: a, command: x}]`)
 	r.step(Received{Session: silent.session, Up: wire.Up{Tails: []wire.Tail{{Fence: 1, Data: []byte("half done")}}}})
@@ -49,7 +49,7 @@ func TestASilentWorkerIsLostWithItsLastWords(t *testing.T) {
 }
 
 func TestAPauseOfTheLeaderLosesNoWorker(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	w := r.join("w", 1)
 	r.jump(time.Minute)
 	r.settle()
@@ -59,7 +59,7 @@ func TestAPauseOfTheLeaderLosesNoWorker(t *testing.T) {
 }
 
 func TestAWorkersNameIsTakenOnlyByItsOwnRestart(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	w := r.join("w", 1)
 	r.submit("r", `jobs: [{id: a, command: x}]`)
 	twin, restarted := w.identity, w.identity
@@ -83,7 +83,7 @@ func TestAWorkersNameIsTakenOnlyByItsOwnRestart(t *testing.T) {
 }
 
 func TestADrainedWorkerGetsNoWorkAndLeaves(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	w := r.join("w", 2)
 	r.submit("r", `jobs: [{id: a, command: x, on_lost: fail}]`)
 	r.write(&fsm.DrainWorker{Name: "w"})
@@ -97,7 +97,7 @@ func TestADrainedWorkerGetsNoWorkAndLeaves(t *testing.T) {
 }
 
 func TestAResultIsBoundedBeforeItEntersTheLog(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newHarness(t, Config{})
 	w := r.join("w", 3)
 	r.submit("r", `jobs: [{id: a, command: x}, {id: b, command: x}, {id: c, command: x}]`)
 	huge := strings.Repeat("x", 1<<20)
