@@ -19,14 +19,14 @@ func (w *world) observeAttempts(l *leader, r *run, j *job, attempts []spec.Attem
 	if n := len(j.attempts); n > 0 {
 		last := j.attempts[n-1]
 		shown := slices.ContainsFunc(attempts, func(a spec.Attempt) bool { return a.Fence == last.fence })
-		if !shown && last.outcome == "" && w.record.executions[last.fence] == nil {
+		if !shown && last.outcome == "" && w.history.executions[last.fence] == nil {
 			last.outcome, j.attempts = returned, j.attempts[:n-1]
 			w.seen["attempts returned"]++
 		}
 	}
 	for i := range attempts {
 		shown := &attempts[i]
-		a := w.record.attempts[shown.Fence]
+		a := w.history.attempts[shown.Fence]
 		if a == nil {
 			a = w.assigned(r, j, shown)
 		}
@@ -39,15 +39,15 @@ func (w *world) observeAttempts(l *leader, r *run, j *job, attempts []spec.Attem
 		default:
 			a.outcome = shown.Outcome
 			w.seen["attempts "+string(a.outcome)]++
-			if why := w.faultOfOutcome(l, a); why != "" {
+			if why := w.outcomeViolation(l, a); why != "" {
 				w.fail("%s/%s: fence %d is recorded as %s, but %s", r.id, j.id, a.fence, a.outcome, why)
 			}
 		}
 	}
 }
 
-func (w *world) faultOfOutcome(l *leader, a *attempt) string {
-	e := w.record.executions[a.fence]
+func (w *world) outcomeViolation(l *leader, a *attempt) string {
+	e := w.history.executions[a.fence]
 	switch {
 	case a.outcome == spec.OutcomeLost:
 		if !a.process.gone && !l.silent(a.process) {
@@ -71,19 +71,19 @@ func (w *world) faultOfOutcome(l *leader, a *attempt) string {
 
 // assigned records a new attempt, and checks that there is a reason for one.
 func (w *world) assigned(r *run, j *job, shown *spec.Attempt) *attempt {
-	c := &w.record
+	c := &w.history
 	a := &attempt{fence: shown.Fence, run: r, job: j, process: c.processes[w.log.state.Worker(shown.Worker).Instance], secrets: c.secret.settled}
-	if why := w.faultOfAssignment(a); why != "" {
+	if why := w.assignmentViolation(a); why != "" {
 		w.fail("%s/%s got fence %d, but %s", r.id, j.id, a.fence, why)
 	}
 	c.attempts[a.fence], c.open, j.attempts = a, append(c.open, a), append(j.attempts, a)
 	return a
 }
 
-func (w *world) faultOfAssignment(a *attempt) string {
+func (w *world) assignmentViolation(a *attempt) string {
 	j := a.job
 	switch {
-	case a.fence <= w.record.lastFence:
+	case a.fence <= w.history.lastFence:
 		return "that is not higher than every earlier one"
 	case j.cancelled && j.id != handlerJob:
 		return "it was cancelled"
@@ -93,7 +93,7 @@ func (w *world) faultOfAssignment(a *attempt) string {
 		return ""
 	}
 	last := j.attempts[len(j.attempts)-1]
-	e := w.record.executions[last.fence]
+	e := w.history.executions[last.fence]
 	switch last.outcome {
 	case spec.OutcomeFailed, spec.OutcomeTimeout:
 		if j.failuresAfter(j.resetAt) > j.retries() {
@@ -112,7 +112,7 @@ func (w *world) faultOfAssignment(a *attempt) string {
 
 // checkOpenAttempts checks what holds across runs, once all have been observed.
 func (w *world) checkOpenAttempts() {
-	c := &w.record
+	c := &w.history
 	var jobKeyHolder, runKeyHolder, scheduled *attempt
 	c.open = slices.DeleteFunc(c.open, func(a *attempt) bool {
 		if _, current := w.log.state.Attempt(a.fence); !current {
@@ -162,13 +162,13 @@ func (w *world) checkInput(a *attempt) {
 
 // checkStart is called as a worker starts a command.
 func (w *world) checkStart(e *command) {
-	if why := w.faultOfStart(e); why != "" {
+	if why := w.startViolation(e); why != "" {
 		w.fail("%s started fence %d (%s/%s), but %s", e.process.name, e.Fence, e.Run, e.Job, why)
 	}
 }
 
-func (w *world) faultOfStart(e *command) string {
-	c, p := &w.record, e.process
+func (w *world) startViolation(e *command) string {
+	c, p := &w.history, e.process
 	a := c.attempts[e.Fence]
 	switch {
 	case c.executions[e.Fence] != nil:
@@ -190,7 +190,7 @@ func (w *world) faultOfStart(e *command) string {
 	case a.outcome != "" && a.outcome != spec.OutcomeLost && a.outcome != unseen:
 		return "that is recorded as " + string(a.outcome)
 	default:
-		return w.faultOfSecrets(a, e)
+		return w.secretViolation(a, e)
 	}
 	return ""
 }

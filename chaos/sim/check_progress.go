@@ -15,12 +15,12 @@ func (w *world) unfinished() string {
 		return "the leader is missing or busy"
 	case w.clients.unanswered+w.clients.inFlight > 0:
 		return "a request has no answer"
-	case w.record.schedule.windingDown:
+	case w.history.schedule.windingDown:
 		return "the schedule is behind the clock"
 	case len(state.Outbox()) > 0:
 		return "an outside action has no reply"
 	}
-	for _, r := range w.record.runs {
+	for _, r := range w.history.runs {
 		if !r.state.Ended() {
 			return w.describeStuck(r)
 		}

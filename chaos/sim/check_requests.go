@@ -14,12 +14,12 @@ func (w *world) submit(id string, workflow *spec.Workflow) {
 	op, err := fsm.NewSubmit(id, workflow, nil, "")
 	w.must(err)
 	w.send(op, func(reply fsm.Reply, code spec.Code) {
-		switch r := w.record.run(id); {
+		switch r := w.history.run(id); {
 		case r == nil && code == spec.CodeFull:
 			w.count("submits refused for lack of room")
 		case r == nil:
 			w.require(code == "" && reply.Created, "the new run %s was answered with %+v %s", id, reply, code)
-			w.record.addRun(id, workflow)
+			w.history.addRun(id, workflow)
 			w.seen["runs"]++
 		case r.workflow == workflow:
 			w.count("submits repeated")
@@ -48,7 +48,7 @@ func (w *world) extend(id string, fragment *spec.Workflow) {
 }
 
 func (w *world) accepted(id string) *run {
-	r := w.record.run(id)
+	r := w.history.run(id)
 	w.require(r != nil, "a request about run %s succeeded, but there is no such run", id)
 	return r
 }
@@ -86,7 +86,7 @@ func (w *world) retry(id, target string) {
 		}
 		for _, j := range r.jobs {
 			if j.id == handlerJob || r.descends(j, resets) {
-				j.resetAt, j.cancelled, j.decided = w.record.lastFence, false, false
+				j.resetAt, j.cancelled, j.decided = w.history.lastFence, false, false
 			}
 		}
 	})
@@ -110,13 +110,13 @@ const storeKey = "counter"
 func (w *world) writeValue() {
 	write := spec.ValueWrite{Value: strconv.FormatUint(w.nextSerial(), 10)}
 	if !w.chance(4) {
-		write.IfRevision = new(w.record.value.Revision)
+		write.IfRevision = new(w.history.value.Revision)
 	}
 	op, err := fsm.NewPutValue(storeKey, write)
 	w.must(err)
 	w.soon(func() {
 		w.send(op, func(reply fsm.Reply, code spec.Code) {
-			value := &w.record.value
+			value := &w.history.value
 			if write.IfRevision != nil && *write.IfRevision != value.Revision {
 				w.count("store writes that lost a race")
 				w.require(code == spec.CodeConflict, "a write for revision %d succeeded at %d", *write.IfRevision, value.Revision)
@@ -129,7 +129,7 @@ func (w *world) writeValue() {
 }
 
 func (w *world) checkValue() {
-	if want := w.record.value; want.Revision != 0 {
+	if want := w.history.value; want.Revision != 0 {
 		if got, err := w.log.state.Value(tenant, storeKey); got != want {
 			w.fail("the store holds %+v (%v), but the last write was %+v", got, err, want)
 		}

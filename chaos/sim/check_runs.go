@@ -11,7 +11,7 @@ import (
 
 // observe reads the state after a commit of l, as a client would, and checks it.
 func (w *world) observe(l *leader) {
-	c := &w.record
+	c := &w.history
 	w.checkValue()
 	w.observeFirings()
 	c.runs = slices.DeleteFunc(c.runs, func(r *run) bool {
@@ -65,7 +65,7 @@ func (w *world) observeRun(l *leader, r *run) {
 	}
 	for i := range page.Items {
 		status := &page.Items[i]
-		if why := w.faultOf(r, r.job(status.ID), status); why != "" {
+		if why := w.stateViolation(r, r.job(status.ID), status); why != "" {
 			w.fail("%s/%s is %s (%s), but %s", r.id, status.ID, status.State, status.Reason, why)
 		}
 	}
@@ -75,15 +75,15 @@ func (w *world) observeRun(l *leader, r *run) {
 		}
 		if i >= len(before) || j.state != before[i] {
 			if w.trace != nil {
-				w.note("%s/%s is %s", r.id, j.id, j.state)
+				w.tracef("%s/%s is %s", r.id, j.id, j.state)
 			}
 			w.react(r, j)
 		}
 	}
 }
 
-// faultOf says why a job may not be in the state that it is in.
-func (w *world) faultOf(r *run, j *job, status *spec.JobStatus) string {
+// stateViolation says why a job may not be in the state that it is in.
+func (w *world) stateViolation(r *run, j *job, status *spec.JobStatus) string {
 	ready, allowed := r.parentsAllow(j)
 	switch {
 	case r.state.Ended() && !j.state.Ended():
@@ -93,7 +93,7 @@ func (w *world) faultOf(r *run, j *job, status *spec.JobStatus) string {
 	case j.state == spec.JobCancelled:
 		return ""
 	case j.state == spec.JobWaiting:
-		if ready && j.definition.Each == nil && r.workflow.Concurrency == nil && !w.record.schedule.queues(r) {
+		if ready && j.definition.Each == nil && r.workflow.Concurrency == nil && !w.history.schedule.queues(r) {
 			return "its parents have ended"
 		}
 		return ""
@@ -102,7 +102,7 @@ func (w *world) faultOf(r *run, j *job, status *spec.JobStatus) string {
 	case allowed == (j.state == spec.JobSkipped):
 		return "its parents ended otherwise than its when asks"
 	case j.state == spec.JobCompleted:
-		return w.faultOfCompleted(r, j, status)
+		return w.completionViolation(r, j, status)
 	case j.state == spec.JobFailed && len(j.attempts) > 0 && status.Approval == nil:
 		last := j.attempts[len(j.attempts)-1]
 		if last.fence > j.resetAt && last.outcome == spec.OutcomeFailed && j.failuresAfter(0) <= j.retries() {
@@ -126,7 +126,7 @@ func (r *run) parentsAllow(j *job) (ended, allowed bool) {
 	return true, j.definition.When == spec.WhenAlways || j.definition.When == spec.WhenFailure && failed || j.definition.When == "" && succeeded
 }
 
-func (w *world) faultOfCompleted(r *run, j *job, status *spec.JobStatus) string {
+func (w *world) completionViolation(r *run, j *job, status *spec.JobStatus) string {
 	d := j.definition
 	if asks := d.Type == spec.TypeGate || d.HITLMessage != "" && j.group == nil; asks && !j.approved {
 		return "nobody approved it"
@@ -134,7 +134,7 @@ func (w *world) faultOfCompleted(r *run, j *job, status *spec.JobStatus) string 
 	switch {
 	case d.Type == spec.TypeGate:
 	case d.Type == spec.TypeService:
-		if !slices.ContainsFunc(status.Attempts, func(a spec.Attempt) bool { return w.record.executions[a.Fence] != nil }) {
+		if !slices.ContainsFunc(status.Attempts, func(a spec.Attempt) bool { return w.history.executions[a.Fence] != nil }) {
 			return "no replica has run"
 		}
 	case d.Each != nil && j.group == nil:

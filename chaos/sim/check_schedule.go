@@ -12,8 +12,8 @@ import (
 
 const scheduleName = "tick"
 
-// scheduleRecord follows the one schedule that a seed may have.
-type scheduleRecord struct {
+// scheduleHistory follows the one schedule that a seed may have.
+type scheduleHistory struct {
 	definition *spec.Schedule
 	workflow   *spec.Workflow
 	period     int64 // in seconds
@@ -27,14 +27,14 @@ type scheduleRecord struct {
 	windingDown bool
 }
 
-func (s *scheduleRecord) queues(r *run) bool {
+func (s *scheduleHistory) queues(r *run) bool {
 	return s.definition != nil && s.definition.Overlap == spec.OverlapQueue && strings.Contains(r.id, "@")
 }
 
-func (w *world) startSchedule(storm time.Duration) {
-	s := &w.record.schedule
+func (w *world) startSchedule(period time.Duration) {
+	s := &w.history.schedule
 	s.period = 1
-	if w.weather.skew > time.Minute {
+	if w.faults.skew > time.Minute {
 		s.period = 60 // or catching up with one jump would take hundreds of runs
 	}
 	s.definition = &spec.Schedule{
@@ -65,7 +65,7 @@ func (w *world) startSchedule(storm time.Duration) {
 		connection := &fsm.PutConnection{Name: "outside", Kind: spec.ConnectionHTTP, Tenants: []string{tenant}, Sealed: []byte("sealed")}
 		w.send(connection, func(fsm.Reply, spec.Code) { store() })
 	}
-	w.after(w.upTo(storm), func() {
+	w.after(w.upTo(period), func() {
 		if s.stored {
 			store()
 		}
@@ -87,7 +87,7 @@ func (w *world) firings() []spec.Firing {
 
 // observeFirings checks that the history takes up each occurrence exactly once.
 func (w *world) observeFirings() {
-	s := &w.record.schedule
+	s := &w.history.schedule
 	if !s.stored {
 		return
 	}
@@ -101,8 +101,8 @@ func (w *world) observeFirings() {
 		w.require(!f.FiredAt.Before(f.ScheduledAt), "%s fired early, at %s", f.ID, f.FiredAt)
 		s.through = max(f.ScheduledAt.Unix(), f.Through.Unix())
 		if f.State == spec.FiringFired && s.workflow != nil {
-			w.require(w.record.run(f.Run) == nil, "the occurrence %s started its run twice", f.ID)
-			w.record.addRun(f.Run, s.workflow)
+			w.require(w.history.run(f.Run) == nil, "the occurrence %s started its run twice", f.ID)
+			w.history.addRun(f.Run, s.workflow)
 		}
 	}
 	s.firings = len(firings)
@@ -111,7 +111,7 @@ func (w *world) observeFirings() {
 // windDownSchedule waits for the schedule to catch up with the clock, and then
 // pauses it so that the cluster can come to rest.
 func (w *world) windDownSchedule() {
-	s := &w.record.schedule
+	s := &w.history.schedule
 	if s.windingDown = s.definition != nil; !s.windingDown {
 		return
 	}
@@ -133,7 +133,7 @@ func (w *world) receiveAction(m fsm.Message) {
 	if w.tamper.action != nil {
 		w.tamper.action(&m)
 	}
-	sent := w.record.schedule.sent
+	sent := w.history.schedule.sent
 	if sent[m.At]++; sent[m.At] > 1 {
 		w.count("outside actions sent again")
 	}
@@ -142,7 +142,7 @@ func (w *world) receiveAction(m fsm.Message) {
 
 // checkSchedule runs at the end: an outside action was sent if and only if it fired.
 func (w *world) checkSchedule() {
-	s := &w.record.schedule
+	s := &w.history.schedule
 	if !s.stored || s.workflow != nil {
 		return
 	}

@@ -42,7 +42,7 @@ func (w *world) try(c *call) {
 		return
 	}
 	w.after(100*ms+w.upTo(300*ms), func() { w.try(c) })
-	if w.chance(w.weather.drop) {
+	if w.chance(w.faults.drop) {
 		return
 	}
 	deliver := func() {
@@ -59,14 +59,14 @@ func (w *world) try(c *call) {
 	}
 	w.clients.inFlight++
 	w.after(w.latency(), deliver)
-	if w.chance(w.weather.repeat) {
+	if w.chance(w.faults.repeat) {
 		w.clients.inFlight++
-		w.after(w.spread(stormLength), deliver)
+		w.after(w.spread(faultPeriod), deliver)
 	}
 }
 
 func (w *world) reply(c *call, answer scheduler.Answer) {
-	if c.answered || w.chance(w.weather.drop) {
+	if c.answered || w.chance(w.faults.drop) {
 		return
 	}
 	w.require(answer.Err != nil || c.final != nil, "request %s was acknowledged before it was committed", c.request.ID)
@@ -78,7 +78,7 @@ func (w *world) reply(c *call, answer scheduler.Answer) {
 func (w *world) takeEffect(c *call, answer scheduler.Answer) {
 	code := w.codeOf(answer.Err)
 	if w.trace != nil {
-		w.note("request %s, %T: %+v %v", c.request.ID, c.request.Op, answer.Reply, answer.Err)
+		w.tracef("request %s, %T: %+v %v", c.request.ID, c.request.Op, answer.Reply, answer.Err)
 	}
 	if c.final != nil {
 		w.seen["requests repeated after they took effect"]++

@@ -22,15 +22,15 @@ type command struct {
 	outcome spec.Outcome
 }
 
-// Start implements session.Host. The dice decide what the command does.
+// Start implements session.Host. Chance decides what the command does.
 func (p *process) Start(a *execution.Spec, slot int) {
 	w := p.w
 	if w.trace != nil {
-		w.note("%s starts %s/%s, attempt %d, fence %d", p.name, a.Run, a.Job, a.Attempt, a.Fence)
+		w.tracef("%s starts %s/%s, attempt %d, fence %d", p.name, a.Run, a.Job, a.Attempt, a.Fence)
 	}
 	e := &command{Spec: a, process: p, slot: slot, began: !w.chance(8)}
 	w.checkStart(e)
-	w.record.executions[a.Fence] = e
+	w.history.executions[a.Fence] = e
 	p.running = append(p.running, e)
 	w.seen["commands"]++
 	if e.began {
@@ -46,7 +46,7 @@ func (p *process) Start(a *execution.Spec, slot int) {
 
 func (e *command) run() {
 	p, w := e.process, e.process.w
-	fails := !w.weather.healed && w.chance(5)
+	fails := !w.faults.healed && w.chance(5)
 	switch {
 	case e.Timeout > 0 && w.chance(3):
 		// It hangs.
@@ -62,15 +62,15 @@ func (e *command) run() {
 				p.flush()
 			}
 		})
-		if !w.weather.healed && w.chance(3) {
-			w.after(w.upTo(stormLength), func() { e.end(spec.OutcomeFailed) })
+		if !w.faults.healed && w.chance(3) {
+			w.after(w.upTo(faultPeriod), func() { e.end(spec.OutcomeFailed) })
 		}
 	}
 }
 
 // Stop implements session.Host. The command may still end by itself first.
 func (p *process) Stop(fence uint64) {
-	e := p.w.record.executions[fence]
+	e := p.w.history.executions[fence]
 	p.w.require(!e.stopped && !e.over, "%s stopped fence %d, which is not running", p.name, fence)
 	e.stopped = true
 	p.w.after(p.w.spread(300*ms), func() { e.end(spec.OutcomeCancelled) })
@@ -82,7 +82,7 @@ func (e *command) end(outcome spec.Outcome) {
 	}
 	p, w := e.process, e.process.w
 	if w.trace != nil {
-		w.note("%s ends fence %d: %s", p.name, e.Fence, outcome)
+		w.tracef("%s ends fence %d: %s", p.name, e.Fence, outcome)
 	}
 	e.over, e.outcome = true, outcome
 	p.running = slices.DeleteFunc(p.running, func(other *command) bool { return other == e })

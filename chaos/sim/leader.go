@@ -37,14 +37,14 @@ type leader struct {
 	inbox []scheduler.Event
 	// proposal is the step whose entries are being committed.
 	proposal *proposal
-	// alarm numbers the wake-ups, of which only the latest counts.
-	alarm   uint64
-	alarmAt time.Duration
+	// timer numbers the wake-ups, of which only the latest counts.
+	timer   uint64
+	timerAt time.Duration
 
 	connections map[scheduler.SessionID]*connection
 	calls       map[uint64]*call
-	// heard is when a step last had word from each process.
-	heard map[*process]time.Duration
+	// lastHeard is when a step last had word from each process.
+	lastHeard map[*process]time.Duration
 }
 
 type proposal struct {
@@ -71,11 +71,11 @@ func (w *world) startServers() {
 
 func (w *world) lead() {
 	s := &w.servers
-	w.note("term %d begins", s.term)
+	w.tracef("term %d begins", s.term)
 	s.current = &leader{
 		w: w, term: s.term, planner: scheduler.NewPlanner(s.config, s.term, w.random.Uint64()),
-		state: w.log.state.Clone(), began: w.now, alarmAt: -1,
-		connections: map[scheduler.SessionID]*connection{}, calls: map[uint64]*call{}, heard: map[*process]time.Duration{},
+		state: w.log.state.Clone(), began: w.now, timerAt: -1,
+		connections: map[scheduler.SessionID]*connection{}, calls: map[uint64]*call{}, lastHeard: map[*process]time.Duration{},
 	}
 	s.leading = append(s.leading, s.current)
 	s.current.wakeAfter(0)
@@ -83,7 +83,7 @@ func (w *world) lead() {
 
 func (w *world) skewClock() {
 	s := &w.servers
-	s.skew = w.upTo(2*w.weather.skew) - w.weather.skew
+	s.skew = w.upTo(2*w.faults.skew) - w.faults.skew
 	s.maxSkew = max(s.maxSkew, s.skew)
 }
 
@@ -119,7 +119,7 @@ func (w *world) changeLeader() {
 		if w.chance(3) {
 			w.restore()
 		}
-		if w.weather.skew > 0 {
+		if w.faults.skew > 0 {
 			w.skewClock()
 		}
 		w.lead()
@@ -155,14 +155,14 @@ func (l *leader) post(event scheduler.Event) {
 }
 
 func (l *leader) wakeAfter(wait time.Duration) {
-	if l.stopped || l.proposal != nil || l.alarmAt >= 0 && l.alarmAt <= l.w.now+wait {
+	if l.stopped || l.proposal != nil || l.timerAt >= 0 && l.timerAt <= l.w.now+wait {
 		return
 	}
-	alarm := l.w.nextSerial()
-	l.alarm, l.alarmAt = alarm, l.w.now+wait
+	timer := l.w.nextSerial()
+	l.timer, l.timerAt = timer, l.w.now+wait
 	l.w.after(wait, func() {
-		if l.alarm == alarm && !l.stopped {
-			l.alarmAt = -1
+		if l.timer == timer && !l.stopped {
+			l.timerAt = -1
 			l.step()
 		}
 	})
@@ -173,9 +173,9 @@ func (l *leader) step() {
 	for _, event := range l.inbox {
 		switch e := event.(type) {
 		case scheduler.Connected:
-			l.hear(e.Session)
+			l.markHeard(e.Session)
 		case scheduler.Received:
-			l.hear(e.Session)
+			l.markHeard(e.Session)
 		}
 	}
 	if w.servers.current == l {
@@ -195,22 +195,22 @@ func (l *leader) step() {
 	l.awaitCommit(p)
 }
 
-func (l *leader) hear(id scheduler.SessionID) {
-	if c := l.connections[id]; !c.dismissed {
-		l.heard[c.process] = l.w.now
+func (l *leader) markHeard(id scheduler.SessionID) {
+	if c := l.connections[id]; !c.closedByLeader {
+		l.lastHeard[c.process] = l.w.now
 	}
 }
 
 func (l *leader) awaitCommit(p *proposal) {
 	w := l.w
 	wait := w.upTo(8 * ms)
-	if w.chance(w.weather.stall) {
+	if w.chance(w.faults.stall) {
 		wait = w.upTo(workerTimeout)
 	}
 	w.after(wait, func() {
 		switch {
 		case w.servers.current != l:
-		case w.chance(w.weather.upset):
+		case w.chance(w.faults.failover):
 			w.changeLeader()
 		case l.commitNext():
 			l.release(p)
@@ -228,7 +228,7 @@ func (l *leader) commitNext() bool {
 		w.count("entries that are part of a larger one")
 		return false
 	}
-	w.note("term %d commits entry %d", l.term, len(w.log.entries))
+	w.tracef("term %d commits entry %d", l.term, len(w.log.entries))
 	w.checkDraft(l.state)
 	l.state = w.log.state.Clone()
 	// The checks learn every outcome, also those that no client will.
@@ -265,7 +265,7 @@ func (l *leader) release(p *proposal) {
 
 // silent reports whether the step being committed had reason to give a process up.
 func (l *leader) silent(p *process) bool {
-	return l.proposal.at-max(l.heard[p], l.began) >= workerTimeout
+	return l.proposal.at-max(l.lastHeard[p], l.began) >= workerTimeout
 }
 
 func (l *leader) attach(c *connection, hello wire.Hello) {

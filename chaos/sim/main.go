@@ -52,7 +52,7 @@ func sweep(report io.Writer, first options, seeds uint64, cores int) error {
 	var (
 		next     atomic.Uint64
 		mu       sync.Mutex
-		total    = tally{}
+		total    = counters{}
 		ran      int
 		failures []error
 		runners  sync.WaitGroup

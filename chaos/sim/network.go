@@ -11,23 +11,22 @@ import (
 // dropped takes all later ones with it; each side learns of that in its own time.
 // Unlike TCP, it may also deliver a message twice.
 type connection struct {
-	w       *world
-	id      scheduler.SessionID
-	leader  *leader
-	process *process
-	broken  bool
-	// dismissed says that the leader has hung up.
-	dismissed bool
+	w              *world
+	id             scheduler.SessionID
+	leader         *leader
+	process        *process
+	broken         bool
+	closedByLeader bool
 	// upAt and downAt are when the last message in each direction arrives.
 	upAt, downAt time.Duration
 }
 
-func (c *connection) carry(last *time.Duration, repeatable bool, deliver func()) {
+func (c *connection) transmit(last *time.Duration, repeatable bool, deliver func()) {
 	w := c.w
 	if c.broken {
 		return
 	}
-	dropped, repeated := w.chance(w.weather.drop), repeatable && w.chance(w.weather.repeat)
+	dropped, repeated := w.chance(w.faults.drop), repeatable && w.chance(w.faults.repeat)
 	*last = max(*last, w.now+w.latency())
 	w.after(*last-w.now, func() {
 		if dropped && !c.broken {
@@ -49,7 +48,7 @@ func (c *connection) cut() {
 		return
 	}
 	c.broken = true
-	c.w.after(c.w.spread(workerTimeout), func() { c.process.lose(c) })
+	c.w.after(c.w.spread(workerTimeout), func() { c.process.disconnected(c) })
 	c.w.after(c.w.spread(workerTimeout), c.closeAtLeader)
 }
 
@@ -60,7 +59,7 @@ func (c *connection) closeAtLeader() {
 }
 
 func (c *connection) sendHello(hello wire.Hello) {
-	c.carry(&c.upAt, false, func() {
+	c.transmit(&c.upAt, false, func() {
 		if c.leader.stopped {
 			c.cut()
 		} else {
@@ -73,28 +72,28 @@ func (c *connection) sendUp(up wire.Up) {
 	if c.w.tamper.up != nil {
 		c.w.tamper.up(&up)
 	}
-	c.carry(&c.upAt, true, func() { c.leader.post(scheduler.Received{Session: c.id, Up: up}) })
+	c.transmit(&c.upAt, true, func() { c.leader.post(scheduler.Received{Session: c.id, Up: up}) })
 }
 
-// hangUp is the worker's close, which follows what it has sent.
-func (c *connection) hangUp() { c.carry(&c.upAt, false, c.closeAtLeader) }
+// close is the worker's close, which follows what it has sent.
+func (c *connection) close() { c.transmit(&c.upAt, false, c.closeAtLeader) }
 
 func (c *connection) forward(o *scheduler.Outgoing) {
-	if c.dismissed {
+	if c.closedByLeader {
 		return
 	}
 	if o.Welcome != nil {
 		welcome := *o.Welcome
 		welcome.Version, welcome.Cluster = wire.Version, "simulated"
-		c.carry(&c.downAt, false, func() { c.process.welcome(c, welcome) })
+		c.transmit(&c.downAt, false, func() { c.process.welcome(c, welcome) })
 	}
 	if down := o.Down; down != nil {
 		if c.w.tamper.down != nil {
 			c.w.tamper.down(down)
 		}
-		c.carry(&c.downAt, true, func() { c.process.receive(c, down) })
+		c.transmit(&c.downAt, true, func() { c.process.receive(c, down) })
 	}
-	if c.dismissed = o.Close; o.Close {
-		c.carry(&c.downAt, false, func() { c.process.lose(c) })
+	if c.closedByLeader = o.Close; o.Close {
+		c.transmit(&c.downAt, false, func() { c.process.disconnected(c) })
 	}
 }

@@ -18,18 +18,18 @@ const (
 	otherTenant = "other"
 )
 
-// secretRecord follows the one secret that jobs may name.
-type secretRecord struct {
+// secretHistory follows the one secret that jobs may name.
+type secretHistory struct {
 	// values are those that it has had, in order, as a job gets them.
 	values []string
 	// settled is how many of them it had before the entry that is being observed.
 	settled int
 }
 
-func (w *world) planSecrets(storm time.Duration) {
+func (w *world) planSecrets(period time.Duration) {
 	w.setSecret(tenant)
 	for range 4 * w.size {
-		w.after(w.upTo(storm), func() { w.setSecret(pick(w, tenant, otherTenant)) })
+		w.after(w.upTo(period), func() { w.setSecret(pick(w, tenant, otherTenant)) })
 	}
 }
 
@@ -38,14 +38,14 @@ func (w *world) setSecret(owner string) {
 	var plain *credentials.Keyring
 	w.sendIn(owner, &fsm.PutSecret{Name: secretName, Sealed: plain.Seal([]byte(value))}, func(_ fsm.Reply, code spec.Code) {
 		w.require(code == "", "the secret was refused: %s", code)
-		if s := &w.record.secret; owner == tenant {
+		if s := &w.history.secret; owner == tenant {
 			s.values = append(s.values, secretVariable+"="+value)
 		}
 	})
 }
 
-// faultOfSecrets says why an attempt may not start with the secrets that it has.
-func (w *world) faultOfSecrets(a *attempt, e *command) string {
+// secretViolation says why an attempt may not start with the secrets that it has.
+func (w *world) secretViolation(a *attempt, e *command) string {
 	secrets := e.Secrets
 	// A leader that never saw an attempt's value of the secret masks all of its outputs,
 	// and those are then kept from the logs of their readers.
@@ -70,7 +70,7 @@ func (w *world) faultOfSecrets(a *attempt, e *command) string {
 		return "it lacks its secret"
 	default:
 		w.seen["secrets passed"]++
-		at := slices.Index(w.record.secret.values, secrets[0])
+		at := slices.Index(w.history.secret.values, secrets[0])
 		if at < 0 {
 			return "its tenant never set " + secrets[0]
 		}

@@ -13,7 +13,7 @@ import (
 
 func TestSeedsPassAndExerciseEverything(t *testing.T) {
 	t.Parallel()
-	total := tally{}
+	total := counters{}
 	for seed := range uint64(300) {
 		o := options{seed: seed + 1, size: 1, thorough: seed%10 == 0}
 		if seed%100 == 0 {

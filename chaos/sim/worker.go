@@ -34,7 +34,7 @@ type process struct {
 	connection *connection
 	joined     bool
 	gone       bool
-	alarmAt    time.Time
+	timerAt    time.Time
 	running    []*command
 }
 
@@ -62,8 +62,8 @@ func (m *machine) boot() {
 		// Runs are small here, so a worker asks for more far sooner than a real one.
 		Standby: session.Standby{After: w.random.IntN(3), Brief: w.upTo(600 * ms), Patience: 20*ms + w.upTo(300*ms)},
 	}, p, w.time())
-	m.process, w.record.processes[identity.Instance] = p, p
-	w.note("%s boots", m.name)
+	m.process, w.history.processes[identity.Instance] = p, p
+	w.tracef("%s boots", m.name)
 	p.connect()
 	p.heartbeat()
 }
@@ -99,7 +99,7 @@ func (m *machine) isolate(length time.Duration) {
 // exit ends the process with its commands. A supervisor starts another.
 func (p *process) exit() {
 	w := p.w
-	w.note("%s exits", p.name)
+	w.tracef("%s exits", p.name)
 	p.gone, p.process = true, nil
 	for _, e := range p.running {
 		e.over = true
@@ -107,7 +107,7 @@ func (p *process) exit() {
 	if c := p.connection; c != nil && w.chance(2) {
 		c.cut()
 	} else if c != nil {
-		c.hangUp()
+		c.close()
 	}
 	p.connection = nil
 	w.after(w.spread(2*workerTimeout), p.boot)
@@ -123,13 +123,13 @@ func (p *process) connect() {
 		return
 	}
 	hello := p.session.Hello()
-	if w.chance(w.weather.repeat) {
-		// The worker calls several servers, and hangs up on all but one.
+	if w.chance(w.faults.repeat) {
+		// The worker calls several servers, and closes all but one.
 		w.count("abandoned calls of workers")
 		abandoned := p.dial()
 		abandoned.upAt = w.now + w.spread(2*workerTimeout)
 		abandoned.sendHello(hello)
-		abandoned.hangUp()
+		abandoned.close()
 	}
 	p.connection = p.dial()
 	p.connection.sendHello(hello)
@@ -140,9 +140,9 @@ func (p *process) dial() *connection {
 	return &connection{w: w, id: scheduler.SessionID(w.nextSerial()), leader: pick(w, w.servers.leading...), process: p}
 }
 
-func (p *process) lose(c *connection) {
+func (p *process) disconnected(c *connection) {
 	if p.connection == c {
-		p.w.note("%s loses term %d", p.name, c.leader.term)
+		p.w.tracef("%s loses term %d", p.name, c.leader.term)
 		p.connection, p.joined = nil, false
 		p.session.Disconnect()
 		p.w.after(p.w.spread(200*ms), p.connect)
@@ -155,7 +155,7 @@ func (p *process) welcome(c *connection, welcome wire.Welcome) {
 	}
 	err := p.session.Welcome(welcome)
 	if p.w.trace != nil {
-		p.w.note("%s is answered by term %d: %v", p.name, welcome.Term, err)
+		p.w.tracef("%s is answered by term %d: %v", p.name, welcome.Term, err)
 	}
 	switch {
 	case errors.Is(err, session.ErrRefused):
@@ -163,8 +163,8 @@ func (p *process) welcome(c *connection, welcome wire.Welcome) {
 		p.w.require(p.wipes > 0, "%s was refused: %v", p.name, err)
 		p.exit()
 	case err != nil:
-		c.hangUp()
-		p.lose(c)
+		c.close()
+		p.disconnected(c)
 	default:
 		p.joined = true
 		p.flush()
@@ -180,10 +180,10 @@ func (p *process) receive(c *connection, down *wire.Down) {
 		for _, a := range down.Assign {
 			assigned = append(assigned, a.Fence)
 		}
-		p.w.note("%s receives: ack %v assign %v kill %v drain %t dismissed %t", p.name, down.Ack, assigned, down.Kill, down.Drain, down.Dismissed)
+		p.w.tracef("%s receives: ack %v assign %v kill %v drain %t dismissed %t", p.name, down.Ack, assigned, down.Kill, down.Drain, down.Dismissed)
 	}
 	for _, fence := range down.Kill {
-		p.w.record.killed[fence] = true
+		p.w.history.killed[fence] = true
 	}
 	p.session.Receive(down, p.w.time())
 	p.flush()
@@ -213,11 +213,11 @@ func (p *process) flush() {
 		p.exit()
 		return
 	}
-	if at := p.session.Wake(); !at.IsZero() && !at.Equal(p.alarmAt) {
-		p.alarmAt = at
+	if at := p.session.Wake(); !at.IsZero() && !at.Equal(p.timerAt) {
+		p.timerAt = at
 		w.after(at.Sub(w.time()), func() {
-			if !p.gone && at.Equal(p.alarmAt) {
-				p.alarmAt = time.Time{}
+			if !p.gone && at.Equal(p.timerAt) {
+				p.timerAt = time.Time{}
 				p.session.Tick(w.time())
 				p.flush()
 			}

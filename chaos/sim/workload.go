@@ -21,20 +21,20 @@ const (
 // uses them often enough that they meet.
 type features struct{ gates, each, services, keys, deadlines bool }
 
-func (w *world) planWork(storm time.Duration) {
+func (w *world) planWork(period time.Duration) {
 	f := features{gates: w.chance(3), each: w.chance(3), services: w.chance(4), keys: w.chance(3), deadlines: w.chance(4)}
 	if w.chance(4) {
-		w.planSecrets(storm)
+		w.planSecrets(period)
 	}
 	for i := range (1 + w.random.IntN(4)) * w.size {
-		w.after(w.upTo(storm*3/4), func() { w.startRun("r"+strconv.Itoa(i), f) })
+		w.after(w.upTo(period*3/4), func() { w.startRun("r"+strconv.Itoa(i), f) })
 	}
 	if w.chance(4) {
-		w.startSchedule(storm)
+		w.startSchedule(period)
 	}
 	if w.chance(6) {
 		for range 3 * w.size {
-			w.after(w.upTo(storm), w.writeValue)
+			w.after(w.upTo(period), w.writeValue)
 		}
 	}
 }
@@ -42,7 +42,7 @@ func (w *world) planWork(storm time.Duration) {
 // soon schedules one more act of a user, while users are still about.
 func (w *world) soon(do func()) {
 	w.after(w.spread(time.Second), func() {
-		if !w.weather.healed {
+		if !w.faults.healed {
 			do()
 		}
 	})
@@ -149,7 +149,7 @@ func (w *world) drawJob(id string, earlier []spec.Job, f features) spec.Job {
 		job.Concurrency = &spec.Concurrency{Key: "jobs", Limit: 1}
 	}
 	// A run that names a missing secret is refused.
-	if len(w.record.secret.values) > 0 && w.chance(2) {
+	if len(w.history.secret.values) > 0 && w.chance(2) {
 		job.Secrets = map[string]string{secretVariable: secretName}
 	}
 	if source != nil && job.When == "" && w.chance(2) {

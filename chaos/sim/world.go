@@ -15,8 +15,8 @@ import (
 
 const (
 	ms = time.Millisecond
-	// stormLength is how long work arrives and faults strike, at size 1.
-	stormLength = 1500 * ms
+	// faultPeriod is how long work arrives and faults strike, at size 1.
+	faultPeriod = 1500 * ms
 	// healLimit is how long the cluster then has to finish, at size 1.
 	healLimit = 2 * time.Minute
 	// maxEventsAtOnce catches a loop that never lets the clock move.
@@ -47,38 +47,38 @@ type tamper struct {
 	applied func(before, after *fsm.State) *fsm.State
 }
 
-// tally counts what seeds have exercised.
-type tally map[string]int
+// counters say what seeds have exercised.
+type counters map[string]int
 
-func (t tally) add(other tally) {
+func (t counters) add(other counters) {
 	for what, n := range other {
 		t[what] += n
 	}
 }
 
-// world is one seed: its clock and dice, and the parts that they drive.
+// world is one seed: its clock and random numbers, and the parts that they drive.
 type world struct {
 	options
 	random *rand.Rand
 	now    time.Duration
-	agenda agenda
+	events eventQueue
 	serial uint64
-	seen   tally
+	seen   counters
 
-	weather weather
+	faults  faultRates
 	log     raftLog
 	servers servers
 	fleet   []*machine
 	clients clients
-	record  record
+	history history
 }
 
 // violation is what a failed check panics with.
 type violation string
 
 // simulate runs one seed. A panic of the code under test is a failure like any other.
-func simulate(o options) (seen tally, err error) {
-	w := &world{options: o, random: rand.New(rand.NewPCG(o.seed, uint64(o.size))), seen: tally{}}
+func simulate(o options) (seen counters, err error) {
+	w := &world{options: o, random: rand.New(rand.NewPCG(o.seed, uint64(o.size))), seen: counters{}}
 	defer func() {
 		seen = w.seen
 		switch cause := recover().(type) {
@@ -89,13 +89,13 @@ func simulate(o options) (seen tally, err error) {
 			err = fmt.Errorf("seed %d, at %s: panic: %v\n%s", o.seed, w.now, cause, debug.Stack())
 		}
 	}()
-	storm := stormLength * time.Duration(o.size)
-	w.log.state, w.record = fsm.New(), newRecord()
-	w.chooseWeather(storm)
+	period := faultPeriod * time.Duration(o.size)
+	w.log.state, w.history = fsm.New(), newHistory()
+	w.chooseFaults(period)
 	w.startServers()
 	w.startFleet()
-	w.planWork(storm)
-	w.runUntil(storm)
+	w.planWork(period)
+	w.runUntil(period)
 
 	w.heal()
 	for limit := w.now + healLimit*time.Duration(o.size); ; w.runUntil(w.now + 100*ms) {
@@ -108,14 +108,14 @@ func simulate(o options) (seen tally, err error) {
 	w.checkSchedule()
 	w.checkState()
 	if w.trace != nil {
-		w.note("done, with the state %s", w.log.state.Hash())
+		w.tracef("done, with the state %s", w.log.state.Hash())
 	}
 	return w.seen, nil
 }
 
 func (w *world) runUntil(end time.Duration) {
-	for atOnce := 0; len(w.agenda) > 0 && w.agenda[0].at <= end; atOnce++ {
-		next := heap.Pop(&w.agenda).(*event)
+	for atOnce := 0; len(w.events) > 0 && w.events[0].at <= end; atOnce++ {
+		next := heap.Pop(&w.events).(*event)
 		if next.at > w.now {
 			w.now, atOnce = next.at, 0
 		}
@@ -129,7 +129,7 @@ func (w *world) runUntil(end time.Duration) {
 
 // after schedules do. Events of the same instant keep their order.
 func (w *world) after(wait time.Duration, do func()) {
-	heap.Push(&w.agenda, &event{at: w.now + max(wait, 0), order: w.nextSerial(), do: do})
+	heap.Push(&w.events, &event{at: w.now + max(wait, 0), order: w.nextSerial(), do: do})
 }
 
 func (w *world) nextSerial() uint64 {
@@ -154,17 +154,17 @@ func (w *world) spread(limit time.Duration) time.Duration {
 
 func pick[T any](w *world, choices ...T) T { return choices[w.random.IntN(len(choices))] }
 
-func (w *world) note(format string, args ...any) {
+func (w *world) tracef(format string, args ...any) {
 	if w.trace != nil {
 		fmt.Fprintf(w.trace, "%10.6f  %s\n", w.now.Seconds(), fmt.Sprintf(format, args...))
 	}
 }
 
-// count tallies an occurrence, and notes it.
+// count adds one to a counter, and traces it.
 func (w *world) count(what string) {
 	w.seen[what]++
 	if w.trace != nil {
-		w.note("* %s", what)
+		w.tracef("* %s", what)
 	}
 }
 
@@ -188,18 +188,18 @@ type event struct {
 	do    func()
 }
 
-// agenda is a heap of events.
-type agenda []*event
+// eventQueue is a heap of events.
+type eventQueue []*event
 
-func (a agenda) Len() int      { return len(a) }
-func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
-func (a *agenda) Push(e any)   { *a = append(*a, e.(*event)) }
+func (a eventQueue) Len() int      { return len(a) }
+func (a eventQueue) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
+func (a *eventQueue) Push(e any)   { *a = append(*a, e.(*event)) }
 
-func (a agenda) Less(i, j int) bool {
+func (a eventQueue) Less(i, j int) bool {
 	return a[i].at < a[j].at || a[i].at == a[j].at && a[i].order < a[j].order
 }
 
-func (a *agenda) Pop() any {
+func (a *eventQueue) Pop() any {
 	last := (*a)[len(*a)-1]
 	*a = (*a)[:len(*a)-1]
 	return last

@@ -8,9 +8,9 @@ import (
 	"github.com/titan/titan/spec"
 )
 
-// record is the evidence: what users were told, what workers did, and what the
+// history is the evidence: what users were told, what workers did, and what the
 // state has shown so far. Nothing in it is taken from the state unchecked.
-type record struct {
+type history struct {
 	runs []*run
 	// attempts and executions are by fence, and open holds attempts without an outcome.
 	attempts   map[uint64]*attempt
@@ -21,15 +21,15 @@ type record struct {
 	lastFence uint64
 	processes map[string]*process
 
-	schedule scheduleRecord
+	schedule scheduleHistory
 	value    spec.Value
-	secret   secretRecord
+	secret   secretHistory
 }
 
-func newRecord() record {
-	return record{
+func newHistory() history {
+	return history{
 		attempts: map[uint64]*attempt{}, executions: map[uint64]*command{}, killed: map[uint64]bool{},
-		processes: map[string]*process{}, schedule: scheduleRecord{sent: map[int64]int{}},
+		processes: map[string]*process{}, schedule: scheduleHistory{sent: map[int64]int{}},
 	}
 }
 
@@ -70,13 +70,13 @@ type attempt struct {
 	secrets int
 }
 
-func (c *record) addRun(id string, workflow *spec.Workflow) {
+func (c *history) addRun(id string, workflow *spec.Workflow) {
 	r := &run{id: id, workflow: workflow, state: spec.RunRunning, stoppable: workflow.Deadline > 0}
 	r.addJobs(workflow)
 	c.runs = append(c.runs, r)
 }
 
-func (c *record) run(id string) *run {
+func (c *history) run(id string) *run {
 	if i := slices.IndexFunc(c.runs, func(r *run) bool { return r.id == id }); i >= 0 {
 		return c.runs[i]
 	}

@@ -6,29 +6,29 @@ import (
 	"github.com/titan/titan/fsm"
 )
 
-// weather is how often each small fault strikes, as one time in so many. Each
+// faultRates is how often each small fault strikes, as one time in so many. Each
 // seed switches some off, because a fault that is always there hides others.
-type weather struct {
+type faultRates struct {
 	drop, delay, repeat int
-	// upset is a change of leader in the middle of a commit, and stall a slow commit.
-	upset, stall int
+	// failover is a change of leader in the middle of a commit, and stall a slow commit.
+	failover, stall int
 	// skew bounds how wrong a new leader's clock is.
 	skew   time.Duration
 	healed bool
 }
 
-func (w *world) chooseWeather(storm time.Duration) {
-	w.weather = weather{
+func (w *world) chooseFaults(period time.Duration) {
+	w.faults = faultRates{
 		drop: pick(w, 0, 15, 60), delay: pick(w, 0, 10, 40), repeat: pick(w, 0, 5, 20),
-		upset: pick(w, 0, 6, 25), stall: pick(w, 0, 0, 20),
+		failover: pick(w, 0, 6, 25), stall: pick(w, 0, 0, 20),
 		skew: pick(w, 0, 0, 0, 2*time.Second, 5*time.Minute),
 	}
 	for range w.random.IntN(6*w.size + 1) {
-		w.after(w.upTo(storm), w.strike)
+		w.after(w.upTo(period), w.injectFault)
 	}
 }
 
-func (w *world) strike() {
+func (w *world) injectFault() {
 	m := pick(w, w.fleet...)
 	switch w.random.IntN(7) {
 	case 0, 1:
@@ -42,7 +42,7 @@ func (w *world) strike() {
 	case 5:
 		w.send(&fsm.DrainWorker{Name: m.name}, nil)
 	case 6:
-		if w.weather.skew > 0 {
+		if w.faults.skew > 0 {
 			w.count("clock jumps")
 			w.skewClock()
 		}
@@ -52,8 +52,8 @@ func (w *world) strike() {
 // heal ends the faults. The clock settles at the latest time that any leader has
 // believed, since a deadline that was set by a fast clock stands.
 func (w *world) heal() {
-	w.note("the faults end")
-	w.weather = weather{healed: true}
+	w.tracef("the faults end")
+	w.faults = faultRates{healed: true}
 	w.servers.skew = w.servers.maxSkew
 	for _, m := range w.fleet {
 		m.isolatedUntil = 0
@@ -63,7 +63,7 @@ func (w *world) heal() {
 
 // latency is the time that a message takes.
 func (w *world) latency() time.Duration {
-	if w.chance(w.weather.delay) {
+	if w.chance(w.faults.delay) {
 		w.seen["messages delayed"]++
 		return w.spread(2 * workerTimeout)
 	}
