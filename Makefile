@@ -6,6 +6,12 @@ TEST_BUILD := $(RACE) -gcflags=all=-dwarf=false '-gcflags=github.com/nats-io/nat
 SEQUENTIAL := ./fsm ./spec/... ./cluster/store ./chaos/sim
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 LINT_BIN := bin/lint-v2.15.0/golangci-lint
+APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
+APIDIFF := bin/apidiff-$(APIDIFF_VERSION)/apidiff
+OASDIFF_VERSION := v1.39.0
+OASDIFF := bin/oasdiff-$(OASDIFF_VERSION)/oasdiff
+# The last release, whose users' programs must keep working.
+LAST_RELEASE := 43c02fb
 
 DURATION ?= 60s
 SERVERS ?= 3
@@ -14,7 +20,7 @@ NETWORK ?= auto
 SEEDS ?= 30000
 DISK_SEEDS ?= 200
 
-.PHONY: build demo test lint chaos sim bench dashboard dashboard-check dist upgrade-test release-test clean
+.PHONY: build demo test lint chaos sim bench dashboard dashboard-check dist compat-test upgrade-test release-test clean
 
 # The static binary, as bin/titan.
 build:
@@ -72,6 +78,19 @@ dashboard-check:
 # Archives and .deb packages in dist/. Takes VERSION=1.2.3 and TARGETS="linux/amd64 ...".
 dist:
 	VERSION="$(VERSION)" TARGETS="$(TARGETS)" deploy/package/dist.sh
+
+# The Go packages for users, the HTTP API, the workflow file and the command line lose nothing of the last release's.
+compat-test: export CGO_ENABLED = 0
+compat-test: $(APIDIFF) $(OASDIFF)
+	TITAN_TEST_RELEASE=$(LAST_RELEASE) TITAN_TEST_APIDIFF=$(CURDIR)/$(APIDIFF) TITAN_TEST_OASDIFF=$(CURDIR)/$(OASDIFF) \
+		go test -tags release -vet=off -count=1 ./internal/compat
+
+$(APIDIFF):
+	GOBIN=$(CURDIR)/$(@D) go install -ldflags='-s -w' golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+
+# It runs for a moment, so optimising it would cost more than it saves.
+$(OASDIFF):
+	GOBIN=$(CURDIR)/$(@D) go install '-gcflags=github.com/...=-N -l -dwarf=false' -ldflags='-s -w' github.com/oasdiff/oasdiff@$(OASDIFF_VERSION)
 
 # This release beside the first, which it builds from the repository's history.
 upgrade-test:
