@@ -14,7 +14,7 @@ import (
 
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/wire"
-	"github.com/titan/titan/worker/process"
+	"github.com/titan/titan/worker/driver/process"
 	"github.com/titan/titan/worker/runner"
 )
 

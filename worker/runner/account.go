@@ -59,6 +59,14 @@ func (a *account) credential() *syscall.Credential {
 	return &a.ids
 }
 
+// variables name the account, in place of those that name the worker's own.
+func (a *account) variables() []string {
+	if a == nil {
+		return nil
+	}
+	return []string{"HOME=" + a.home, "USER=" + a.name, "LOGNAME=" + a.name}
+}
+
 func (a *account) owner() *workspace.Owner {
 	if a == nil {
 		return nil
@@ -66,16 +74,16 @@ func (a *account) owner() *workspace.Owner {
 	return &workspace.Owner{UID: int(a.ids.Uid), GID: int(a.ids.Gid)}
 }
 
-func (a *account) give(path string) error {
+func (a *account) chown(path string) error {
 	if a == nil {
 		return nil
 	}
 	return os.Lchown(path, int(a.ids.Uid), int(a.ids.Gid))
 }
 
-// admit lets the account pass through the data folder and the given folders in
+// allowThrough lets the account pass through the data folder and the given folders in
 // it, without listing them. Those above are not ours to change, only to check.
-func (a *account) admit(dataDir string, inside ...string) error {
+func (a *account) allowThrough(dataDir string, inside ...string) error {
 	if a == nil {
 		return nil
 	}

@@ -56,7 +56,7 @@ func (r *Runner) prepareFiles(a *Attempt) ([]string, error) {
 		if err := os.WriteFile(path, file.Data, 0o400); err != nil {
 			return nil, fmt.Errorf("write the input %s: %w", file.Name, err)
 		}
-		if err := r.account.give(path); err != nil {
+		if err := r.account.chown(path); err != nil {
 			return nil, err
 		}
 		pairs = append(pairs, file.Name+"="+path)
@@ -90,19 +90,19 @@ func (r *Runner) resetSlot(slot int) error {
 		if err := os.WriteFile(r.caFile(slot), r.config.CA, caMode); err != nil {
 			return err
 		}
-		if err := r.handOver(r.caFile(slot)); err != nil {
+		if err := r.markAndChown(r.caFile(slot)); err != nil {
 			return err
 		}
 	}
 	if err := os.Mkdir(out, outputFolderMode.Perm()); err != nil {
 		return err
 	}
-	return r.handOver(out)
+	return r.markAndChown(out)
 }
 
-func (r *Runner) handOver(path string) error {
+func (r *Runner) markAndChown(path string) error {
 	_ = os.Chtimes(path, time.Time{}, pristine) // without it, the slot is reset for every job
-	return r.account.give(path)
+	return r.account.chown(path)
 }
 
 func (r *Runner) removeInputs(a *Attempt) {

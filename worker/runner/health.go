@@ -12,9 +12,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/titan/titan/execution"
+	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
-	"github.com/titan/titan/wire"
-	"github.com/titan/titan/worker/process"
+	"github.com/titan/titan/worker/driver"
 )
 
 const (
@@ -28,8 +29,8 @@ const (
 	maxReturns = 5
 	// maxReturnedJobs bounds the memory of those counts.
 	maxReturnedJobs = 10_000
-	// trialTimeout limits the process that a thorough check starts.
-	trialTimeout = 5 * time.Second
+	// healthTaskTimeout limits the process that a thorough check starts.
+	healthTaskTimeout = 5 * time.Second
 )
 
 // CheckHealth says why no attempt can start, or nil. It only asks for the free
@@ -62,14 +63,15 @@ func (r *Runner) CheckHealth(thorough bool) *wire.Trouble {
 
 // tryStarting fails if the system has no room for a process of the jobs' account.
 func (r *Runner) tryStarting() error {
-	ctx, cancel := context.WithTimeout(context.Background(), trialTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), healthTaskTimeout)
 	defer cancel()
-	_, err := r.supervisor.Run(ctx, process.Command{
-		Path: "/bin/sh", Argv: []string{"sh", "-c", ":"}, Dir: "/", User: r.account.credential(), Output: io.Discard,
-		// From the top down, where no fence is.
-		ID: -r.trials.Add(1), Slot: -1,
-	})
-	if !outOfResources(err) {
+	// From the top down, where no attempt's fence is.
+	nothing := &execution.Spec{Fence: -r.healthTasks.Add(1), Argv: []string{"/bin/sh", "-c", ":"}}
+	handle, err := r.driver.Start(ctx, &driver.Task{Spec: nothing, Slot: -1, WorkspaceDir: "/", Output: io.Discard})
+	if err == nil {
+		waitOrKill(ctx, handle)
+	}
+	if !driver.OutOfResources(err) {
 		return nil // even without a shell, the fork has worked
 	}
 	return fmt.Errorf("start any process: %w", err)
@@ -113,15 +115,10 @@ func troubleOf(err error) *wire.Trouble {
 	switch {
 	case isAny(err, syscall.ENOSPC, syscall.EDQUOT):
 		return &wire.Trouble{Cause: wire.CauseDiskFull, Reason: "the disk is full: " + err.Error()}
-	case outOfResources(err) || errors.Is(err, syscall.EFBIG):
+	case driver.OutOfResources(err) || errors.Is(err, syscall.EFBIG):
 		return &wire.Trouble{Cause: wire.CauseSystemLimit, Reason: "a limit of the system is reached: " + err.Error()}
 	}
 	return &wire.Trouble{Cause: wire.CauseDiskError, Reason: "the data folder cannot be written: " + err.Error()}
-}
-
-// outOfResources reports whether the system lacks processes, memory or descriptors.
-func outOfResources(err error) bool {
-	return isAny(err, syscall.EAGAIN, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE)
 }
 
 // damaged reports whether a folder is missing, is something else, or is closed.
@@ -138,7 +135,7 @@ func isAny(err error, targets ...error) bool {
 
 // setupFailed hands an attempt back if the machine is to blame, and fails it otherwise.
 func (r *Runner) setupFailed(a *Attempt, err error) wire.Result {
-	machine := outOfResources(err) || isAny(err, syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG, syscall.EROFS, syscall.EIO)
+	machine := driver.OutOfResources(err) || isAny(err, syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG, syscall.EROFS, syscall.EIO)
 	if !machine && !damaged(err) {
 		return notStarted(err)
 	}

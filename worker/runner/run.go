@@ -9,9 +9,9 @@ import (
 	"sync"
 
 	"github.com/titan/titan/execution"
+	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
-	"github.com/titan/titan/wire"
-	"github.com/titan/titan/worker/process"
+	"github.com/titan/titan/worker/driver"
 	"github.com/titan/titan/worker/workspace"
 )
 
@@ -73,12 +73,12 @@ func (r *Runner) run(ctx context.Context, a *Attempt, log io.Writer) wire.Result
 		return r.handBack(trouble)
 	}
 	defer r.removeInputs(a)
-	command, err := r.prepare(ctx, a)
+	task, err := r.prepare(ctx, a)
 	if damaged(err) && r.restoreFolders() == nil {
-		command, err = r.prepare(ctx, a)
+		task, err = r.prepare(ctx, a)
 	}
 	if ctx.Err() != nil {
-		return wire.Result{Outcome: spec.OutcomeCancelled, ExitCode: -1, Unstarted: true}
+		return cancelledBeforeStart()
 	}
 	if err != nil {
 		return r.setupFailed(a, err)
@@ -86,28 +86,37 @@ func (r *Runner) run(ctx context.Context, a *Attempt, log io.Writer) wire.Result
 
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	command.Output = guardedOutput{log, abort}
+	task.Output = guardedOutput{log, abort}
 	var service *prober
-	var probing sync.WaitGroup
 	if a.Port != 0 {
 		if service = r.newProber(a); service.taken(ctx) {
 			return notStarted(fmt.Errorf("port %d is in use by another process on worker %s", a.Port, r.config.Name))
 		}
+	}
+	handle, err := r.driver.Start(ctx, task)
+	switch {
+	case err == nil:
+	case ctx.Err() != nil:
+		return cancelledBeforeStart()
+	case driver.OutOfResources(err):
+		return r.setupFailed(a, fmt.Errorf("start a process: %w", err))
+	default:
+		return notStarted(err)
+	}
+	if a.Started != nil {
+		a.Started()
+	}
+	var probing sync.WaitGroup
+	if service != nil {
 		probing.Go(func() {
 			if err := service.watch(ctx, a.Ready); err != nil {
 				abort(fault{err})
 			}
 		})
 	}
-	exit, err := r.supervisor.Run(ctx, command)
+	exit := waitOrKill(ctx, handle)
 	abort(nil)
 	probing.Wait()
-	if outOfResources(err) {
-		return r.setupFailed(a, fmt.Errorf("start a process: %w", err))
-	}
-	if err != nil {
-		return notStarted(explainStart(&command, err))
-	}
 
 	result := wire.Result{Outcome: spec.OutcomeFailed, ExitCode: exit.Code, Signal: exit.Signal}
 	result.Outputs, err = r.takeOutputs(a.Slot)
@@ -115,7 +124,7 @@ func (r *Runner) run(ctx context.Context, a *Attempt, log io.Writer) wire.Result
 	switch {
 	case errors.As(context.Cause(ctx), &own):
 		err = own
-	case exit.Interrupted:
+	case exit.Killed:
 		result.Outcome, err = spec.OutcomeCancelled, nil
 		if service != nil {
 			err = service.unready
@@ -127,7 +136,7 @@ func (r *Runner) run(ctx context.Context, a *Attempt, log io.Writer) wire.Result
 	case err == nil:
 		result.Outcome = spec.OutcomeCompleted
 	}
-	if exit.Interrupted {
+	if exit.Killed {
 		result.ExitCode, result.Signal = -1, cmp.Or(exit.Signal, "SIGTERM")
 	}
 	if err != nil {
@@ -136,24 +145,30 @@ func (r *Runner) run(ctx context.Context, a *Attempt, log io.Writer) wire.Result
 	return result
 }
 
-func (r *Runner) prepare(ctx context.Context, a *Attempt) (process.Command, error) {
-	c := process.Command{Argv: a.Argv, User: r.account.credential(), ID: a.Fence, Slot: a.Slot, Grace: r.config.KillGrace, Started: a.Started}
+func (r *Runner) prepare(ctx context.Context, a *Attempt) (*driver.Task, error) {
 	if len(a.Argv) == 0 {
-		return c, errors.New("the job has no command")
+		return nil, errors.New("the job has no command")
 	}
-	var err error
-	if c.Dir, err = r.Workspaces.Prepare(ctx, a.Cluster, a.Workspace, a.Bundles, a.Fetch); err != nil {
-		return c, err
-	}
-	if a.Dir != "" {
-		c.Dir = within(c.Dir, a.Dir)
+	dir, err := r.Workspaces.Prepare(ctx, a.Cluster, a.Workspace, a.Bundles, a.Fetch)
+	if err != nil {
+		return nil, err
 	}
 	inputs, err := r.prepareFiles(a)
 	if err != nil {
-		return c, err
+		return nil, err
 	}
-	c.Env = r.environmentOf(a, c.Dir, inputs)
-	return c, r.chooseProgram(a, &c)
+	return &driver.Task{Spec: a.Spec, Slot: a.Slot, WorkspaceDir: dir, Variables: r.variablesOf(a, inputs)}, nil
+}
+
+// waitOrKill waits for an attempt, and kills it if ctx ends first. It costs no
+// goroutine unless that happens.
+func waitOrKill(ctx context.Context, handle driver.Handle) driver.Exit {
+	defer context.AfterFunc(ctx, handle.Kill)()
+	return handle.Wait()
+}
+
+func cancelledBeforeStart() wire.Result {
+	return wire.Result{Outcome: spec.OutcomeCancelled, ExitCode: -1, Unstarted: true}
 }
 
 func notStarted(err error) wire.Result {

@@ -9,9 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/titan/titan/wire"
+	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/worker/driver"
+	"github.com/titan/titan/worker/driver/process"
 	"github.com/titan/titan/worker/logs"
-	"github.com/titan/titan/worker/process"
 	"github.com/titan/titan/worker/workspace"
 )
 
@@ -53,14 +54,12 @@ type Runner struct {
 	account *account // nil for the worker's own
 	// privileged says that jobs run as root, and may use a disk's reserved blocks.
 	privileged bool
-	supervisor *process.Supervisor
-	// inherited is what every job's environment starts from.
-	inherited environment
+	driver     driver.Driver
 	// files holds a folder for each slot, with the files of its attempt.
 	files   string
 	returns returns
-	// trials counts the processes that checks of health have started.
-	trials atomic.Uint64
+	// healthTasks counts the processes that checks of health have started.
+	healthTasks atomic.Uint64
 }
 
 // Open prepares the data folder and starts the helper process.
@@ -69,13 +68,17 @@ func Open(config Config) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Runner{config: config, account: account, privileged: account == nil && os.Geteuid() == 0, inherited: inherit(os.Environ(), account)}
+	r := &Runner{config: config, account: account, privileged: account == nil && os.Geteuid() == 0}
 	// First, so that no process of an earlier worker is still writing here.
-	if r.supervisor, err = process.NewSupervisor(config.Dir, config.Logger); err != nil {
+	r.driver, err = process.Open(process.Config{
+		Worker: config.Name, DataDir: config.Dir, Environment: append(os.Environ(), account.variables()...),
+		User: account.credential(), KillGrace: config.KillGrace, Logger: config.Logger,
+	})
+	if err != nil {
 		return nil, err
 	}
 	if err := r.openFolders(); err != nil {
-		return nil, errors.Join(err, r.supervisor.Close())
+		return nil, errors.Join(err, r.driver.Close())
 	}
 	return r, nil
 }
@@ -126,11 +129,11 @@ func (r *Runner) restoreFolders() error {
 			return fmt.Errorf("prepare the data folder: %w", err)
 		}
 	}
-	return r.account.admit(dir, filepath.Join(dir, workspacesFolder), r.files)
+	return r.account.allowThrough(dir, filepath.Join(dir, workspacesFolder), r.files)
 }
 
 // Close releases what Open took. Every Run must have returned.
 func (r *Runner) Close() error {
 	r.Workspaces.Close()
-	return errors.Join(r.Logs.Close(), r.supervisor.Close())
+	return errors.Join(r.Logs.Close(), r.driver.Close())
 }

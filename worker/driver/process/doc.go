@@ -1,4 +1,5 @@
-// Package process runs a command so that nothing it starts outlives it.
+// Package process is the driver that runs an attempt as a process of this machine,
+// so that nothing it starts outlives it.
 //
 // Each command leads a process group. On Linux this process is also a subreaper,
 // so a descendant that leaves the group and loses its parent becomes our child,

@@ -16,8 +16,8 @@ func listAdopted() ([]int, bool)  { return nil, true }
 func markOf(int) string           { return "" }
 func printsTo(int, *os.File) bool { return false }
 
-func givePipe(int, *syscall.Credential) error { return nil }
-func askForPidfd(*syscall.SysProcAttr, *int)  {}
+func chownPipe(int, *syscall.Credential) error { return nil }
+func askForPidfd(*syscall.SysProcAttr, *int)   {}
 
 func newPipe() (ends [2]int, err error) {
 	syscall.ForkLock.RLock()

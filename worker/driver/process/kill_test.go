@@ -16,27 +16,27 @@ func startSleeper(t *testing.T) *exec.Cmd {
 	return sleeper
 }
 
-func TestAHuntSparesAGroupThatReusesTheNumberOfItsOwn(t *testing.T) {
-	straggler, newcomer := startSleeper(t).Process.Pid, startSleeper(t)
-	reused := newcomer.Process.Pid
+func TestAKillSparesAGroupThatReusesTheNumberOfItsOwn(t *testing.T) {
+	leftover, unrelated := startSleeper(t).Process.Pid, startSleeper(t)
+	reused := unrelated.Process.Pid
 	rounds := [][]entry{
-		{{identity: identity{pid: straggler}, group: straggler}},
+		{{identity: identity{pid: leftover}, group: leftover}},
 		{{identity: identity{pid: reused}, group: reused}},
 	}
-	h := hunt{
+	k := killer{
 		list: func() (all []entry, _ error) {
 			if len(rounds) > 0 {
 				all, rounds = rounds[0], rounds[1:]
 			}
 			return all, nil
 		},
-		isRoot: func(e entry) bool { return e.pid == straggler },
+		isRoot: func(e entry) bool { return e.pid == leftover },
 		group:  reused,
 	}
-	h.run()
-	_ = newcomer.Process.Signal(syscall.SIGTERM)
-	_ = newcomer.Wait()
-	if signal := newcomer.ProcessState.Sys().(syscall.WaitStatus).Signal(); signal != syscall.SIGTERM {
-		t.Errorf("the newcomer was ended by %s", signal)
+	k.run()
+	_ = unrelated.Process.Signal(syscall.SIGTERM)
+	_ = unrelated.Wait()
+	if signal := unrelated.ProcessState.Sys().(syscall.WaitStatus).Signal(); signal != syscall.SIGTERM {
+		t.Errorf("the unrelated process was ended by %s", signal)
 	}
 }

@@ -1,4 +1,4 @@
-package runner
+package process
 
 import (
 	"cmp"
@@ -12,44 +12,40 @@ import (
 	"syscall"
 
 	"github.com/titan/titan/execution"
-	"github.com/titan/titan/worker/process"
+	"github.com/titan/titan/worker/driver"
 )
 
 // defaultPath is searched when a job has no PATH, and after the worker's own.
 const defaultPath = "/usr/local/bin:/usr/bin:/bin"
 
-// pickedMark is in the environment of an assignment whose program Titan chose,
-// if the job may have a PATH of its own.
-const pickedMark = "TITAN_PICKED=1"
-
-// chooseProgram sets the path of a command. What Titan has picked to run a job
-// with is looked for where the worker says, and what the job names where the job says.
-func (r *Runner) chooseProgram(a *Attempt, c *process.Command) error {
-	name := a.Argv[0]
+// findProgram returns the path and the arguments to execute. What Titan has picked to
+// run a job with is looked for where the worker says, and what the job names where
+// the job says.
+func (d *Driver) findProgram(task *driver.Task, dir string, env []string) (path string, argv []string, err error) {
+	name, argv := task.Argv[0], task.Argv
 	if strings.Contains(name, "/") {
-		c.Path = name
-		return nil
+		return name, argv, nil
 	}
-	picked := slices.Contains(a.Env, pickedMark)
+	picked := slices.Contains(task.Env, driver.PickedMark)
 	if !picked || name == "python3" {
-		c.Path = search(name, c.Dir, pathOf(c.Env))
+		path = search(name, dir, pathOf(env))
 	}
-	if picked && !inVirtualEnvironment(c.Path) || c.Path == "" && looksPicked(a.Spec) {
-		if c.Path = search(name, "", pathOf(r.inherited.pairs)+":"+defaultPath); c.Path == "" {
-			return fmt.Errorf("command not found: %q is not in the PATH of worker %s; install it there, or name a program in command", name, r.config.Name)
+	if picked && !inVirtualEnvironment(path) || path == "" && looksPicked(task.Spec) {
+		if path = search(name, "", pathOf(d.inherited.pairs)+":"+defaultPath); path == "" {
+			return "", nil, fmt.Errorf("command not found: %q is not in the PATH of worker %s; install it there, or name a program in command", name, d.config.Worker)
 		}
 		if name == "python3" {
 			// Python looks for its own name in the job's PATH, and takes the libraries of what it finds.
-			c.Argv = slices.Concat([]string{c.Path}, a.Argv[1:])
+			argv = slices.Concat([]string{path}, argv[1:])
 		}
 	}
 	switch {
-	case c.Path != "":
-		return nil
+	case path != "":
+		return path, argv, nil
 	case strings.ContainsAny(name, " \t"):
-		return fmt.Errorf("command not found: %.200q; a list is executed directly, so give each argument an element of its own", name)
+		return "", nil, fmt.Errorf("command not found: %.200q; a list is executed directly, so give each argument an element of its own", name)
 	}
-	return fmt.Errorf("command not found: %.200q is not in the PATH of the job", name)
+	return "", nil, fmt.Errorf("command not found: %.200q is not in the PATH of the job", name)
 }
 
 // inVirtualEnvironment reports whether a Python is that of a venv or of conda.
@@ -109,14 +105,14 @@ func within(dir, path string) string {
 
 // explainStart says why a command did not start. The system gives one number for
 // the directory, the program and its interpreter alike.
-func explainStart(c *process.Command, err error) error {
-	if info, statErr := os.Stat(c.Dir); statErr != nil || !info.IsDir() {
-		return fmt.Errorf("cannot enter the directory %s: %w", c.Dir, cmp.Or(errors.Unwrap(statErr), error(syscall.ENOTDIR)))
+func explainStart(c *command, err error) error {
+	if info, statErr := os.Stat(c.dir); statErr != nil || !info.IsDir() {
+		return fmt.Errorf("cannot enter the directory %s: %w", c.dir, cmp.Or(errors.Unwrap(statErr), error(syscall.ENOTDIR)))
 	}
 	hint := ""
-	switch _, statErr := os.Stat(within(c.Dir, c.Path)); {
+	switch _, statErr := os.Stat(within(c.dir, c.path)); {
 	case errors.Is(statErr, fs.ErrNotExist):
-		return fmt.Errorf("command not found: there is no file %.200q", c.Path)
+		return fmt.Errorf("command not found: there is no file %.200q", c.path)
 	case errors.Is(err, syscall.ENOENT):
 		hint = "; the interpreter in its #! line is missing, or that line ends in CRLF"
 	case errors.Is(err, syscall.ENOEXEC):
@@ -128,5 +124,5 @@ func explainStart(c *process.Command, err error) error {
 	case errors.Is(err, syscall.EINVAL):
 		hint = "; an argument or a variable may hold a NUL byte"
 	}
-	return fmt.Errorf("cannot start %.200q: %w%s", c.Argv[0], err, hint)
+	return fmt.Errorf("cannot start %.200q: %w%s", c.argv[0], err, hint)
 }

@@ -22,8 +22,8 @@ func newPipe() (ends [2]int, err error) {
 	return ends, err
 }
 
-// givePipe lets another user open the pipe again, as /dev/stdout.
-func givePipe(fd int, user *syscall.Credential) error {
+// chownPipe lets another user open the pipe again, as /dev/stdout.
+func chownPipe(fd int, user *syscall.Credential) error {
 	return unix.Fchown(fd, int(user.Uid), int(user.Gid))
 }
 

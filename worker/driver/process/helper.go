@@ -52,19 +52,19 @@ func HelperMain() {
 }
 
 func killLeftovers(prefix string, groups map[int]bool) {
-	h := hunt{
+	k := killer{
 		list:   listAll,
 		isRoot: func(e entry) bool { return groups[e.group] || strings.HasPrefix(markOf(e.pid), prefix) },
 		limit:  10 * time.Second,
 	}
-	h.run()
+	k.run()
 }
 
 // helper is a running helper process.
 type helper struct {
-	// lifeline is the end of the pipe that closes when this process dies.
-	lifeline io.Closer
-	exited   chan error
+	// stdin is the end of the pipe that closes when this process dies.
+	stdin  io.Closer
+	exited chan error
 }
 
 func startHelper(prefix string, groups *os.File) (*helper, error) {
@@ -84,11 +84,11 @@ func startHelper(prefix string, groups *os.File) (*helper, error) {
 		// In a group of its own, it survives a kill of the worker's group.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}
-	lifeline, err := command.StdinPipe()
+	stdin, err := command.StdinPipe()
 	if err != nil {
 		return nil, err
 	}
-	pid, err := family.fork(nil, func() (int, error) {
+	pid, err := children.fork(nil, func() (int, error) {
 		if err := command.Start(); err != nil {
 			return 0, err
 		}
@@ -97,10 +97,10 @@ func startHelper(prefix string, groups *os.File) (*helper, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &helper{lifeline: lifeline, exited: make(chan error, 1)}
+	h := &helper{stdin: stdin, exited: make(chan error, 1)}
 	go func() {
 		err := command.Wait()
-		family.reaped(pid)
+		children.reaped(pid)
 		h.exited <- err
 	}()
 	return h, nil

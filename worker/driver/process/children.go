@@ -12,15 +12,15 @@ import (
 
 var self = os.Getpid()
 
-// family knows this process's children. There is one, whatever the number of
-// Supervisors, because the kernel gives orphans to the process.
-var family = &children{
+// children are this process's. There is one set, whatever the number of
+// Drivers, because the kernel gives orphans to the process.
+var children = &childSet{
 	awaited: map[int]bool{},
 	trees:   map[*tree]bool{},
 	orphans: map[int]*orphan{},
 }
 
-type children struct {
+type childSet struct {
 	// forking is held for reading from a fork until its pid is awaited, so that
 	// with it held for writing, a child that nobody awaits is an orphan.
 	forking sync.RWMutex
@@ -42,11 +42,11 @@ type children struct {
 }
 
 // orphan is a living child that we did not fork. It belongs to one of its
-// suspects, and is killed when the last of them ends.
+// possible owners, and is killed when the last of them ends.
 type orphan struct {
-	suspects []*tree
-	certain  bool
-	foreign  bool
+	owners  []*tree
+	certain bool
+	foreign bool
 }
 
 var adoptOrphans = sync.OnceValue(func() error {
@@ -54,14 +54,14 @@ var adoptOrphans = sync.OnceValue(func() error {
 	if err != nil {
 		return err
 	}
-	family.onlyOurs = self != 1 && !slices.ContainsFunc(all, func(e entry) bool { return e.parent == self })
-	family.group = unix.Getpgrp()
-	family.session, _ = unix.Getsid(0)
+	children.onlyOurs = self != 1 && !slices.ContainsFunc(all, func(e entry) bool { return e.parent == self })
+	children.group = unix.Getpgrp()
+	children.session, _ = unix.Getsid(0)
 	return becomeSubreaper()
 })
 
 // fork calls start, and records the child as one that its caller will wait for.
-func (c *children) fork(t *tree, start func() (int, error)) (int, error) {
+func (c *childSet) fork(t *tree, start func() (int, error)) (int, error) {
 	c.forking.RLock()
 	defer c.forking.RUnlock()
 	pid, err := start()
@@ -77,20 +77,20 @@ func (c *children) fork(t *tree, start func() (int, error)) (int, error) {
 	return pid, nil
 }
 
-func (c *children) reaped(pid int) {
+func (c *childSet) reaped(pid int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.awaited, pid)
 }
 
-func (c *children) forget(t *tree) {
+func (c *childSet) forget(t *tree) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.trees, t)
 }
 
 // hasOrphanOf is asked at the end of every command, and as a rule costs one read.
-func (c *children) hasOrphanOf(t *tree) bool {
+func (c *childSet) hasOrphanOf(t *tree) bool {
 	pids, _ := listAdopted()
 	if slices.ContainsFunc(pids, c.isNewOrphan) {
 		c.adopt(pids)
@@ -98,7 +98,7 @@ func (c *children) hasOrphanOf(t *tree) bool {
 	return slices.ContainsFunc(pids, func(pid int) bool { return c.belongs(pid, t) })
 }
 
-func (c *children) isNewOrphan(pid int) bool {
+func (c *childSet) isNewOrphan(pid int) bool {
 	c.mu.Lock()
 	known := c.awaited[pid] || c.orphans[pid] != nil
 	c.mu.Unlock()
@@ -120,17 +120,17 @@ func (c *children) isNewOrphan(pid int) bool {
 }
 
 // belongs reports whether pid is an orphan that must end with t.
-func (c *children) belongs(pid int, t *tree) bool {
+func (c *childSet) belongs(pid int, t *tree) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	o := c.orphans[pid]
-	return o != nil && slices.Contains(o.suspects, t) &&
-		!slices.ContainsFunc(o.suspects, func(other *tree) bool { return other != t && c.trees[other] })
+	return o != nil && slices.Contains(o.owners, t) &&
+		!slices.ContainsFunc(o.owners, func(other *tree) bool { return other != t && c.trees[other] })
 }
 
 // list returns all processes, having adopted the orphans among them. Callers that
 // wait together share one reading, so that killing every slot costs few.
-func (c *children) list() ([]entry, error) {
+func (c *childSet) list() ([]entry, error) {
 	asked := time.Now()
 	c.listing.Lock()
 	defer c.listing.Unlock()
@@ -155,7 +155,7 @@ func (c *children) list() ([]entry, error) {
 
 // sweep reaps the orphans of commands that are still running, which would
 // otherwise stay zombies, and kills any that outlived its command unseen.
-func (c *children) sweep() {
+func (c *childSet) sweep() {
 	if pids, ok := listAdopted(); ok {
 		c.adopt(pids)
 		return
@@ -168,11 +168,11 @@ func (c *children) sweep() {
 	}
 }
 
-func (c *children) adopt(pids []int) {
+func (c *childSet) adopt(pids []int) {
 	c.mu.Lock()
-	strangers := slices.ContainsFunc(pids, func(pid int) bool { return !c.awaited[pid] })
+	unawaited := slices.ContainsFunc(pids, func(pid int) bool { return !c.awaited[pid] })
 	c.mu.Unlock()
-	if !strangers {
+	if !unawaited {
 		return
 	}
 	c.forking.Lock()
@@ -189,7 +189,7 @@ func (c *children) adopt(pids []int) {
 			continue
 		}
 		o := c.attribute(pid, group)
-		if !o.foreign && !slices.ContainsFunc(o.suspects, func(t *tree) bool { return c.trees[t] }) {
+		if !o.foreign && !slices.ContainsFunc(o.owners, func(t *tree) bool { return c.trees[t] }) {
 			_ = unix.Kill(pid, unix.SIGKILL)
 		}
 	}
@@ -197,14 +197,14 @@ func (c *children) adopt(pids []int) {
 
 // attribute narrows down whose the orphan is. It tries again until it is sure,
 // since a process shows no environment while it is in the middle of an exec.
-func (c *children) attribute(pid, group int) *orphan {
+func (c *childSet) attribute(pid, group int) *orphan {
 	o := c.orphans[pid]
 	if o == nil {
 		o = &orphan{foreign: !c.onlyOurs}
 		c.orphans[pid] = o
 		if c.onlyOurs {
 			for t := range c.trees {
-				o.suspects = append(o.suspects, t)
+				o.owners = append(o.owners, t)
 			}
 		}
 	}
@@ -218,7 +218,7 @@ func (c *children) attribute(pid, group int) *orphan {
 	}
 	for t := range c.trees {
 		if marked && t.mark == mark || !marked && (t.pid == group || printsTo(pid, t.output)) {
-			*o = orphan{suspects: []*tree{t}, certain: true}
+			*o = orphan{owners: []*tree{t}, certain: true}
 		}
 	}
 	return o

@@ -21,12 +21,12 @@ type entry struct {
 	zombie        bool
 }
 
-// hunt ends a set of processes and all their descendants.
-type hunt struct {
+// killer ends a set of processes and all their descendants.
+type killer struct {
 	// list returns all processes, and isRoot picks those to begin with.
 	list   func() ([]entry, error)
 	isRoot func(entry) bool
-	// The members of group, if set, are roots too. It is also sent KILL as a whole,
+	// The processes of group, if set, are roots too. It is also sent KILL as a whole,
 	// which no fork can outrun.
 	group int
 	// grace is the time from TERM to KILL.
@@ -38,27 +38,27 @@ type hunt struct {
 }
 
 // run returns once they are gone, but for those that we may not signal.
-func (h *hunt) run() {
-	h.seen = map[identity]bool{}
+func (k *killer) run() {
+	k.seen = map[identity]bool{}
 	start, pause := time.Now(), time.Millisecond
 	signal := unix.SIGTERM
 	// The list is not read in one instant, so one empty round proves too little.
 	for emptyRounds := 0; emptyRounds < 2; {
-		if h.limit > 0 && time.Since(start) > h.limit {
+		if k.limit > 0 && time.Since(start) > k.limit {
 			return
 		}
-		all, err := h.list()
-		if signal != unix.SIGKILL && time.Since(start) >= h.grace {
+		all, err := k.list()
+		if signal != unix.SIGKILL && time.Since(start) >= k.grace {
 			signal, pause = unix.SIGKILL, time.Millisecond
 		}
 		// On a busy worker the number of an empty group soon names another command.
-		if err == nil && !slices.ContainsFunc(all, func(e entry) bool { return e.group == h.group }) {
-			h.group = 0
+		if err == nil && !slices.ContainsFunc(all, func(e entry) bool { return e.group == k.group }) {
+			k.group = 0
 		}
-		if signal == unix.SIGKILL && h.group != 0 {
-			_ = unix.Kill(-h.group, signal)
+		if signal == unix.SIGKILL && k.group != 0 {
+			_ = unix.Kill(-k.group, signal)
 		}
-		if err == nil && h.strike(all, signal) == 0 {
+		if err == nil && k.signalAll(all, signal) == 0 {
 			emptyRounds++
 			pause = time.Millisecond
 		} else {
@@ -73,24 +73,24 @@ func (h *hunt) run() {
 	}
 }
 
-// strike signals the prey among all, and returns how many are alive.
-func (h *hunt) strike(all []entry, signal unix.Signal) (alive int) {
-	children := map[int][]entry{}
-	var prey []entry
+// signalAll signals the roots and their descendants among all, and returns how many are alive.
+func (k *killer) signalAll(all []entry, signal unix.Signal) (alive int) {
+	childrenOf := map[int][]entry{}
+	var targets []entry
 	for _, e := range all {
 		if e.pid == self {
 			continue
 		}
-		if h.seen[e.identity] || h.group != 0 && e.group == h.group || h.isRoot(e) {
-			prey = append(prey, e)
+		if k.seen[e.identity] || k.group != 0 && e.group == k.group || k.isRoot(e) {
+			targets = append(targets, e)
 		} else {
-			children[e.parent] = append(children[e.parent], e)
+			childrenOf[e.parent] = append(childrenOf[e.parent], e)
 		}
 	}
-	for i := 0; i < len(prey); i++ {
-		e := prey[i]
-		prey = append(prey, children[e.pid]...)
-		h.seen[e.identity] = true
+	for i := 0; i < len(targets); i++ {
+		e := targets[i]
+		targets = append(targets, childrenOf[e.pid]...)
+		k.seen[e.identity] = true
 		err := unix.Kill(e.pid, signal)
 		if signal == unix.SIGTERM {
 			_ = unix.Kill(e.pid, unix.SIGCONT) // a stopped process cannot act on TERM
