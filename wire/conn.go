@@ -51,7 +51,7 @@ type Conn struct {
 
 // NewConn takes over conn, whose SessionByte has been written or read.
 func NewConn(conn net.Conn) *Conn {
-	c := &Conn{conn: conn, reader: bufio.NewReaderSize(impatientReader{conn}, 16<<10)}
+	c := &Conn{conn: conn, reader: bufio.NewReaderSize(deadlineReader{conn}, 16<<10)}
 	c.encoder = msgpack.NewEncoder(&c.out)
 	c.encoder.UseCompactInts(true)
 	c.decoder = msgpack.NewDecoder(&c.body)
@@ -145,10 +145,10 @@ func (c *Conn) readFrame() error {
 // Close hangs up, and makes a Send or Receive in progress return.
 func (c *Conn) Close() error { return c.conn.Close() }
 
-// impatientReader gives each read from the network Silence to return.
-type impatientReader struct{ conn net.Conn }
+// deadlineReader gives each read from the network Silence to return.
+type deadlineReader struct{ conn net.Conn }
 
-func (r impatientReader) Read(p []byte) (int, error) {
+func (r deadlineReader) Read(p []byte) (int, error) {
 	if err := r.conn.SetReadDeadline(time.Now().Add(Silence)); err != nil {
 		return 0, err
 	}

@@ -55,8 +55,8 @@ type Config struct {
 	DrainTimeout time.Duration
 	// KillGrace is the time from TERM to KILL.
 	KillGrace time.Duration
-	// StandbyPatience is how long an attempt waits for a slot before it is returned.
-	StandbyPatience time.Duration
+	// StandbyTimeout is how long an attempt waits for a slot before it is returned.
+	StandbyTimeout time.Duration
 	// MaxLogBytes bounds one log. The oldest logs go once all together are over
 	// AllLogsBytes, and any that is older than KeepLogs.
 	MaxLogBytes  int64
@@ -84,7 +84,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.Slots = cmp.Or(c.Slots, runtime.NumCPU())
 	c.Address = cmp.Or(c.Address, "127.0.0.1")
 	c.KillGrace = cmp.Or(c.KillGrace, DefaultKillGrace)
-	c.StandbyPatience = cmp.Or(c.StandbyPatience, 250*time.Millisecond)
+	c.StandbyTimeout = cmp.Or(c.StandbyTimeout, 250*time.Millisecond)
 	c.MaxLogBytes = cmp.Or(c.MaxLogBytes, DefaultMaxLogBytes)
 	c.AllLogsBytes = cmp.Or(c.AllLogsBytes, max(DefaultAllLogsBytes, c.MaxLogBytes))
 	c.KeepLogs = cmp.Or(c.KeepLogs, DefaultKeepLogs)

@@ -16,10 +16,10 @@ const (
 	// it is quick during an election and quiet during an outage.
 	minPause = 10 * time.Millisecond
 	maxPause = 500 * time.Millisecond
-	// hedge is how long a server may take to answer before another is called too.
-	hedge = 250 * time.Millisecond
-	// complaintInterval spaces the warnings of a worker that finds no leader.
-	complaintInterval = 10 * time.Second
+	// hedgeDelay is how long a server may take to answer before another is called too.
+	hedgeDelay = 250 * time.Millisecond
+	// warningInterval spaces the warnings of a worker that finds no leader.
+	warningInterval = 10 * time.Second
 )
 
 func (w *worker) stayConnected(ctx context.Context) {
@@ -77,7 +77,7 @@ func (w *worker) findLeader(ctx context.Context, lost string) *link {
 	defer hangUp()
 
 	start := time.Now()
-	complainAt := start.Add(wire.Silence)
+	warnAt := start.Add(wire.Silence)
 	reason := errors.New("no server is known yet")
 	s := search{calledAt: map[string]time.Time{lost: start}, open: map[string]bool{}}
 	answers := make(chan answer)
@@ -93,10 +93,10 @@ func (w *worker) findLeader(ctx context.Context, lost string) *link {
 				var hello wire.Hello
 				w.apply(func(time.Time) { hello = w.session.Hello() })
 				calls.Go(func() { w.call(calling, address, hello, answers) })
-				pause = max(pause, hedge)
+				pause = max(pause, hedgeDelay)
 			}
-			if time.Now().After(complainAt) {
-				complainAt = time.Now().Add(complaintInterval)
+			if time.Now().After(warnAt) {
+				warnAt = time.Now().Add(warningInterval)
 				w.config.Logger.Warn("still looking for the leader", "error", reason)
 			}
 		case a := <-answers:
@@ -111,7 +111,7 @@ func (w *worker) findLeader(ctx context.Context, lost string) *link {
 				w.finish(reason)
 			}
 			if s.hint = a.welcome.Leader; s.open[s.hint] {
-				pause = max(pause, hedge)
+				pause = max(pause, hedgeDelay)
 			} else if s.hint != "" && time.Since(s.calledAt[s.hint]) > pause {
 				pause = 0
 			}
@@ -122,7 +122,7 @@ func (w *worker) findLeader(ctx context.Context, lost string) *link {
 
 func (w *worker) call(ctx context.Context, address string, hello wire.Hello, answers chan<- answer) {
 	a := answer{address: address}
-	a.err = w.greet(ctx, &a, hello)
+	a.err = w.handshake(ctx, &a, hello)
 	if a.err != nil && a.conn != nil {
 		_ = a.conn.Close()
 	}
@@ -135,7 +135,7 @@ func (w *worker) call(ctx context.Context, address string, hello wire.Hello, ans
 	}
 }
 
-func (w *worker) greet(ctx context.Context, a *answer, hello wire.Hello) error {
+func (w *worker) handshake(ctx context.Context, a *answer, hello wire.Hello) error {
 	dialing, cancel := context.WithTimeout(ctx, wire.Silence)
 	defer cancel()
 	conn, err := w.config.Dial(dialing, a.address)

@@ -22,7 +22,7 @@ import (
 	"github.com/titan/titan/worker"
 )
 
-const patience = time.Minute
+const waitTimeout = time.Minute
 
 // These make the test binary a worker, for tests that kill one.
 const childAddress, childDir = "WORKER_TEST_LEADER", "WORKER_TEST_DIR"
@@ -39,8 +39,8 @@ func configFor(dir string, addresses ...string) worker.Config {
 	return worker.Config{
 		Name: "w1", DataDir: dir, Slots: 4, KillGrace: 200 * time.Millisecond,
 		// The tests queue attempts beyond the slots, and these must stay however slow the machine is.
-		StandbyPatience: time.Hour,
-		Servers:         func() ([]string, []string) { return addresses, []string{"http://a", "http://b"} },
+		StandbyTimeout: time.Hour,
+		Servers:        func() ([]string, []string) { return addresses, []string{"http://a", "http://b"} },
 		Dial: func(ctx context.Context, address string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", address)
 		},
@@ -119,7 +119,7 @@ func (l *leader) serve(raw net.Conn) {
 // await waits until done, which runs under the lock, holds.
 func (l *leader) await(what string, done func() bool) {
 	l.t.Helper()
-	for limit := time.Now().Add(patience); ; time.Sleep(2 * time.Millisecond) {
+	for limit := time.Now().Add(waitTimeout); ; time.Sleep(2 * time.Millisecond) {
 		ok := false
 		if l.locked(func() { ok = done() }); ok {
 			return

@@ -16,7 +16,7 @@ type link struct {
 	conn    *wire.Conn
 	ctx     context.Context
 	fail    context.CancelCauseFunc
-	news    chan struct{}
+	wakeups chan struct{}
 
 	// The rest is under the worker's lock.
 	heartbeatDue bool
@@ -27,14 +27,14 @@ type link struct {
 }
 
 func newLink(ctx context.Context, address string, conn *wire.Conn) *link {
-	l := &link{address: address, conn: conn, news: make(chan struct{}, 1)}
+	l := &link{address: address, conn: conn, wakeups: make(chan struct{}, 1)}
 	l.ctx, l.fail = context.WithCancelCause(ctx)
 	return l
 }
 
 func (l *link) wake() {
 	select {
-	case l.news <- struct{}{}:
+	case l.wakeups <- struct{}{}:
 	default:
 	}
 }
@@ -73,14 +73,14 @@ func (w *worker) receive(l *link, down *wire.Down, now time.Time) {
 	}
 }
 
-// send writes as soon as there is news. What happens during one write goes into
+// send writes as soon as there is something to send. What happens during one write goes into
 // the next message, so batches grow with the load and never wait on a timer.
 func (w *worker) send(l *link) error {
 	for tailsSent := false; ; {
 		select {
 		case <-l.ctx.Done():
 			return nil
-		case <-l.news:
+		case <-l.wakeups:
 		}
 		var up wire.Up
 		var due, tails bool

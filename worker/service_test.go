@@ -17,20 +17,20 @@ import (
 	"github.com/titan/titan/wire"
 )
 
-// vacantPort returns a port that no other test will take.
-func vacantPort(l *leader) int {
+// freePort returns a port that no other test will take.
+func freePort(l *leader) int {
 	block, err := freeport.Reserve()
 	if err != nil {
 		l.t.Fatal(err)
 	}
 	l.t.Cleanup(block.Release)
-	awaitVacant(l, block.Port)
+	awaitFree(l, block.Port)
 	return block.Port
 }
 
-// awaitVacant is needed because a closed socket goes on listening in the child of
+// awaitFree is needed because a closed socket goes on listening in the child of
 // any fork that another test has under way.
-func awaitVacant(l *leader, port int) {
+func awaitFree(l *leader, port int) {
 	l.await("the port to be free", func() bool {
 		conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", port))
 		if err == nil {
@@ -54,13 +54,13 @@ func TestAServiceIsReadyOnceHealthyAndEndsWhenProbesFail(t *testing.T) {
 	l, _ := startPair(t)
 	pids := newPidFile(t)
 	a := shell(`echo $$ >"$PIDS"; exec sleep 600`, pids.env())
-	a.Port, a.Health = vacantPort(l), "/health"
+	a.Port, a.Health = freePort(l), "/health"
 	listener := listen(t, a.Port)
 	if result := l.run(a); result.Outcome != spec.OutcomeFailed || !strings.Contains(result.Error, "is in use by another process") {
 		t.Fatalf("on a port in use: %+v", result)
 	}
 	_ = listener.Close()
-	awaitVacant(l, a.Port)
+	awaitFree(l, a.Port)
 
 	// The test answers the probes in the place of the command: twice unready, once
 	// healthy, then failing.
@@ -89,7 +89,7 @@ func TestAServiceThatNeverListens(t *testing.T) {
 	t.Parallel()
 	l, _ := startPair(t)
 	a := shell(`test "$TITAN_PORT" -gt 0`)
-	a.Port = vacantPort(l)
+	a.Port = freePort(l)
 	if result := l.run(a); result.Outcome != spec.OutcomeFailed || !strings.Contains(result.Error, "the service exited") {
 		t.Errorf("one that exits: %+v", result)
 	}

@@ -18,8 +18,8 @@ import (
 	"github.com/titan/titan/wire"
 )
 
-// stubborn defines $S, a script that ignores TERM and writes down its pid.
-const stubborn = `S='trap "" TERM; echo $$ >>"$PIDS"; exec sleep 600'; `
+// ignoresTerm defines $S, a script that ignores TERM and writes down its pid.
+const ignoresTerm = `S='trap "" TERM; echo $$ >>"$PIDS"; exec sleep 600'; `
 
 // escapes are the ways in which a process gets away from its parent or group.
 var escapes = []string{
@@ -31,14 +31,14 @@ var escapes = []string{
 	`env -i PIDS="$PIDS" PATH="$PATH" setsid sh -c "$S" &`,
 }
 
-var unruly = stubborn + strings.Join(escapes, " ") + ` sh -c "$S"`
+var escapesEveryWay = ignoresTerm + strings.Join(escapes, " ") + ` sh -c "$S"`
 
 func TestAKillEndsTheWholeTreeAndNoOther(t *testing.T) {
 	t.Parallel()
 	l, _ := startPair(t)
 	doomed, spared := newPidFile(t), newPidFile(t)
-	fence := l.assign(shell(unruly, doomed.env()))
-	l.assign(shell(unruly, spared.env()))
+	fence := l.assign(shell(escapesEveryWay, doomed.env()))
+	l.assign(shell(escapesEveryWay, spared.env()))
 	dead, living := doomed.await(l, len(escapes)+1), spared.await(l, len(escapes)+1)
 	l.send(wire.Down{Kill: []uint64{fence}})
 	if result := l.result(fence); result.Outcome != spec.OutcomeCancelled || result.Unstarted {
@@ -71,7 +71,7 @@ func TestWhatACommandLeavesBehindEndsWithIt(t *testing.T) {
 	l, _ := startPair(t)
 	for _, escape := range escapes {
 		pids := newPidFile(t)
-		got := l.output(shell(stubborn+escape+` until test -s "$PIDS"; do sleep 0.01; done; echo done`, pids.env()))
+		got := l.output(shell(ignoresTerm+escape+` until test -s "$PIDS"; do sleep 0.01; done; echo done`, pids.env()))
 		if pid := pids.await(l, 1)[0]; got != "done\n" || exists(pid) {
 			t.Errorf("%s printed %q; its child lives: %t", escape, got, exists(pid))
 		}
@@ -83,7 +83,7 @@ func TestWhatACommandLeavesBehindEndsWithIt(t *testing.T) {
 func TestAnOrphanWithoutAnyTraceIsKilledToo(t *testing.T) {
 	l, _ := startPair(t)
 	pids := newPidFile(t)
-	l.output(shell(stubborn+`env -i PIDS="$PIDS" PATH="$PATH" setsid sh -c "$S" >/dev/null 2>&1 & until test -s "$PIDS"; do sleep 0.01; done`, pids.env()))
+	l.output(shell(ignoresTerm+`env -i PIDS="$PIDS" PATH="$PATH" setsid sh -c "$S" >/dev/null 2>&1 & until test -s "$PIDS"; do sleep 0.01; done`, pids.env()))
 	if exists(pids.await(l, 1)[0]) {
 		t.Error("it lives")
 	}
@@ -133,7 +133,7 @@ func helperOf(l *leader, worker *exec.Cmd, not int) (pid int) {
 func TestNothingOutlivesAKilledWorkerEvenAfterItsHelperWasReplaced(t *testing.T) {
 	l, pids := newLeader(t), newPidFile(t)
 	child := startChild(t, l, t.TempDir())
-	l.assign(shell(unruly, pids.env()))
+	l.assign(shell(escapesEveryWay, pids.env()))
 	all := pids.await(l, len(escapes)+1)
 	first := helperOf(l, child, 0)
 	_ = syscall.Kill(first, syscall.SIGKILL)
@@ -145,7 +145,7 @@ func TestNothingOutlivesAKilledWorkerEvenAfterItsHelperWasReplaced(t *testing.T)
 func TestARestartKillsWhatOutlivedBothWorkerAndHelper(t *testing.T) {
 	l, pids, dir := newLeader(t), newPidFile(t), t.TempDir()
 	child := startChild(t, l, dir)
-	l.assign(shell(stubborn+`setsid sh -c "$S" & sh -c "$S"`, pids.env()))
+	l.assign(shell(ignoresTerm+`setsid sh -c "$S" & sh -c "$S"`, pids.env()))
 	all := pids.await(l, 2)
 	_ = syscall.Kill(helperOf(l, child, 0), syscall.SIGKILL)
 	_ = child.Process.Kill()

@@ -18,8 +18,8 @@ import (
 
 const (
 	tickInterval = wire.Heartbeat * 4 / 5
-	// choreTicks is how often tails are sent, and the servers' URLs are read.
-	choreTicks = 3
+	// periodicTicks is how often tails are sent, and the servers' URLs are read.
+	periodicTicks = 3
 )
 
 // worker drives a Session. Whichever goroutine has an event takes the lock and
@@ -84,7 +84,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	}
 	w.session = session.New(session.Config{
 		Identity: identity, DrainTimeout: config.DrainTimeout, Workspaces: workspaces,
-		Standby: session.Standby{After: min(8*config.Slots, 32), Brief: 50 * time.Millisecond, Patience: config.StandbyPatience},
+		Standby: session.Standby{After: min(8*config.Slots, 32), Brief: 50 * time.Millisecond, Timeout: config.StandbyTimeout},
 	}, w, time.Now())
 	return w.run(ctx)
 }
@@ -100,22 +100,22 @@ func (w *worker) openRunner(dir string) (*runner.Runner, error) {
 
 func (w *worker) run(ctx context.Context) error {
 	// The session must outlast ctx, to report how the drain went.
-	life, finish := context.WithCancelCause(context.WithoutCancel(ctx))
+	lifetime, finish := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer finish(nil)
 	w.finish = finish
 	if w.runner != nil {
 		// Before the first Hello, so that a worker that starts unhealthy is given nothing.
 		w.setTrouble(w.runner.CheckHealth(true))
-		w.tasks.Go(func() { w.watchHealth(life) })
+		w.tasks.Go(func() { w.watchHealth(lifetime) })
 	}
-	w.tasks.Go(func() { w.stayConnected(life) })
+	w.tasks.Go(func() { w.stayConnected(lifetime) })
 
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
 	drain := ctx.Done()
-	for ticks := 0; life.Err() == nil; {
+	for ticks := 0; lifetime.Err() == nil; {
 		select {
-		case <-life.Done():
+		case <-lifetime.Done():
 		case <-drain:
 			drain = nil
 			w.config.Logger.Info("draining", "timeout", w.config.DrainTimeout)
@@ -127,7 +127,7 @@ func (w *worker) run(ctx context.Context) error {
 			})
 		case <-ticker.C:
 			ticks++
-			w.tick(ticks%choreTicks == 0)
+			w.tick(ticks%periodicTicks == 0)
 		}
 	}
 
@@ -139,7 +139,7 @@ func (w *worker) run(ctx context.Context) error {
 	held := w.session.Held()
 	w.mu.Unlock()
 	w.tasks.Wait()
-	if err := context.Cause(life); !errors.Is(err, errDrained) {
+	if err := context.Cause(lifetime); !errors.Is(err, errDrained) {
 		return err
 	}
 	if held > 0 {
@@ -173,7 +173,7 @@ func (w *worker) apply(event func(now time.Time)) {
 		w.alarmAt = at
 		w.alarm.Reset(at.Sub(now))
 	}
-	if w.link != nil && w.session.Pending() && !w.gathering() {
+	if w.link != nil && w.session.Pending() && !w.batching() {
 		w.link.wake()
 	}
 	if w.session.Done() {
@@ -181,21 +181,21 @@ func (w *worker) apply(event func(now time.Time)) {
 	}
 }
 
-// gathering reports whether results should wait for more. While many jobs have yet
+// batching reports whether results should wait for more. While many jobs have yet
 // to start, the worker is not short of work, and a commit for each result would
 // take CPU from them. The wait ends with those starts or, should one hang, with
 // the next heartbeat.
-func (w *worker) gathering() bool { return 2*len(w.starting)+w.session.Waiting() > w.session.Unsent() }
+func (w *worker) batching() bool { return 2*len(w.starting)+w.session.Waiting() > w.session.Unsent() }
 
-func (w *worker) tick(chores bool) {
-	chores = chores && w.runner != nil
-	if chores {
+func (w *worker) tick(periodic bool) {
+	periodic = periodic && w.runner != nil
+	if periodic {
 		w.readServers()
 		w.runner.Logs.Expire(time.Now())
 	}
 	w.apply(func(time.Time) {
 		if l := w.link; l != nil {
-			l.heartbeatDue, l.tailsDue = true, l.tailsDue || chores
+			l.heartbeatDue, l.tailsDue = true, l.tailsDue || periodic
 			l.wake()
 		}
 	})

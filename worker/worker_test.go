@@ -195,7 +195,7 @@ func TestLogsCanBeFollowedFromBeforeTheStartAndTailsAreSent(t *testing.T) {
 		t.Error("the log of a queued attempt is done")
 	}
 	l.send(wire.Down{Kill: []uint64{blocker}})
-	chunk := l.read(wire.LogRequest{Fence: fence, Wait: patience})
+	chunk := l.read(wire.LogRequest{Fence: fence, Wait: waitTimeout})
 	if string(chunk.Data) != "first\n" || chunk.Done {
 		t.Errorf("got %+v", chunk)
 	}
@@ -205,7 +205,7 @@ func TestLogsCanBeFollowedFromBeforeTheStartAndTailsAreSent(t *testing.T) {
 		l.locked(func() { l.ups = nil })
 	}
 	l.send(wire.Down{Kill: []uint64{fence}})
-	if chunk = l.read(wire.LogRequest{Fence: fence, Offset: chunk.Next, Wait: patience}); !chunk.Done {
+	if chunk = l.read(wire.LogRequest{Fence: fence, Offset: chunk.Next, Wait: waitTimeout}); !chunk.Done {
 		t.Errorf("after the kill: %+v", chunk)
 	}
 }

@@ -60,7 +60,7 @@ func (m *machine) boot() {
 	p.session = session.New(session.Config{
 		Identity: identity, DrainTimeout: w.spread(time.Second),
 		// Runs are small here, so a worker asks for more far sooner than a real one.
-		Standby: session.Standby{After: w.random.IntN(3), Brief: w.upTo(600 * ms), Patience: 20*ms + w.upTo(300*ms)},
+		Standby: session.Standby{After: w.random.IntN(3), Brief: w.upTo(600 * ms), Timeout: 20*ms + w.upTo(300*ms)},
 	}, p, w.time())
 	m.process, w.history.processes[identity.Instance] = p, p
 	w.tracef("%s boots", m.name)

@@ -72,7 +72,7 @@ func (h *Hub) Serve(ctx context.Context, raw net.Conn) {
 	defer link.Close()
 
 	s := newSession(conn, link)
-	first, admitted := s.greet(ctx, welcome)
+	first, admitted := s.sendWelcome(ctx, welcome)
 	if !admitted {
 		return
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/titan/titan/wire"
 )
 
-var errDeposed = errors.New("this server no longer leads")
+var errNotLeader = errors.New("this server no longer leads")
 
 // session is one connection of a worker.
 type session struct {
@@ -28,8 +28,8 @@ func newSession(conn *wire.Conn, link *scheduler.Link) *session {
 	return &session{conn: conn, link: link, ended: make(chan struct{})}
 }
 
-// greet sends the scheduler's answer to the Hello, and returns what came with it.
-func (s *session) greet(ctx context.Context, welcome wire.Welcome) (first *scheduler.Outgoing, admitted bool) {
+// sendWelcome sends the scheduler's answer to the Hello, and returns what came with it.
+func (s *session) sendWelcome(ctx context.Context, welcome wire.Welcome) (first *scheduler.Outgoing, admitted bool) {
 	select {
 	case first = <-s.link.Outgoing():
 	case <-s.link.Done():
@@ -79,7 +79,7 @@ func (s *session) read(ctx context.Context) error {
 		}
 		up.Logs = nil
 		if !s.link.Receive(ctx, up) {
-			return errDeposed
+			return errNotLeader
 		}
 	}
 }
@@ -100,7 +100,7 @@ func (s *session) write(next *scheduler.Outgoing) error {
 		case <-heartbeat.C:
 			next = &scheduler.Outgoing{Down: &wire.Down{}}
 		case <-s.link.Done():
-			return errDeposed
+			return errNotLeader
 		case <-s.ended:
 			return nil
 		}

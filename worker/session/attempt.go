@@ -71,7 +71,7 @@ func (s *Session) advance(now time.Time) {
 		s.advanceDrain(now)
 		return
 	}
-	if !s.briefed || s.trouble != nil {
+	if !s.reconciled || s.trouble != nil {
 		return
 	}
 	for len(s.queue) > 0 && s.slots.free() {
@@ -156,7 +156,7 @@ func (s *Session) Ended(result wire.Result, now time.Time) {
 		result.Error = timeoutMessage(a.assignment, result.Error)
 	}
 	s.running--
-	s.noteLength(now.Sub(a.since), now)
+	s.noteDuration(now.Sub(a.since), now)
 	s.slots.release(a.slot)
 	delete(s.ports, a.assignment.Port)
 	s.end(a, result, now)

@@ -7,11 +7,11 @@ import (
 	"github.com/titan/titan/spec"
 )
 
-// How long a drained worker waits for a leader that does not answer. It is more
-// patient while it holds a result, because leaving then repeats the job.
+// How long a drained worker waits for a leader that does not answer. It waits
+// longer while it holds a result, because leaving then repeats the job.
 const (
-	farewellPatience = 2 * time.Second
-	resultPatience   = 5 * time.Second
+	leaveTimeout  = 2 * time.Second
+	resultTimeout = 5 * time.Second
 )
 
 type drain struct {
@@ -19,9 +19,9 @@ type drain struct {
 	// deadline is when running jobs are stopped, and stopped says they have been.
 	deadline time.Time
 	stopped  bool
-	// quiet is when the last attempt ended; giveUp is when to leave unanswered.
-	quiet, giveUp time.Time
-	done          bool
+	// idleSince is when the last attempt ended; giveUp is when to leave unanswered.
+	idleSince, giveUp time.Time
+	done              bool
 
 	toldDraining, toldLeaving bool
 }
@@ -65,12 +65,12 @@ func (s *Session) advanceDrain(now time.Time) {
 	if s.running > 0 {
 		return
 	}
-	if d.quiet.IsZero() {
-		d.quiet = now
+	if d.idleSince.IsZero() {
+		d.idleSince = now
 	}
 	if len(s.attempts) > 0 {
-		d.giveUp = d.quiet.Add(max(resultPatience, d.deadline.Sub(d.quiet)))
-	} else if limit := now.Add(farewellPatience); d.giveUp.IsZero() || limit.Before(d.giveUp) {
+		d.giveUp = d.idleSince.Add(max(resultTimeout, d.deadline.Sub(d.idleSince)))
+	} else if limit := now.Add(leaveTimeout); d.giveUp.IsZero() || limit.Before(d.giveUp) {
 		d.giveUp = limit
 	}
 	neverJoined := s.cluster == "" && !s.connected

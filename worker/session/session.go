@@ -42,9 +42,9 @@ type Session struct {
 	cluster   string
 	term      uint64
 	connected bool
-	// briefed is set by the first Down of a connection. Until then, what is queued
+	// reconciled is set by the first Down of a connection. Until then, what is queued
 	// may have been cancelled or given to another worker, so it does not start.
-	briefed bool
+	reconciled bool
 
 	attempts   map[uint64]*attempt
 	queue      []*attempt // jobs that wait for a slot
@@ -83,7 +83,7 @@ func New(config Config, host Host, now time.Time) *Session {
 
 // Disconnect discards the present connection. The caller must deliver nothing
 // more from it. Running attempts go on.
-func (s *Session) Disconnect() { s.connected, s.briefed = false, false }
+func (s *Session) Disconnect() { s.connected, s.reconciled = false, false }
 
 // Hello disconnects, and returns what opens the next connection.
 func (s *Session) Hello() wire.Hello {
@@ -139,7 +139,7 @@ func (s *Session) Receive(down *wire.Down, now time.Time) {
 	if !s.connected {
 		return
 	}
-	s.briefed = true
+	s.reconciled = true
 	for _, fence := range down.Ack {
 		if a := s.attempts[fence]; a != nil && a.phase == ended {
 			delete(s.attempts, fence)

@@ -231,7 +231,7 @@ func TestDrain(t *testing.T) {
 }
 
 func TestADrainWithoutALeaderEnds(t *testing.T) {
-	for withResult, patience := range map[bool]time.Duration{false: farewellPatience, true: 25 * time.Second} {
+	for withResult, timeout := range map[bool]time.Duration{false: leaveTimeout, true: 25 * time.Second} {
 		r := newRig(t, 1)
 		if withResult {
 			r.assign(job(1))
@@ -239,11 +239,11 @@ func TestADrainWithoutALeaderEnds(t *testing.T) {
 		}
 		r.Disconnect()
 		r.Drain(r.now)
-		if r.pass(patience - 1); r.Done() {
-			t.Errorf("gave up before %s", patience)
+		if r.pass(timeout - 1); r.Done() {
+			t.Errorf("gave up before %s", timeout)
 		}
 		if r.pass(1); !r.Done() {
-			t.Errorf("still waits after %s", patience)
+			t.Errorf("still waits after %s", timeout)
 		}
 	}
 }

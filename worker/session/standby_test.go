@@ -11,7 +11,7 @@ import (
 // onAStreak returns a worker with one slot that has run ten brief jobs.
 func onAStreak(t *testing.T) *rig {
 	r := newRig(t, 1)
-	r.config.Standby = Standby{After: 4, Brief: 10 * time.Millisecond, Patience: time.Second}
+	r.config.Standby = Standby{After: 4, Brief: 10 * time.Millisecond, Timeout: time.Second}
 	for i, want := range []int{0, 0, 0, 0, 1, 2, 3, 3, 3, 3} {
 		r.runFor(uint64(100+i), time.Millisecond)
 		r.asksFor(want)

@@ -38,17 +38,17 @@ type Store struct {
 
 	mu       sync.Mutex
 	spaces   map[uint64]*space
-	doomed   []uint64
+	toRemove []uint64
 	removing bool
 	removals sync.WaitGroup
 }
 
 type space struct {
-	// doomed and users, who are calls of Prepare, are under the Store's lock.
-	doomed bool
-	users  int
-	// turn is held to touch the rest, or the folder.
-	turn     chan struct{}
+	// released and users, who are calls of Prepare, are under the Store's lock.
+	released bool
+	users    int
+	// lock is held to touch the rest, or the folder.
+	lock     chan struct{}
 	cluster  string
 	path     string
 	unpacked []string
@@ -72,7 +72,7 @@ func Open(dir string, cache *Cache, owner *Owner, logger *slog.Logger) (*Store, 
 			continue
 		}
 		if id, err := strconv.ParseUint(match[1], 10, 64); err == nil {
-			left := &space{turn: make(chan struct{}, 1), path: filepath.Join(dir, entry.Name()), used: true}
+			left := &space{lock: make(chan struct{}, 1), path: filepath.Join(dir, entry.Name()), used: true}
 			list, _ := os.ReadFile(left.path + unpackedSuffix) // without it, bundles are unpacked again
 			left.unpacked = strings.Fields(string(list))
 			s.spaces[id] = left
@@ -93,10 +93,10 @@ func (s *Store) Prepare(ctx context.Context, cluster string, id uint64, bundles 
 	s.mu.Lock()
 	w := s.spaces[id]
 	if w == nil {
-		w = &space{turn: make(chan struct{}, 1)}
+		w = &space{lock: make(chan struct{}, 1)}
 		s.spaces[id] = w
 	}
-	w.doomed = false
+	w.released = false
 	w.users++
 	s.mu.Unlock()
 	defer func() {
@@ -106,8 +106,8 @@ func (s *Store) Prepare(ctx context.Context, cluster string, id uint64, bundles 
 	}()
 
 	select {
-	case w.turn <- struct{}{}:
-		defer func() { <-w.turn }()
+	case w.lock <- struct{}{}:
+		defer func() { <-w.lock }()
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
@@ -167,7 +167,7 @@ func (s *Store) unpack(ctx context.Context, w *space, hash string, fetch Fetch) 
 		return err
 	}
 	if s.owner != nil {
-		if err := s.giveAway(w.path, data); err != nil {
+		if err := s.chownUnpacked(w.path, data); err != nil {
 			return err
 		}
 	}
@@ -175,9 +175,9 @@ func (s *Store) unpack(ctx context.Context, w *space, hash string, fetch Fetch) 
 	return os.WriteFile(w.path+unpackedSuffix, []byte(strings.Join(w.unpacked, "\n")), 0o600)
 }
 
-// giveAway changes the owner of what a bundle brought, and of every folder. It
+// chownUnpacked changes the owner of what a bundle brought, and of every folder. It
 // leaves other files alone, for a job may have linked them in from anywhere.
-func (s *Store) giveAway(dir string, data []byte) error {
+func (s *Store) chownUnpacked(dir string, data []byte) error {
 	shipped, err := bundle.List(data)
 	if err != nil {
 		return err
@@ -204,33 +204,33 @@ func (s *Store) Remove(id uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	w := s.spaces[id]
-	if w == nil || w.doomed {
+	if w == nil || w.released {
 		return
 	}
-	w.doomed = true
-	s.doomed = append(s.doomed, id)
+	w.released = true
+	s.toRemove = append(s.toRemove, id)
 	if !s.removing {
 		s.removing = true
-		s.removals.Go(s.removeDoomed)
+		s.removals.Go(s.removeReleased)
 	}
 }
 
-func (s *Store) removeDoomed() {
+func (s *Store) removeReleased() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for len(s.doomed) > 0 {
-		id := s.doomed[0]
-		s.doomed = s.doomed[1:]
+	for len(s.toRemove) > 0 {
+		id := s.toRemove[0]
+		s.toRemove = s.toRemove[1:]
 		w := s.spaces[id]
-		if w == nil || !w.doomed || w.users > 0 {
+		if w == nil || !w.released || w.users > 0 {
 			continue
 		}
-		w.turn <- struct{}{} // free, since there are no users
+		w.lock <- struct{}{} // free, since there are no users
 		s.mu.Unlock()
 		s.erase(w)
 		s.mu.Lock()
-		<-w.turn
-		if w.doomed {
+		<-w.lock
+		if w.released {
 			delete(s.spaces, id)
 		}
 	}

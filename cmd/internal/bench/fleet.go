@@ -18,14 +18,14 @@ import (
 	"github.com/titan/titan/worker"
 )
 
-// joinPatience is how long the fleet waits without one more worker joining.
-const joinPatience = 15 * time.Second
+// joinTimeout is how long the fleet waits without one more worker joining.
+const joinTimeout = 15 * time.Second
 
 // fleet is the simulated workers. They are exclusive to a tag that nothing else
 // has, or they would report other people's jobs as done.
 type fleet struct {
 	tag     string
-	dismiss context.CancelCauseFunc
+	cancel  context.CancelCauseFunc
 	running sync.WaitGroup
 }
 
@@ -40,18 +40,18 @@ func startFleet(ctx context.Context, api *client.Client, o options) (*fleet, err
 		return nil, err
 	}
 	f := &fleet{tag: "bench-" + client.NewRunID()}
-	// The workers outlast an interrupt, to see the cancelled jobs off.
-	life, dismiss := context.WithCancelCause(context.WithoutCancel(ctx))
-	f.dismiss = dismiss
+	// The workers outlast an interrupt, to report the cancelled jobs.
+	lifetime, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	f.cancel = cancel
 	for i := range o.simulate {
 		f.running.Go(func() {
-			dismiss(worker.Run(life, worker.Config{
+			cancel(worker.Run(lifetime, worker.Config{
 				Name: f.tag + "-" + strconv.Itoa(i), Slots: o.slots, Tags: []string{f.tag}, Exclusive: true, Release: "simulated",
-				Servers: func() (_, _ []string) { return addresses, nil }, Dial: dial, Executor: pretend,
+				Servers: func() (_, _ []string) { return addresses, nil }, Dial: dial, Executor: simulateAttempt,
 			}))
 		})
 	}
-	if err := f.await(ctx, life, api, o.simulate); err != nil {
+	if err := f.await(ctx, lifetime, api, o.simulate); err != nil {
 		f.stop()
 		return nil, err
 	}
@@ -92,15 +92,15 @@ func dialer(credentialsFile string) (func(context.Context, string) (net.Conn, er
 	return func(ctx context.Context, address string) (net.Conn, error) { return dial(ctx, "tcp", address) }, nil
 }
 
-func (f *fleet) await(ctx, life context.Context, api *client.Client, want int) error {
+func (f *fleet) await(ctx, lifetime context.Context, api *client.Client, want int) error {
 	ticker := time.NewTicker(100 * time.Millisecond)
 	defer ticker.Stop()
 	for joined, progressAt := 0, time.Now(); joined < want; {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-life.Done():
-			return fmt.Errorf("a simulated worker stopped: %w", context.Cause(life))
+		case <-lifetime.Done():
+			return fmt.Errorf("a simulated worker stopped: %w", context.Cause(lifetime))
 		case <-ticker.C:
 		}
 		status, err := api.Cluster(ctx)
@@ -110,7 +110,7 @@ func (f *fleet) await(ctx, life context.Context, api *client.Client, want int) e
 		others := func(w spec.WorkerStatus) bool { return w.State != spec.WorkerReady || !slices.Contains(w.Tags, f.tag) }
 		if n := len(slices.DeleteFunc(status.Workers, others)); n > joined {
 			joined, progressAt = n, time.Now()
-		} else if time.Since(progressAt) > joinPatience {
+		} else if time.Since(progressAt) > joinTimeout {
 			return fmt.Errorf("only %d of %d simulated workers joined: they need the servers' cluster port, "+
 				"an open file each, and --credentials worker.pem if the cluster has credentials", joined, want)
 		}
@@ -120,12 +120,12 @@ func (f *fleet) await(ctx, life context.Context, api *client.Client, want int) e
 
 // stop drains the workers, so that they leave the cluster.
 func (f *fleet) stop() {
-	f.dismiss(errors.New("the benchmark has ended"))
+	f.cancel(errors.New("the benchmark has ended"))
 	f.running.Wait()
 }
 
-// pretend completes an attempt at once, or after its time if it is a sleep.
-func pretend(ctx context.Context, a worker.Attempt) wire.Result {
+// simulateAttempt completes an attempt at once, or after its time if it is a sleep.
+func simulateAttempt(ctx context.Context, a worker.Attempt) wire.Result {
 	if len(a.Argv) == 2 && a.Argv[0] == sleepProgram {
 		pause, err := spec.ParseDuration(a.Argv[1])
 		if err != nil {
