@@ -73,8 +73,8 @@ func (w *worker) receive(l *link, down *wire.Down, now time.Time) {
 	}
 }
 
-// send writes as soon as there is something to send. What happens during one write goes into
-// the next message, so batches grow with the load and never wait on a timer.
+// send writes as soon as there is anything to send. What happens during one write
+// goes into the next message, so batches grow with the load and never wait on a timer.
 func (w *worker) send(l *link) error {
 	for tailsSent := false; ; {
 		select {

@@ -36,10 +36,10 @@ var escapesEveryWay = ignoresTerm + strings.Join(escapes, " ") + ` sh -c "$S"`
 func TestAKillEndsTheWholeTreeAndNoOther(t *testing.T) {
 	t.Parallel()
 	l, _ := startPair(t)
-	doomed, spared := newPidFile(t), newPidFile(t)
-	fence := l.assign(shell(escapesEveryWay, doomed.env()))
+	killed, spared := newPidFile(t), newPidFile(t)
+	fence := l.assign(shell(escapesEveryWay, killed.env()))
 	l.assign(shell(escapesEveryWay, spared.env()))
-	dead, living := doomed.await(l, len(escapes)+1), spared.await(l, len(escapes)+1)
+	dead, living := killed.await(l, len(escapes)+1), spared.await(l, len(escapes)+1)
 	l.send(wire.Down{Kill: []uint64{fence}})
 	if result := l.result(fence); result.Outcome != spec.OutcomeCancelled || result.Unstarted {
 		t.Errorf("got %+v", result)

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/titan/titan/execution"
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 	"github.com/titan/titan/worker/driver"
 )
 

@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"github.com/titan/titan/execution"
-	"github.com/titan/titan/rpc/wire"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 	"github.com/titan/titan/worker/driver"
 	"github.com/titan/titan/worker/workspace"
 )

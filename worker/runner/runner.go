@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/titan/titan/rpc/wire"
+	"github.com/titan/titan/wire"
 	"github.com/titan/titan/worker/driver"
 	"github.com/titan/titan/worker/driver/process"
 	"github.com/titan/titan/worker/logs"
