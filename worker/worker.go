@@ -57,7 +57,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	identity := wire.Identity{
 		Name: config.Name, Instance: rand.Text(), Folder: rand.Text(), Boot: 1,
 		Address: config.Address, Tags: config.Tags, Exclusive: config.Exclusive,
-		Tenant: config.Tenant, Slots: config.Slots, Release: config.Release,
+		Tenant: config.Tenant, Slots: config.Slots, Release: config.Release, Capabilities: execution.Capabilities(),
 	}
 	w := &worker{
 		config:   config,

@@ -17,6 +17,8 @@ const (
 	maxSlots = 100_000
 	maxTags  = 256
 	maxText  = 512
+	// maxCapabilities leaves room for those of much later releases.
+	maxCapabilities = 1024
 )
 
 // Config sets up a Hub.
@@ -86,6 +88,7 @@ func (h *Hub) Serve(ctx context.Context, raw net.Conn) {
 func refusal(hello *wire.Hello, cluster string) string {
 	w := &hello.Worker
 	texts := append([]string{w.Name, w.Instance, w.Folder, w.Address, w.Tenant, w.Release}, w.Tags...)
+	tooLong := func(text string) bool { return len(text) > maxText }
 	switch {
 	case !slices.Contains(hello.Versions, wire.Version):
 		return fmt.Sprintf("the worker speaks protocol versions %v, and the server speaks %d: upgrade the servers first, then the workers", hello.Versions, wire.Version)
@@ -95,8 +98,10 @@ func refusal(hello *wire.Hello, cluster string) string {
 		return "the worker has no name"
 	case w.Slots < 1 || w.Slots > maxSlots:
 		return fmt.Sprintf("a worker has from 1 to %d slots, not %d", maxSlots, w.Slots)
-	case len(w.Tags) > maxTags || slices.ContainsFunc(texts, func(text string) bool { return len(text) > maxText }):
+	case len(w.Tags) > maxTags || slices.ContainsFunc(texts, tooLong):
 		return fmt.Sprintf("a worker has up to %d tags, and its name and each tag up to %d bytes", maxTags, maxText)
+	case len(w.Capabilities) > maxCapabilities || slices.ContainsFunc(w.Capabilities, tooLong):
+		return fmt.Sprintf("a worker has up to %d capabilities, each of up to %d bytes", maxCapabilities, maxText)
 	}
 	return ""
 }

@@ -96,6 +96,8 @@ func TestAWorkerIsToldWhyItCannotJoin(t *testing.T) {
 		"cluster theirs":        func(h *wire.Hello) { h.Cluster = "theirs" },
 		"slots, not 0":          func(h *wire.Hello) { h.Worker.Slots = 0 },
 		"each tag up to":        func(h *wire.Hello) { h.Worker.Tags = []string{strings.Repeat("x", 1000)} },
+		"1024 capabilities":     func(h *wire.Hello) { h.Worker.Capabilities = make([]string, 1025) },
+		"capabilities, each of": func(h *wire.Hello) { h.Worker.Capabilities = []string{strings.Repeat("x", 1000)} },
 	} {
 		if _, welcome := f.dial(change); !strings.Contains(welcome.Refusal, want) {
 			t.Errorf("got %+v, want %q", welcome, want)
@@ -103,6 +105,20 @@ func TestAWorkerIsToldWhyItCannotJoin(t *testing.T) {
 	}
 	if _, welcome := f.dial(func(*wire.Hello) {}); welcome.Later == "" || welcome.Leader != "leader:7401" {
 		t.Errorf("a follower answered %+v", welcome)
+	}
+}
+
+func TestAWorkerOfAnyReleaseIsAdmittedAndGivenWork(t *testing.T) {
+	for release, capabilities := range map[string][]string{"earlier": nil, "later": {"not-invented-yet"}} {
+		t.Run(release, func(t *testing.T) {
+			f := newFixture(t)
+			f.lead(job("a", "true"))
+			conn, welcome := f.dial(func(h *wire.Hello) { h.Worker.Capabilities = capabilities })
+			var down wire.Down
+			if err := conn.Receive(&down); err != nil || len(down.Assign) != 1 {
+				t.Errorf("got %+v, then %+v and %v", welcome, down, err)
+			}
+		})
 	}
 }
 
