@@ -36,7 +36,8 @@ func (e Connected) handle(s *step) {
 	}
 	s.closeSession(w)
 	s.workers.connect(w, e.Session)
-	w.lastHeard = s.now.Steady
+	w.lastHeard, w.reportedCapabilities = s.now.Steady, id.Capabilities
+	s.storeCapabilities(w)
 	s.standby.Set(&w.Worker, 0)
 	s.setHealth(w, e.Hello.Trouble)
 	if e.Hello.Draining {

@@ -150,7 +150,11 @@ func (e Write) handle(s *step) {
 	case *fsm.DeleteSecret:
 		s.rememberSecret(request.Tenant, op.Name)
 	}
+	format := s.state.Format
 	reply, err := s.draft.Write(request)
+	if s.state.Format != format {
+		s.storeAllCapabilities()
+	}
 	s.out.Answers = append(s.out.Answers, Answer{Ticket: e.Ticket, Reply: reply, Err: err})
 }
 

@@ -15,6 +15,8 @@ type worker struct {
 	// session is zero while it has none.
 	session   SessionID
 	lastHeard time.Duration
+	// reportedCapabilities are those of its last Hello, which the state may lack.
+	reportedCapabilities []string
 	// tails holds the last output of its attempts, by fence.
 	tails map[uint64][]byte
 }
@@ -41,7 +43,7 @@ func (t *workerTable) load(state *fsm.State, now time.Duration) {
 }
 
 func (t *workerTable) add(stored *fsm.Worker, now time.Duration) *worker {
-	w := &worker{lastHeard: now, tails: map[uint64][]byte{}}
+	w := &worker{lastHeard: now, reportedCapabilities: stored.Capabilities, tails: map[uint64][]byte{}}
 	w.Worker = placement.Worker{Worker: stored, Capacity: placement.Resources{placement.Slots: int64(stored.Slots)}}
 	t.fleet.Add(&w.Worker)
 	t.byName[w.Name] = w
