@@ -89,6 +89,8 @@ func (w *world) assignmentViolation(a *attempt) string {
 		return "it was cancelled"
 	case len(j.definition.Requirement) > 0 && !slices.Contains(a.process.tags, specialTag):
 		return "its worker lacks the tag"
+	case needsCapability(*j.definition) && a.process.capabilities == nil:
+		return "its worker lacks the capability"
 	case len(j.attempts) == 0 || j.attempts[len(j.attempts)-1].fence <= j.resetAt:
 		return ""
 	}
@@ -179,6 +181,8 @@ func (w *world) startViolation(e *command) string {
 		return "that is not committed"
 	case slices.ContainsFunc(p.running, func(other *command) bool { return other.slot == e.slot }):
 		return "its slot is taken"
+	case e.Dir == capabilityDir && p.capabilities == nil:
+		return "it does not understand all of it"
 	case e.Port != 0:
 		if slices.ContainsFunc(p.running, func(other *command) bool { return other.Port == e.Port }) {
 			return "its port is taken"

@@ -11,10 +11,11 @@ import (
 // the moment at which it takes effect.
 
 func (w *world) submit(id string, workflow *spec.Workflow) {
-	op, err := fsm.NewSubmit(id, workflow, nil, "")
-	w.must(err)
-	w.send(op, func(reply fsm.Reply, code spec.Code) {
+	op, format := w.newSubmit(id, workflow)
+	effect := func(reply fsm.Reply, code spec.Code) {
 		switch r := w.history.run(id); {
+		case format > w.history.format:
+			w.soon(func() { w.submit(id, workflow) })
 		case r == nil && code == spec.CodeFull:
 			w.count("submits refused for lack of room")
 		case r == nil:
@@ -27,7 +28,8 @@ func (w *world) submit(id string, workflow *spec.Workflow) {
 		default:
 			w.require(code == spec.CodeConflict, "run %s, with other content, was answered with %+v %s", id, reply, code)
 		}
-	})
+	}
+	w.begin(&call{request: fsm.Request{Tenant: tenant, Op: op}, format: format, effect: effect})
 }
 
 func (w *world) extend(id string, fragment *spec.Workflow) {

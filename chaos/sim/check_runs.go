@@ -12,6 +12,8 @@ import (
 // observe reads the state after a commit of l, as a client would, and checks it.
 func (w *world) observe(l *leader) {
 	c := &w.history
+	w.checkFormat()
+	w.checkCapabilities(l)
 	w.checkValue()
 	w.observeFirings()
 	c.runs = slices.DeleteFunc(c.runs, func(r *run) bool {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"reflect"
 	"strconv"
+	"strings"
 
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/scheduler"
@@ -22,6 +23,10 @@ type clients struct {
 // call is one request, which its client sends until it hears an answer.
 type call struct {
 	request fsm.Request
+	// format, unless zero, is the least one in which the request may be accepted.
+	format int
+	// repeatable says that each copy is performed and answered anew.
+	repeatable bool
 	// effect tells the checks of each committed answer up to the first final one.
 	effect   func(fsm.Reply, spec.Code)
 	final    *scheduler.Answer
@@ -31,10 +36,14 @@ type call struct {
 func (w *world) send(op fsm.Op, effect func(fsm.Reply, spec.Code)) { w.sendIn(tenant, op, effect) }
 
 func (w *world) sendIn(tenant string, op fsm.Op, effect func(fsm.Reply, spec.Code)) {
-	id := strconv.FormatUint(w.nextSerial(), 10)
+	w.begin(&call{request: fsm.Request{Tenant: tenant, Op: op}, effect: effect})
+}
+
+func (w *world) begin(c *call) {
+	c.request.ID, c.request.By = strconv.FormatUint(w.nextSerial(), 10), "sim"
 	w.clients.unanswered++
 	w.seen["requests"]++
-	w.try(&call{request: fsm.Request{ID: id, Tenant: tenant, By: "sim", Op: op}, effect: effect})
+	w.try(c)
 }
 
 func (w *world) try(c *call) {
@@ -80,14 +89,20 @@ func (w *world) takeEffect(c *call, answer scheduler.Answer) {
 	if w.trace != nil {
 		w.tracef("request %s, %T: %+v %v", c.request.ID, c.request.Op, answer.Reply, answer.Err)
 	}
-	if c.final != nil {
+	if c.final != nil && !c.repeatable {
 		w.seen["requests repeated after they took effect"]++
 		same := reflect.DeepEqual(answer.Reply, c.final.Reply) && code == w.codeOf(c.final.Err)
 		w.require(same, "request %s got two answers: %+v and %+v", c.request.ID, *c.final, answer)
 		return
 	}
-	// These two invite the same request again.
-	if code != spec.CodeFull && code != spec.CodeInvalid {
+	early := c.format > w.history.format
+	if early {
+		w.count("requests refused for their format")
+		namesCure := code == spec.CodeConflict && strings.Contains(answer.Err.Error(), "titan cluster upgrade")
+		w.require(namesCure, "request %s needs format %d, but before the upgrade it was answered with %+v", c.request.ID, c.format, answer)
+	}
+	// These invite the same request again.
+	if !early && code != spec.CodeFull && code != spec.CodeInvalid {
 		c.final = &answer
 	}
 	if c.effect != nil {

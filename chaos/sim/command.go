@@ -33,6 +33,11 @@ func (p *process) Start(a *execution.Spec, slot int) {
 	w.history.executions[a.Fence] = e
 	p.running = append(p.running, e)
 	w.seen["commands"]++
+	if a.Dir == capabilityDir {
+		w.seen["commands that need a capability"]++
+	} else if p.capabilities == nil && w.history.format > 1 {
+		w.seen["commands of old workers in format 2"]++
+	}
 	if e.began {
 		e.run()
 		return

@@ -58,6 +58,7 @@ func (w *world) heal() {
 	for _, m := range w.fleet {
 		m.isolatedUntil = 0
 	}
+	w.upgradeFirstWorker()
 	w.windDownSchedule()
 }
 

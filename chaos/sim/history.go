@@ -11,7 +11,9 @@ import (
 // history is the evidence: what users were told, what workers did, and what the
 // state has shown so far. Nothing in it is taken from the state unchecked.
 type history struct {
-	runs []*run
+	// format is the one that the cluster began in, or was last upgraded to.
+	format int
+	runs   []*run
 	// attempts and executions are by fence, and open holds attempts without an outcome.
 	attempts   map[uint64]*attempt
 	open       []*attempt

@@ -2,6 +2,7 @@ package main
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/titan/titan/fsm"
@@ -54,7 +55,10 @@ type proposal struct {
 }
 
 func (w *world) startServers() {
-	w.servers.config = scheduler.Config{WorkerTimeout: workerTimeout}
+	format := pick(w, 1, 2)
+	w.history.format = format
+	w.count("clusters that begin in format " + strconv.Itoa(format))
+	w.servers.config = scheduler.Config{WorkerTimeout: workerTimeout, InitialFormat: func() int { return format }}
 	if w.chance(4) {
 		w.servers.keep, w.servers.keepFailed = 200*ms, 600*ms
 	}
@@ -187,6 +191,7 @@ func (l *leader) step() {
 	}
 	p := &proposal{Output: l.planner.Step(l.state, l.inbox, clock), at: w.now}
 	l.inbox, l.proposal = nil, p
+	w.checkProposal(l, p)
 	if len(p.Entries) == 0 {
 		w.require(len(p.Answers) == 0, "a write was answered without a commit")
 		l.release(p)

@@ -39,10 +39,14 @@ func (w *world) append(term uint64, data []byte) {
 	w.seen["entries"]++
 }
 
+func (w *world) costlyChecksDue() bool {
+	return w.thorough || (w.seed+w.log.state.Index())%checkEvery == 0
+}
+
 // checkDraft holds what the leader decided on against what the servers applied.
 func (w *world) checkDraft(drafted *fsm.State) {
 	w.require(drafted.Sequence() == w.log.state.Sequence(), "a committed entry did not take effect")
-	if w.thorough || (w.seed+w.log.state.Index())%checkEvery == 0 {
+	if w.costlyChecksDue() {
 		drafted.LogIndex = w.log.state.Index()
 		w.require(bytes.Equal(w.snapshot(drafted), w.snapshot(w.log.state)), "the leader's draft differs from the applied state")
 		w.checkState()

@@ -34,6 +34,9 @@ func TestSeedsPassAndExerciseEverything(t *testing.T) {
 		"messages delayed", "messages dropped", "messages repeated", "requests repeated after they took effect",
 		"proposals committed as their leader fell", "proposals lost with their leader", "proposals appended in a later term",
 		"worker crashes", "worker drains", "worker folders wiped", "workers cut off", "abandoned calls of workers",
+		"clusters that begin in format 1", "clusters that begin in format 2", "upgrades", "requests refused for their format",
+		"entries checked for format 1", "snapshots checked for format 1", "commands that need a capability",
+		"commands of old workers in format 2", "workers restarted for a capability",
 	} {
 		if total[what] == 0 {
 			t.Errorf("no seed had %s", what)
@@ -87,6 +90,14 @@ func swapOp[T fsm.Op](swap func(T) fsm.Op) tamper {
 		}
 	}}
 }
+
+// withoutNeeds has the compiler forget what jobs need.
+var withoutNeeds = swapOp(func(op *fsm.Submit) fsm.Op {
+	for _, settings := range op.Plan.Settings {
+		settings.Needs = nil
+	}
+	return op
+})
 
 // firstSecretOnly gives each attempt the secret that the first one of its seed got.
 func firstSecretOnly() tamper {
@@ -153,7 +164,22 @@ func TestEachKindOfFaultIsCaught(t *testing.T) {
 				}
 			}
 		}),
-		"draft differs": {applied: func(_, after *fsm.State) *fsm.State { after.LastSerial++; return after }},
+		"an entry holds \"after\"": {config: func(c *scheduler.Config) { c.InitialFormat = nil }},
+		"the format fell": afterEntries(func(s *fsm.State, _ *fsm.Draft) {
+			if s.LastFence > 0 {
+				s.Format = 1
+			}
+		}),
+		"nobody asked for an upgrade": afterEntries(func(s *fsm.State, _ *fsm.Draft) { s.Format = 2 }),
+		"but the state says": afterEntries(func(s *fsm.State, d *fsm.Draft) {
+			if s.Format > 1 {
+				d.Do(&fsm.SetCapabilities{Name: "w1"})
+			}
+		}),
+		"before the upgrade it was answered": withoutNeeds,
+		"its worker lacks the capability":    withoutNeeds,
+		"it does not understand all of it":   withoutNeeds,
+		"draft differs":                      {applied: func(_, after *fsm.State) *fsm.State { after.LastSerial++; return after }},
 	} {
 		caught := false
 		for seed := uint64(1); seed <= 500 && !caught; seed++ {

@@ -30,12 +30,14 @@ type machine struct {
 // process stands for the worker's shell around one Session.
 type process struct {
 	*machine
-	session    *session.Session
-	connection *connection
-	joined     bool
-	gone       bool
-	timerAt    time.Time
-	running    []*command
+	// capabilities is nil for a worker of the old release.
+	capabilities []string
+	session      *session.Session
+	connection   *connection
+	joined       bool
+	gone         bool
+	timerAt      time.Time
+	running      []*command
 }
 
 func (w *world) startFleet() {
@@ -54,9 +56,9 @@ func (m *machine) boot() {
 	m.boots++
 	identity := wire.Identity{
 		Name: m.name, Instance: strconv.FormatUint(w.nextSerial(), 10), Folder: strconv.Itoa(m.wipes), Boot: m.boots,
-		Address: m.name, Tags: m.tags, Slots: m.slots,
+		Address: m.name, Tags: m.tags, Slots: m.slots, Capabilities: m.drawCapabilities(),
 	}
-	p := &process{machine: m}
+	p := &process{machine: m, capabilities: identity.Capabilities}
 	p.session = session.New(session.Config{
 		Identity: identity, DrainTimeout: w.spread(time.Second),
 		// Runs are small here, so a worker asks for more far sooner than a real one.

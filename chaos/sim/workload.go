@@ -19,15 +19,17 @@ const (
 
 // features are what the workflows of one seed may use. A seed has few, and so
 // uses them often enough that they meet.
-type features struct{ gates, each, services, keys, deadlines bool }
+type features struct{ gates, each, services, keys, deadlines, capabilities bool }
 
 func (w *world) planWork(period time.Duration) {
-	f := features{gates: w.chance(3), each: w.chance(3), services: w.chance(4), keys: w.chance(3), deadlines: w.chance(4)}
+	w.features = features{
+		gates: w.chance(3), each: w.chance(3), services: w.chance(4), keys: w.chance(3), deadlines: w.chance(4), capabilities: w.chance(3),
+	}
 	if w.chance(4) {
 		w.planSecrets(period)
 	}
 	for i := range (1 + w.random.IntN(4)) * w.size {
-		w.after(w.upTo(period*3/4), func() { w.startRun("r"+strconv.Itoa(i), f) })
+		w.after(w.upTo(period*3/4), func() { w.startRun("r" + strconv.Itoa(i)) })
 	}
 	if w.chance(4) {
 		w.startSchedule(period)
@@ -48,8 +50,8 @@ func (w *world) soon(do func()) {
 	})
 }
 
-func (w *world) startRun(id string, f features) {
-	workflow := w.drawWorkflow("j", f)
+func (w *world) startRun(id string) {
+	workflow := w.drawWorkflow("j")
 	w.submit(id, workflow)
 	if w.chance(4) {
 		w.soon(func() { w.submit(id, workflow) })
@@ -57,10 +59,10 @@ func (w *world) startRun(id string, f features) {
 	if w.chance(12) {
 		// This one may come first. Its jobs have other ids, so that the late job below
 		// cannot take one for its parent.
-		w.soon(func() { w.submit(id, w.drawWorkflow("k", f)) })
+		w.soon(func() { w.submit(id, w.drawWorkflow("k")) })
 	}
 	if w.chance(3) {
-		late := &spec.Workflow{Jobs: []spec.Job{w.drawJob("late", workflow.Jobs, f)}}
+		late := &spec.Workflow{Jobs: []spec.Job{w.drawJob("late", workflow.Jobs)}}
 		for range pick(w, 1, 1, 2) {
 			w.soon(func() { w.extend(id, late) })
 		}
@@ -72,31 +74,35 @@ func (w *world) startRun(id string, f features) {
 	if w.chance(4) {
 		w.soon(func() { w.retry(id, someJob()) })
 	}
-	if name := workflowName + "." + serviceJob; f.services && w.chance(2) {
+	if name := workflowName + "." + serviceJob; w.features.services && w.chance(2) {
 		w.soon(func() { w.send(pick[fsm.Op](w, &fsm.StopService{Name: name}, &fsm.RestartService{Name: name}), nil) })
 	}
 }
 
-func (w *world) drawWorkflow(prefix string, f features) *spec.Workflow {
+func (w *world) drawWorkflow(prefix string) *spec.Workflow {
 	// The description tells apart two workflows that happen to have the same jobs.
 	workflow := &spec.Workflow{Name: workflowName, Description: strconv.FormatUint(w.nextSerial(), 10)}
 	count := 1 + w.random.IntN(4+w.size)
 	serviceAt := w.random.IntN(count)
 	for i := range count {
-		job := w.drawJob(prefix+strconv.Itoa(i), workflow.Jobs, f)
-		if f.services && i == serviceAt {
+		job := w.drawJob(prefix+strconv.Itoa(i), workflow.Jobs)
+		if w.features.services && i == serviceAt {
 			job = spec.Job{ID: serviceJob, Type: spec.TypeService, Command: someCommand, DependsOn: job.DependsOn, Port: 80, Replicas: pick(w, 1, 2)}
 			job.Retries, job.Backoff, job.Timeout = new(pick(w, 0, 2)), new(spec.Duration(20*ms)), new(spec.Duration(400*ms))
 		}
+		if w.features.capabilities && job.Type != spec.TypeGate && w.chance(3) {
+			// Only one worker is sure to have the capability, and a replica needs its own.
+			job.Dir, job.Replicas = capabilityDir, min(job.Replicas, 1)
+		}
 		workflow.Jobs = append(workflow.Jobs, job)
 	}
-	if f.deadlines && w.chance(2) {
+	if w.features.deadlines && w.chance(2) {
 		workflow.Deadline = spec.Duration(ms + w.upTo(time.Second))
 	}
-	if f.deadlines && w.chance(2) {
+	if w.features.deadlines && w.chance(2) {
 		workflow.OnFailure = &spec.Job{ID: handlerJob, Command: someCommand}
 	}
-	if f.keys && w.chance(3) {
+	if w.features.keys && w.chance(3) {
 		workflow.Concurrency = &spec.Concurrency{Key: "runs", Limit: 1}
 	}
 	if w.chance(200) {
@@ -112,7 +118,7 @@ func (w *world) drawWorkflow(prefix string, f features) *spec.Workflow {
 
 var someCommand = spec.Command{Argv: []string{"work"}}
 
-func (w *world) drawJob(id string, earlier []spec.Job, f features) spec.Job {
+func (w *world) drawJob(id string, earlier []spec.Job) spec.Job {
 	job := spec.Job{ID: id}
 	var source *spec.Job
 	for i := range earlier {
@@ -126,7 +132,7 @@ func (w *world) drawJob(id string, earlier []spec.Job, f features) spec.Job {
 	if len(job.DependsOn) > 0 {
 		job.When = pick(w, "", "", "", spec.WhenAlways, spec.WhenFailure)
 	}
-	if f.gates && w.chance(3) {
+	if w.features.gates && w.chance(3) {
 		job.Type, job.Timeout = spec.TypeGate, new(spec.Duration(500*ms))
 		return job
 	}
@@ -145,7 +151,7 @@ func (w *world) drawJob(id string, earlier []spec.Job, f features) spec.Job {
 	if w.chance(8) {
 		job.Requirement = []string{specialTag}
 	}
-	if f.keys && w.chance(2) {
+	if w.features.keys && w.chance(2) {
 		job.Concurrency = &spec.Concurrency{Key: "jobs", Limit: 1}
 	}
 	// A run that names a missing secret is refused.
@@ -156,12 +162,12 @@ func (w *world) drawJob(id string, earlier []spec.Job, f features) spec.Job {
 		job.Inputs = map[string]string{"PARENT": source.ID + ".fence"}
 	}
 	switch {
-	case f.each && w.chance(3) && source != nil && job.When == "":
+	case w.features.each && w.chance(3) && source != nil && job.When == "":
 		job.Each = &spec.Each{From: source.ID + ".list"}
-	case f.each && w.chance(3):
+	case w.features.each && w.chance(3):
 		job.Each = &spec.Each{Range: 2}
 	}
-	if f.gates && w.chance(6) {
+	if w.features.gates && w.chance(6) {
 		job.HITLMessage, job.MaxWaitSeconds = "go on?", spec.Duration(500*ms)
 	}
 	return job

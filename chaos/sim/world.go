@@ -65,12 +65,13 @@ type world struct {
 	serial uint64
 	seen   counters
 
-	faults  faultRates
-	log     raftLog
-	servers servers
-	fleet   []*machine
-	clients clients
-	history history
+	faults   faultRates
+	log      raftLog
+	servers  servers
+	fleet    []*machine
+	clients  clients
+	features features
+	history  history
 }
 
 // violation is what a failed check panics with.
@@ -95,6 +96,7 @@ func simulate(o options) (seen counters, err error) {
 	w.startServers()
 	w.startFleet()
 	w.planWork(period)
+	w.planUpgrade(period)
 	w.runUntil(period)
 
 	w.heal()
