@@ -50,6 +50,7 @@ linters:
             - "!$test"
           allow:
             - github.com/titan/titan/spec
+            - github.com/titan/titan/rpc/internal/older
           deny:
             - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}
             - {pkg: github.com/hashicorp/raft, desc: only cluster uses Raft}

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/titan/titan/cluster/store"
+	"github.com/titan/titan/fsm"
 )
 
 // pollerMemory is how long a server that polled this one is named to others.
@@ -24,6 +25,9 @@ const pollerMemory = 30 * time.Second
 // polled it. So of two would-be founders that share any server, one learns of
 // the other and must poll it, and a server that is founding or has founded
 // refuses a poll: gossip may be late or partial, but only one cluster results.
+//
+// The cluster starts in the newest format that all of them support. Each records
+// that before it takes the cluster's id, so whichever leads first knows it.
 type bootstrapping struct {
 	// deciding is held while founding, and while the cluster id is set.
 	deciding sync.Mutex
@@ -124,12 +128,13 @@ func (n *Node) bootstrap(ctx context.Context) error {
 		return err
 	}
 	defer n.endPoll()
-	ids := slices.Sorted(maps.Keys(known))
+	ids, format := slices.Sorted(maps.Keys(known)), fsm.Format
 	for unpolled := slices.Clone(ids[1:]); len(unpolled) > 0; unpolled = unpolled[1:] {
 		answer, err := n.call(ctx, known[unpolled[0]], request{Op: opPoll})
 		if err != nil {
 			return err
 		}
+		format = min(format, answer.format())
 		for _, other := range answer.Others {
 			if _, polled := known[other.ID]; !polled {
 				known[other.ID] = other
@@ -142,7 +147,7 @@ func (n *Node) bootstrap(ctx context.Context) error {
 	for _, id := range ids[:n.config.BootstrapExpect] {
 		configuration.Servers = append(configuration.Servers, raft.Server{ID: raft.ServerID(id), Address: known[id].raftAddress()})
 	}
-	if err = n.folder.ResetTerm(); err == nil {
+	if err = errors.Join(n.folder.SetFormat(format), n.folder.ResetTerm()); err == nil {
 		err = n.await(ctx, n.raft.BootstrapCluster(configuration))
 	}
 	if err != nil {
@@ -156,11 +161,14 @@ func (n *Node) bootstrap(ctx context.Context) error {
 }
 
 // adopt makes a new server a part of the cluster that has called on it.
-func (n *Node) adopt(cluster string) error {
+func (n *Node) adopt(cluster string, format int) error {
 	n.bootstrapping.deciding.Lock()
 	defer n.bootstrapping.deciding.Unlock()
 	if n.ClusterID() != "" || len(n.servers()) > 0 {
 		return nil
+	}
+	if err := n.folder.SetFormat(format); err != nil {
+		return err
 	}
 	return n.enter(cluster)
 }

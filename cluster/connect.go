@@ -45,12 +45,17 @@ type greeting struct {
 	To      string `json:"to,omitempty"`
 	Release string `json:"release"`
 	// Format is the newest state machine format that the server supports.
-	Format  int    `json:"format"`
-	Refusal string `json:"refusal,omitempty"`
+	Format int `json:"format"`
+	// ClusterFormat is the format in force. The first release leaves it out.
+	ClusterFormat int    `json:"cluster_format,omitempty"`
+	Refusal       string `json:"refusal,omitempty"`
 }
 
 func (n *Node) greeting(to string) greeting {
-	return greeting{Version: protocolVersion, Cluster: n.ClusterID(), From: n.self, To: to, Release: n.config.Release, Format: fsm.Format}
+	return greeting{
+		Version: protocolVersion, Cluster: n.ClusterID(), From: n.self, To: to,
+		Release: n.config.Release, Format: fsm.Format, ClusterFormat: n.Format(),
+	}
 }
 
 // Listener returns the connections that began with ForwardByte or
@@ -73,7 +78,7 @@ func (n *Node) connect(ctx context.Context, address string, kind byte, to string
 	conn = port.Bind(n.ctx, conn)
 	release := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	if _, err = conn.Write([]byte{kind}); err == nil && kind != sessionByte {
-		err = n.greet(conn, to)
+		err = n.greet(conn, kind, to)
 	}
 	if !release() {
 		err = ctx.Err()
@@ -85,7 +90,7 @@ func (n *Node) connect(ctx context.Context, address string, kind byte, to string
 	return conn, nil
 }
 
-func (n *Node) greet(conn net.Conn, to string) error {
+func (n *Node) greet(conn net.Conn, kind byte, to string) error {
 	var answer greeting
 	if err := exchange(conn, n.greeting(to), &answer); err != nil {
 		return err
@@ -94,6 +99,9 @@ func (n *Node) greet(conn net.Conn, to string) error {
 		return fmt.Errorf("%w: %s", errRefused, answer.Refusal)
 	}
 	n.directory.record(answer)
+	if err := n.checkFormat(answer); err != nil && kind != controlByte {
+		return fmt.Errorf("%w: %s", errRefused, err.Error())
+	}
 	return nil
 }
 
@@ -156,9 +164,11 @@ func (n *Node) checkGreeting(caller greeting, kind byte) error {
 		// A wiped server that voted under its old id could elect a leader that
 		// lacks acknowledged writes.
 		return fmt.Errorf("this is server %s with id %s, not %s, which has moved or lost its data", n.self.Name, n.self.ID, caller.To)
+	case caller.ClusterFormat > fsm.Format && kind != controlByte:
+		return fmt.Errorf("server %s supports only up to format %d", n.self.Name, fsm.Format)
 	case kind == raftByte && caller.Cluster != "" && n.ClusterID() == "":
 		// Only a cluster that has added this server calls it by its id.
-		if err := n.adopt(caller.Cluster); err != nil {
+		if err := n.adopt(caller.Cluster, max(caller.ClusterFormat, 1)); err != nil {
 			return err
 		}
 	}
@@ -168,7 +178,10 @@ func (n *Node) checkGreeting(caller greeting, kind byte) error {
 	} else if !undecided && own != caller.Cluster {
 		return fmt.Errorf("server %s belongs to cluster %s, not to cluster %s", n.self.Name, own, caller.Cluster)
 	}
-	return nil
+	if kind == controlByte {
+		return nil // a server that is too old learns so when it announces itself
+	}
+	return n.checkFormat(caller)
 }
 
 func exchange(conn net.Conn, request, answer any) error {

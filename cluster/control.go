@@ -6,6 +6,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/spec"
 )
 
@@ -30,6 +31,8 @@ type reply struct {
 	Error *spec.Error `json:"error,omitempty"`
 	// Leader is who leads, if that is known. It goes with an error and with opInspect.
 	Leader peer `json:"leader,omitzero"`
+	// Format is the newest that the server supports. The first release leaves it out.
+	Format int `json:"format,omitempty"`
 
 	// For opInspect.
 	Ready     bool   `json:"ready,omitempty"`
@@ -37,6 +40,8 @@ type reply struct {
 	// For opPoll: the other new servers that it knows of.
 	Others []peer `json:"others,omitempty"`
 }
+
+func (r reply) format() int { return max(r.Format, 1) }
 
 // call asks another server. A refusal comes back as a *spec.Error, with the reply.
 func (n *Node) call(ctx context.Context, to peer, r request) (reply, error) {
@@ -75,7 +80,7 @@ func (n *Node) serveControl(conn net.Conn, caller greeting) {
 	case opPoll:
 		answer.Others, err = n.answerPoll(caller.From)
 	case opAnnounce:
-		err = n.admit(ctx, caller.From, r.Admitted)
+		err = n.admit(ctx, caller, r.Admitted)
 	case opRemove:
 		err = n.Remove(ctx, caller.From.ID)
 	default:
@@ -87,5 +92,6 @@ func (n *Node) serveControl(conn net.Conn, caller greeting) {
 			answer.Error = &spec.Error{Code: spec.CodeUnavailable, Message: err.Error()}
 		}
 	}
+	answer.Format = fsm.Format
 	_ = writeFrame(conn, answer)
 }

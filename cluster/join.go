@@ -109,7 +109,7 @@ func (n *Node) joinStep(view leaderView, settled bool) error {
 // announce finds the leader among the candidates, and asks it to admit this server.
 func (n *Node) announce(ctx context.Context, candidates []peer, admitted bool) error {
 	if n.leadership.view().leading != nil {
-		return n.admit(ctx, n.self, admitted)
+		return n.admit(ctx, n.greeting(""), admitted)
 	}
 	asked := map[string]bool{n.self.ID: true, "": true}
 	for len(candidates) > 0 {

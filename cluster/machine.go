@@ -26,6 +26,8 @@ type machine struct {
 	// commands since the last snapshot.
 	applied  atomic.Uint64
 	logBytes atomic.Int64
+	// format is the state's, for those who must not wait while an entry is applied.
+	format atomic.Int64
 	// stateBytes is the uncompressed size of the last snapshot.
 	stateBytes atomic.Int64
 	// longestPause is the most that a snapshot has held up applying.
@@ -121,6 +123,7 @@ func (m *machine) changed() {
 	size, _ := m.state.Bytes()
 	m.peakBytes = max(m.peakBytes, size)
 	m.view.Store(nil)
+	m.format.Store(int64(m.state.Format))
 	if len(m.waiters) > inlineWaiters {
 		signal(m.crowded)
 	} else {

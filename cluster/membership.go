@@ -13,14 +13,18 @@ import (
 
 // admit answers a server that announces itself to the leader. A new one is added
 // as a non-voter, so that the majority does not wait while it copies the state.
-func (n *Node) admit(ctx context.Context, p peer, admitted bool) error {
-	// A deposed leader must not tell a server that it was removed.
+func (n *Node) admit(ctx context.Context, caller greeting, admitted bool) error {
+	n.changing.Lock()
+	defer n.changing.Unlock()
+	// A deposed leader must not tell a server that it was removed, and an upgrade
+	// whose outcome was unknown must be applied before the format is checked.
 	if err := n.confirm(ctx); err != nil {
 		return err
 	}
-	n.changing.Lock()
-	defer n.changing.Unlock()
-	servers := n.servers()
+	if err := n.checkFormat(caller); err != nil {
+		return err
+	}
+	p, servers := caller.From, n.servers()
 	known, configured := findServer(servers, p.ID)
 	if !configured && admitted {
 		return spec.Errorf(spec.CodeConflict, "server %s was removed from cluster %s: "+

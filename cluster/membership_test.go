@@ -49,7 +49,7 @@ func TestAPollNamesEarlierFounders(t *testing.T) {
 	if err != nil || !slices.Contains(others, first) {
 		t.Fatalf("the second founder was told of %v (%v), and so would not ask the first", others, err)
 	}
-	must(t, h.adopt("founded"))
+	must(t, h.adopt("founded", 1))
 	_, err = h.answerPoll(second)
 	mention(t, err, "a cluster that exists")
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/titan/titan/fsm"
 )
 
 type metrics struct {
@@ -49,6 +51,8 @@ func (m *metrics) register(registerer prometheus.Registerer, n *Node) error {
 		flag("titan_leader", "1 if this server is the leader.", func() bool { return n.leadership.view().leading != nil }),
 		flag("titan_raft_ready", "1 if this server votes, knows the leader and has caught up.", func() bool { return n.Ready() == nil }),
 		flag("titan_raft_disk_failing", "1 if this server's last write to its log failed or hangs, or its last snapshot failed.", func() bool { return n.diskFault() != "" }),
+		gauge("titan_cluster_format", "The format in force; titan cluster upgrade raises it.", func() uint64 { return uint64(n.Format()) }),
+		gauge("titan_supported_format", "The newest format that this server supports.", func() uint64 { return fsm.Format }),
 		gauge("titan_raft_term", "The current term.", n.raft.CurrentTerm),
 		gauge("titan_raft_last_index", "The last entry in this server's log.", n.raft.LastIndex),
 		gauge("titan_raft_commit_index", "The last entry that this server knows to be committed.", n.raft.CommitIndex),

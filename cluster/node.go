@@ -46,7 +46,7 @@ type Node struct {
 	directory     directory
 	// appending is held to add to the log, and exclusively during a transfer.
 	appending sync.RWMutex
-	// changing orders changes of membership, each with the check before it.
+	// changing orders changes of membership and of the format, each with the check before it.
 	changing     sync.Mutex
 	snapshotting sync.Mutex
 	// announcing keeps an older description of this server from being gossiped last.
@@ -111,6 +111,7 @@ func (n *Node) open() (err error) {
 	n.tasks.Go(n.watchLeadership)
 	n.tasks.Go(n.takeSnapshots)
 	n.tasks.Go(n.announceDisk)
+	n.tasks.Go(n.keepFolderFormat)
 	n.tasks.Go(n.stayJoined)
 	return nil
 }

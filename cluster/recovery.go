@@ -169,6 +169,7 @@ func seedOf(state *fsm.State) store.Seed {
 	identity := store.Identity{Server: store.NewID(), Cluster: store.NewID(), Admitted: true}
 	return store.Seed{
 		Identity: identity,
+		Format:   state.Format,
 		Address:  peer{ID: identity.Server, Name: "unnamed"}.raftAddress(),
 		Write: func(w io.Writer) error {
 			_, err := writeState(w, state, nil)

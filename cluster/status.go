@@ -9,7 +9,6 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/spec"
 )
 
@@ -65,18 +64,6 @@ func (n *Node) hasCaughtUp() bool {
 	return true
 }
 
-// Format returns the newest state machine format that every server supports. A
-// server that has not been heard from counts as supporting only the first.
-func (n *Node) Format() int {
-	format := fsm.Format
-	for _, s := range n.servers() {
-		if s.ID != n.self.ID {
-			format = min(format, max(n.directory.lookup(s.ID).Format, 1))
-		}
-	}
-	return format
-}
-
 // Status describes the servers, by name. The leader answers from what it knows
 // of replication; any other server asks each of them.
 func (n *Node) Status(ctx context.Context) spec.ClusterStatus {
@@ -89,7 +76,7 @@ func (n *Node) Status(ctx context.Context) spec.ClusterStatus {
 	for _, report := range reports {
 		newest = max(newest, report.LastIndex)
 	}
-	status := spec.ClusterStatus{ID: n.ClusterID(), Leader: view.leader.Name}
+	status := spec.ClusterStatus{ID: n.ClusterID(), Leader: view.leader.Name, Format: n.Format()}
 	var voters, working int
 	disks := n.diskFaults()
 	for i, s := range servers {
@@ -110,7 +97,7 @@ func (n *Node) Status(ctx context.Context) spec.ClusterStatus {
 		known := cmp.Or(heard.From, s.peer)
 		status.Servers = append(status.Servers, spec.ServerStatus{
 			Name: known.Name, ID: s.ID, Address: known.httpAddress(), Role: role,
-			Healthy: reports[i].Ready, Lag: newest - reports[i].LastIndex, Version: heard.Release, Disk: disks[s.ID],
+			Healthy: reports[i].Ready, Lag: newest - reports[i].LastIndex, Version: heard.Release, Format: heard.Format, Disk: disks[s.ID],
 		})
 	}
 	status.Tolerance = max(working-majority(voters), 0)

@@ -18,6 +18,10 @@ import (
 
 const formatsDir = "testdata/formats"
 
+// releasedFormats counts those that have a fixture. A format may change until it is
+// released, and gets its fixture then.
+const releasedFormats = 1
+
 // The stored state has two halves of the same shape: one in the folder's snapshot,
 // and one in the log after it.
 var formatHalves = []string{"snapshot", "log"}
@@ -31,13 +35,13 @@ func TestClusterOpensEveryStoredFormat(t *testing.T) {
 		return
 	}
 	t.Parallel()
-	for format := 1; format <= fsm.Format; format++ {
+	for format := 1; format <= releasedFormats; format++ {
 		stored, err := filepath.Abs(filepath.Join(formatsDir, fmt.Sprint(format)))
 		if err != nil {
 			t.Fatal(err)
 		}
 		t.Run(fmt.Sprint("folder ", format), func(t *testing.T) {
-			checkFormat(t, stored, func(c *testcluster.Cluster) error {
+			checkFormat(t, stored, format, func(c *testcluster.Cluster) error {
 				archive, err := zip.OpenReader(filepath.Join(stored, "data.zip"))
 				if err != nil {
 					return err
@@ -47,7 +51,7 @@ func TestClusterOpensEveryStoredFormat(t *testing.T) {
 			})
 		})
 		t.Run(fmt.Sprint("backup ", format), func(t *testing.T) {
-			checkFormat(t, stored, func(c *testcluster.Cluster) error {
+			checkFormat(t, stored, format, func(c *testcluster.Cluster) error {
 				c.MustCLI("cluster", "restore", filepath.Join(stored, "titan.backup"), "--data-dir", c.Servers[0].DataDir)
 				return nil
 			})
@@ -55,7 +59,8 @@ func TestClusterOpensEveryStoredFormat(t *testing.T) {
 	}
 }
 
-func checkFormat(t *testing.T, stored string, fill func(*testcluster.Cluster) error) {
+// checkFormat opens what was stored, upgrades it, and takes it through a restart and a backup.
+func checkFormat(t *testing.T, stored string, format int, fill func(*testcluster.Cluster) error) {
 	t.Parallel()
 	c := testcluster.New(t, testcluster.Options{ServerArgs: append([]string{"--worker-timeout", "3s"}, formatFlags...)})
 	var answers map[string]any
@@ -63,16 +68,27 @@ func checkFormat(t *testing.T, stored string, fill func(*testcluster.Cluster) er
 	if err := errors.Join(err, json.Unmarshal(recorded, &answers), fill(c)); err != nil || len(answers) == 0 {
 		t.Fatalf("read %s: %v", stored, err)
 	}
-	c.Servers[0].Start()
-	c.Servers[0].WaitReady()
-	for path, want := range answers {
-		if err := includes(answerOf(c, t, path), want); err != nil {
-			t.Errorf("GET %s: %v", path, err)
+	f, server := &fleet{Cluster: c, t: t, api: c.Client()}, c.Servers[0]
+	restart := func(when string, format int) {
+		t.Helper()
+		server.Restart()
+		server.WaitReady()
+		f.wantFormat(format)
+		for path, want := range answers {
+			if err := includes(answerOf(c, t, path), want); err != nil {
+				t.Errorf("GET %s %s: %v", path, when, err)
+			}
 		}
 	}
+	restart("as it was stored", format)
+	f.wantUpgrade(spec.FormatUpgrade{From: format, To: fsm.Format})
+	restart("after an upgrade", fsm.Format)
+	c.MustCLI("cluster", "backup", "upgraded.backup")
+	server.Wipe()
+	c.MustCLI("cluster", "restore", "upgraded.backup", "--data-dir", server.DataDir)
+	restart("after a restore", fsm.Format)
 
 	// The open runs go on, with the files, outputs and secret that were stored.
-	f := &fleet{Cluster: c, t: t, api: c.Client()}
 	worker := c.NewWorker("--tags", "later")
 	worker.Name = "later"
 	worker.Start()

@@ -75,6 +75,7 @@ var routeAccess = map[string]string{
 	"GET /v1/cluster/backup":                 "admin",
 	"GET /v1/cluster/hash":                   "admin",
 	"GET /v1/tokens":                         "admin",
+	"POST /v1/cluster/upgrade":               "admin",
 	"POST /v1/cluster/transfer":              "admin",
 	"POST /v1/tokens":                        "admin",
 	"POST /v1/workers/{name}/drain":          "admin",

@@ -8,9 +8,11 @@ type ClusterStatus struct {
 	// Leader is the leader's name, or empty while there is none.
 	Leader string `json:"leader"`
 	// Tolerance is how many more servers can fail without losing the majority.
-	Tolerance int            `json:"tolerance"`
-	Servers   []ServerStatus `json:"servers"`
-	Workers   []WorkerStatus `json:"workers"`
+	Tolerance int `json:"tolerance"`
+	// Format is the format in force. Every server supports it.
+	Format  int            `json:"format"`
+	Servers []ServerStatus `json:"servers"`
+	Workers []WorkerStatus `json:"workers"`
 }
 
 // ServerStatus describes one server.
@@ -25,8 +27,18 @@ type ServerStatus struct {
 	// Lag is how many log entries it is behind the leader.
 	Lag     uint64 `json:"lag"`
 	Version string `json:"version"`
+	// Format is the newest that it supports, or zero if that is not known.
+	Format int `json:"format,omitempty"`
 	// Disk says why it cannot write to its disk, and is empty while it can.
 	Disk string `json:"disk,omitempty"`
+}
+
+// FormatUpgrade says what an upgrade of the cluster did, or on a dry run would do.
+// From equals To if there was nothing to do.
+type FormatUpgrade struct {
+	From   int  `json:"from"`
+	To     int  `json:"to"`
+	DryRun bool `json:"dry_run,omitempty"`
 }
 
 // WorkerStatus describes one worker.

@@ -22,7 +22,7 @@ func TestASoundHistoryPassesAndGivesEachCheckerWork(t *testing.T) {
 // violation that contains want.
 var spoiled = []struct {
 	checker, want string
-	breakDisk     func(*script)
+	spoil         func(*script)
 }{
 	{"durable", "graph was acknowledged and is gone", func(s *script) { s.Runs = s.Runs[1:] }},
 	{"durable", "graph/b was acknowledged and is gone", func(s *script) { s.Runs[0].Jobs = s.Runs[0].Jobs[:1] }},
@@ -190,7 +190,7 @@ func TestEachCheckerRejectsItsSpoiledHistories(t *testing.T) {
 				}
 				cases++
 				s := sound()
-				c.breakDisk(s)
+				c.spoil(s)
 				found := All(s.History)[i].Violations
 				if !slices.ContainsFunc(found, func(v string) bool { return strings.Contains(v, c.want) }) {
 					t.Errorf("want a violation with %q, got %q", c.want, found)

@@ -8,17 +8,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/gofrs/flock"
 	"github.com/hashicorp/raft"
-)
 
-// Format is the version of the folder's layout and of the values in it.
-const Format = 1
+	"github.com/titan/titan/fsm"
+)
 
 const (
 	lockName    = "lock"
@@ -83,6 +80,7 @@ type Folder struct {
 
 	identityMu sync.Mutex
 	identity   atomic.Pointer[Identity]
+	format     atomic.Int64
 
 	// trimMu orders the removals of the log's beginning.
 	trimMu   sync.Mutex
@@ -149,10 +147,11 @@ func (f *Folder) open() error {
 		}
 	}
 	format, err := readFormat(data)
-	if err == nil && format > Format {
+	if err == nil && format > fsm.Format {
 		return fmt.Errorf("the data folder %s has format %d and this release reads only up to %d: "+
-			"run the newer release of Titan that wrote it; nothing was changed", f.dir, format, Format)
+			"run the newer release of Titan that wrote it; nothing was changed", f.dir, format, fsm.Format)
 	}
+	f.format.Store(int64(format))
 	if err == nil {
 		err = f.load(data)
 	}
@@ -175,18 +174,6 @@ func (f *Folder) open() error {
 func Damaged(dir string, cause error) error {
 	return fmt.Errorf("the data folder %s is damaged (%w). If the other servers have a majority, move the folder away and "+
 		"start this server again with --join: it copies their data. If not, see \"titan cluster recover\" and \"titan cluster restore\"", dir, cause)
-}
-
-func readFormat(data string) (int, error) {
-	text, err := os.ReadFile(filepath.Join(data, formatName))
-	if err != nil {
-		return 0, err
-	}
-	format, err := strconv.Atoi(strings.TrimSpace(string(text)))
-	if err != nil || format < 1 {
-		return 0, fmt.Errorf("%s/%s holds no version", dataName, formatName)
-	}
-	return format, nil
 }
 
 // Close closes the log and unlocks the folder.

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -24,6 +23,8 @@ type Seed struct {
 	Identity Identity
 	// Address is the server's Raft address.
 	Address raft.ServerAddress
+	// Format is that of the snapshot. Zero means the first.
+	Format int
 	// Write writes the snapshot that the cluster starts from.
 	Write func(io.Writer) error
 }
@@ -80,8 +81,9 @@ func stage(dir string, identity Identity, seed *Seed) (err error) {
 			_ = os.RemoveAll(staged)
 		}
 	}()
-	snapshot := &raft.SnapshotMeta{}
+	snapshot, format := &raft.SnapshotMeta{}, 1
 	if seed != nil {
+		format = max(format, seed.Format)
 		if snapshot, err = writeSeed(staged, seed); err != nil {
 			return fmt.Errorf("write the snapshot: %w", err)
 		}
@@ -99,20 +101,13 @@ func stage(dir string, identity Identity, seed *Seed) (err error) {
 	if err != nil {
 		return err
 	}
-	pending := filepath.Join(staged, formatName+".new")
-	if err := os.WriteFile(pending, []byte(strconv.Itoa(Format)+"\n"), 0o600); err != nil {
-		return err
-	}
-	if err := syncPath(pending); err != nil {
+	if err := prepareFormat(staged, format); err != nil {
 		return err
 	}
 	if err := giveToOwner(dir); err != nil {
 		return fmt.Errorf("give the data to the folder's owner: %w", err)
 	}
-	if err := os.Rename(pending, filepath.Join(staged, formatName)); err != nil {
-		return err
-	}
-	return syncPath(staged)
+	return commitFormat(staged)
 }
 
 // giveToOwner lets a repair be run with sudo on the folder of a service account.

@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/titan/titan/fsm"
 )
 
 const (
@@ -205,7 +207,7 @@ func TestNoChangedByteGoesUnnoticed(t *testing.T) {
 
 func TestANewerFormatIsRefused(t *testing.T) {
 	dir := filled(t)
-	must(t, os.WriteFile(file(t, dir, formatName), fmt.Appendln(nil, Format+1), 0o600))
+	must(t, os.WriteFile(file(t, dir, formatName), fmt.Appendln(nil, fsm.Format+1), 0o600))
 	if _, err := Open(dir, Hooks{}); err == nil || !strings.Contains(err.Error(), "run the newer release") {
 		t.Fatalf("Open got %v", err)
 	}

@@ -2,6 +2,7 @@ package testcluster
 
 import (
 	"cmp"
+	_ "embed"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,6 +26,9 @@ type Options struct {
 	ServerArgs, WorkerArgs []string
 	// Env holds NAME=VALUE pairs for every node.
 	Env []string
+	// Format1 starts the cluster in format 1, as if the first release had founded
+	// it, until the test runs `titan cluster upgrade`.
+	Format1 bool
 	// Bulk runs the nodes without the race detector where TITAN_TEST_PLAIN_BINARY
 	// allows. It is for a test of sheer size, whose one request would otherwise take
 	// a busy machine longer than a client waits.
@@ -86,10 +90,27 @@ func New(t testing.TB, o Options) *Cluster {
 	for range o.Servers {
 		c.NewServer().BootstrapExpect = o.Servers
 	}
+	if o.Format1 {
+		c.restoreFormat1()
+	}
 	for range o.Workers {
 		c.NewWorker()
 	}
 	return c
+}
+
+// format1Backup is what the first release saved of a cluster that had done nothing.
+//
+//go:embed testdata/format1.backup
+var format1Backup string
+
+// restoreFormat1 gives the first server a cluster, which the others then join.
+func (c *Cluster) restoreFormat1() {
+	c.t.Helper()
+	c.MustCLI("cluster", "restore", c.WriteFile("format1.backup", format1Backup), "--data-dir", c.Servers[0].DataDir)
+	for _, n := range c.Servers {
+		n.BootstrapExpect = 0
+	}
 }
 
 func (c *Cluster) initCredentials() {

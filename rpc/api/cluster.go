@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"net/http"
 	"slices"
@@ -9,6 +10,12 @@ import (
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/spec"
 )
+
+const getClusterID = "getCluster"
+
+type upgradeInput struct {
+	DryRun bool `query:"dry_run" doc:"Check every server and change nothing."`
+}
 
 type transferInput struct {
 	To string `query:"to" doc:"The server to lead. By default the one that is furthest along."`
@@ -23,7 +30,7 @@ func (a *API) addClusterRoutes() {
 	perform(a, route{pattern: "POST /v1/workers/{name}/drain", id: "drainWorker",
 		summary: "Drain a worker, which kills the jobs that outlast its drain_timeout and exits", role: spec.RoleAdmin},
 		func(c *call, in *nameInput) error { return c.commit(&fsm.DrainWorker{Name: in.Name}) })
-	answer(a, route{pattern: "GET /v1/cluster", id: "getCluster", summary: "Describe the servers and workers",
+	answer(a, route{pattern: "GET /v1/cluster", id: getClusterID, summary: "Describe the servers and workers",
 		role: spec.RoleViewer, place: onLeaderIfAny}, getCluster)
 	answer(a, route{pattern: "GET /v1/cluster/hash", id: "getStateHash", summary: "Hash this server's replica",
 		role: spec.RoleAdmin, place: onReceiver},
@@ -33,6 +40,8 @@ func (a *API) addClusterRoutes() {
 		})
 	stream(a, route{pattern: "GET /v1/cluster/backup", id: "backup", summary: "Download a backup",
 		role: spec.RoleAdmin, place: onLeaderOnly, media: "application/octet-stream"}, backup)
+	answer(a, route{pattern: "POST /v1/cluster/upgrade", id: "upgradeCluster", summary: "Raise the format, once every server supports the newest",
+		role: spec.RoleAdmin}, upgradeCluster)
 	perform(a, route{pattern: "POST /v1/cluster/transfer", id: "transferLeadership", summary: "Hand leadership to another server",
 		role: spec.RoleAdmin, movesLeader: true},
 		func(c *call, in *transferInput) error { return a.node.Transfer(c.r.Context(), in.To) })
@@ -50,6 +59,24 @@ func getCluster(c *call, _ *noInput) (spec.ClusterStatus, error) {
 	status := c.api.node.Status(c.r.Context())
 	status.Workers = c.workers(r)
 	return status, nil
+}
+
+func upgradeCluster(c *call, in *upgradeInput) (spec.FormatUpgrade, error) {
+	checking, cancel := context.WithTimeout(c.r.Context(), quorumTimeout)
+	defer cancel()
+	if in.DryRun {
+		return c.api.node.Upgrade(checking, nil)
+	}
+	return c.api.node.Upgrade(checking, func(ctx context.Context, op fsm.Op, stillLeads func() error) error {
+		granted := c.grant(op)
+		_, err := c.api.config.Scheduler.Write(ctx, fsm.Request{Tenant: c.tenant, By: c.caller.name, Op: op, Check: func(s *fsm.State) error {
+			if err := stillLeads(); err != nil || granted == nil {
+				return err
+			}
+			return granted(s)
+		}})
+		return err
+	})
 }
 
 func listWorkers(c *call, in *pageInput) (spec.Page[spec.WorkerStatus], error) {

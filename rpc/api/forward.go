@@ -157,7 +157,7 @@ func (c *call) forward(address string, changed <-chan struct{}) (err error) {
 			if leader, err := netip.ParseAddrPort(address); err == nil {
 				r.Header.Set("Titan-Leader", netip.AddrPortFrom(leader.Addr(), leader.Port()-1).String())
 			}
-			return nil
+			return c.amendOlderAnswer(r)
 		},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, failure error) { err = failure },
 	}

@@ -3,18 +3,55 @@ package client
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/titan/titan/rpc/internal/older"
 	"github.com/titan/titan/spec"
 )
 
 // Cluster describes the servers and workers.
 func (c *Client) Cluster(ctx context.Context) (spec.ClusterStatus, error) {
-	return call[spec.ClusterStatus](ctx, c, get(nil, "cluster"), nil)
+	return c.cluster(ctx, c.options.Stale)
+}
+
+func (c *Client) cluster(ctx context.Context, stale bool) (spec.ClusterStatus, error) {
+	r := get(query("stale", strconv.FormatBool(stale)), "cluster")
+	r.unexplained = true
+	status, err := call[spec.ClusterStatus](ctx, c, r, nil)
+	if err != nil || status.Format != 0 {
+		return status, err
+	}
+	// Only the first release names no format. Unless the read was stale, the leader answered.
+	status.Format = 1
+	for i, server := range status.Servers {
+		if server.Name == status.Leader && !stale {
+			status.Servers[i].Format = 1
+		}
+	}
+	return status, nil
+}
+
+// explainOlder says so if a refusal comes from a server that is too old for the request.
+func (c *Client) explainOlder(ctx context.Context, err error) error {
+	if refusal, ok := errors.AsType[*spec.Error](err); ok && older.MayExplain(refusal) {
+		if status, unknown := c.cluster(ctx, false); unknown == nil {
+			return older.Explain(refusal, status)
+		}
+	}
+	return err
+}
+
+// UpgradeCluster raises the cluster to the newest format, after which no server can
+// go back to an older release. It is refused while any server is too old or does not
+// answer. A dry run only checks that. Repeating it changes nothing.
+func (c *Client) UpgradeCluster(ctx context.Context, dryRun bool) (spec.FormatUpgrade, error) {
+	return call[spec.FormatUpgrade](ctx, c, post(query("dry_run", flag(dryRun)), "cluster", "upgrade"), nil)
 }
 
 // StateHash returns the hash of the answering server's own copy of the state.

@@ -29,6 +29,8 @@ type request struct {
 	hold time.Duration
 	// patient calls outlast an outage. A stream has no time limit.
 	patient, stream bool
+	// unexplained marks the call by which explainOlder asks.
+	unexplained bool
 	// read consumes a successful answer. Unless its error is a finalError, the
 	// call is tried again.
 	read func(*http.Response) error
@@ -113,7 +115,11 @@ func (c *Client) send(ctx context.Context, r request, in any) error {
 	if len(r.body) > spec.MaxRequestBytes {
 		return spec.Errorf(spec.CodeTooLarge, "the request is over the limit of %d MiB", spec.MaxRequestBytes>>20)
 	}
-	return c.retry(ctx, r)
+	err := c.retry(ctx, r)
+	if r.unexplained {
+		return err
+	}
+	return c.explainOlder(ctx, err)
 }
 
 func (c *Client) build(ctx context.Context, server *url.URL, r request) (*http.Request, error) {

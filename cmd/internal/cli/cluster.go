@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/google/renameio/v2"
@@ -25,7 +26,7 @@ titan cluster backup titan.backup`,
 		s.command("status", "Show the servers and the workers", `
 titan cluster status
 titan cluster status --json | jq -r .leader`, s.clusterStatus),
-		s.clusterInit(), s.clusterRenew(), s.clusterTransfer(),
+		s.clusterInit(), s.clusterRenew(), s.clusterTransfer(), s.clusterUpgrade(),
 		s.verb("remove NAME", "Take a server out, by its name or id, unless that would lose the majority", `
 titan cluster remove s3`, "removed server", (*client.Client).RemoveServer),
 		s.command("backup FILE", "Save the whole state to a file, or - for stdout, while the cluster runs", `
@@ -47,11 +48,12 @@ func (s *shell) clusterStatus(ctx context.Context, c *client.Client, _ []string)
 		tolerance = ""
 		s.screen.Notef("There is no leader, so this is what one server knows, and may be out of date.")
 	}
-	if err := display.Fields(s.stdout, "Cluster", status.ID, "Leader", cmp.Or(status.Leader, "none"), "Tolerance", tolerance); err != nil {
+	if err := display.Fields(s.stdout, "Cluster", status.ID, "Leader", cmp.Or(status.Leader, "none"), "Tolerance", tolerance,
+		"Format", describeFormat(status)); err != nil {
 		return err
 	}
 	fmt.Fprintln(s.stdout)
-	err = display.Table(s.stdout, "SERVER ROLE HEALTHY LAG ADDRESS VERSION", status.Servers, func(server spec.ServerStatus) []string {
+	err = display.Table(s.stdout, "SERVER ROLE HEALTHY LAG ADDRESS VERSION FORMAT", status.Servers, func(server spec.ServerStatus) []string {
 		healthy := "no"
 		if server.Healthy {
 			healthy = "yes"
@@ -59,7 +61,11 @@ func (s *shell) clusterStatus(ctx context.Context, c *client.Client, _ []string)
 		if server.Disk != "" {
 			healthy += " (disk: " + server.Disk + ")"
 		}
-		return []string{server.Name, server.Role, healthy, strconv.FormatUint(server.Lag, 10), server.Address, server.Version}
+		format := "unknown"
+		if server.Format != 0 {
+			format = strconv.Itoa(server.Format)
+		}
+		return []string{server.Name, server.Role, healthy, strconv.FormatUint(server.Lag, 10), server.Address, server.Version, format}
 	})
 	if err != nil || len(status.Workers) == 0 {
 		s.screen.Notef("\nThere are no workers. Start one with 'titan worker'.")
@@ -67,6 +73,37 @@ func (s *shell) clusterStatus(ctx context.Context, c *client.Client, _ []string)
 	}
 	fmt.Fprintln(s.stdout)
 	return s.workerTable(status.Workers)
+}
+
+func describeFormat(status spec.ClusterStatus) string {
+	possible := 0
+	if len(status.Servers) > 0 {
+		possible = slices.MinFunc(status.Servers, func(a, b spec.ServerStatus) int { return a.Format - b.Format }).Format
+	}
+	if possible > status.Format {
+		return fmt.Sprintf("%d (every server supports %d: run 'titan cluster upgrade')", status.Format, possible)
+	}
+	return strconv.Itoa(status.Format)
+}
+
+func (s *shell) clusterUpgrade() *cobra.Command {
+	var dryRun bool
+	cmd := s.command("upgrade", "Raise the format once every server runs the new release; none can go back after that", `
+titan cluster upgrade --dry-run
+titan cluster upgrade`, func(ctx context.Context, c *client.Client, _ []string) error {
+		upgrade, err := c.UpgradeCluster(ctx, dryRun)
+		switch {
+		case err != nil:
+			return err
+		case upgrade.From == upgrade.To:
+			return s.result(upgrade, "the cluster already has format %d", upgrade.To)
+		case dryRun:
+			return s.result(upgrade, "the cluster can go from format %d to %d; nothing was changed", upgrade.From, upgrade.To)
+		}
+		return s.result(upgrade, "upgraded the cluster from format %d to %d", upgrade.From, upgrade.To)
+	})
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "check every server, and change nothing")
+	return cmd
 }
 
 func (s *shell) clusterTransfer() *cobra.Command {

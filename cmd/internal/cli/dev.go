@@ -191,6 +191,12 @@ func (d *devCluster) run(ctx context.Context, s *shell, use func(context.Context
 	if err := awaitWorker(ctx, c); err != nil {
 		return err
 	}
+	// It is refused only if other servers have joined, and then the choice is the operator's.
+	if _, err := c.UpgradeCluster(ctx, false); client.Code(err) == spec.CodeConflict {
+		s.screen.Notef("%v", err)
+	} else if err != nil {
+		return err
+	}
 	for name, value := range d.secrets {
 		if err := c.PutSecret(ctx, name, value); err != nil {
 			return err
