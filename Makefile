@@ -68,7 +68,7 @@ bench: build
 	cd bench && CGO_ENABLED=0 go build -o ../bin/bench .
 	bin/bench -titan bin/titan $(ARGS)
 
-# The dashboard's committed bundle. These two need Node.js.
+# The dashboard's committed bundle, and its types of the API. These two need Node.js.
 dashboard:
 	cd rpc/dashboard && npm ci && npm run build
 

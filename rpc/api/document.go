@@ -75,6 +75,7 @@ func (a *API) describe(op *huma.Operation, r route) {
 // serveDocument serves the document without a token: it is the same for every
 // cluster of a release.
 func (a *API) serveDocument() {
+	refine(a.huma.OpenAPI())
 	a.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(a.huma.OpenAPI()) // the caller may have gone

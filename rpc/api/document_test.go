@@ -2,9 +2,15 @@ package api
 
 import (
 	"encoding/json"
+	"go/ast"
+	"go/parser"
+	gotoken "go/token"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"testing"
 )
 
@@ -30,5 +36,38 @@ func TestDocumentIsSelfContained(t *testing.T) {
 	}
 	if link := regexp.MustCompile(`https?://\S{0,40}`).FindString(w.Body.String()); link != "" {
 		t.Errorf("the document points outside, at %s", link)
+	}
+}
+
+func TestEnumsHoldEveryConstantOfTheirTypes(t *testing.T) {
+	paths, err := filepath.Glob("../../spec/*.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	declared := map[string][]string{}
+	for _, path := range paths {
+		file, err := parser.ParseFile(gotoken.NewFileSet(), path, nil, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for node := range ast.Preorder(file) {
+			if constant, ok := node.(*ast.ValueSpec); ok && len(constant.Values) == 1 {
+				name, typed := constant.Type.(*ast.Ident)
+				if literal, ok := constant.Values[0].(*ast.BasicLit); ok && typed {
+					declared[name.Name] = append(declared[name.Name], literal.Value)
+				}
+			}
+		}
+	}
+	for of, values := range enums {
+		var listed []string
+		for _, value := range values {
+			if value != "" {
+				listed = append(listed, strconv.Quote(value.(string)))
+			}
+		}
+		if !slices.Equal(listed, declared[of.Name()]) {
+			t.Errorf("%s: the document lists %s, and spec declares %s", of, listed, declared[of.Name()])
+		}
 	}
 }

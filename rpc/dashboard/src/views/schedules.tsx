@@ -2,6 +2,7 @@ import cronstrue from "cronstrue";
 import { CalendarClock, History, Pause, Play, Zap } from "lucide";
 import { useLive } from "../api/live";
 import { write } from "../api/request";
+import type { Triggered } from "../api/schemas";
 import type { Firing, Schedule } from "../api/views";
 import { href, navigate, path } from "../location";
 import { Action } from "../ui/action";
@@ -41,7 +42,7 @@ function Controls({ schedule, small }: { schedule: Schedule; small?: boolean }) 
   const { name, paused } = schedule;
   const route = path`/schedules/${name}`;
   const trigger = async () => {
-    const { run } = await write<{ run?: string }>(`${route}/trigger`);
+    const { run } = await write<Triggered>(`${route}/trigger`);
     if (run) navigate(href(path`/runs/${run}`));
   };
   return (

@@ -2,6 +2,7 @@ import { CircleCheck, CircleX, FileCode, ListChecks, Play, TriangleAlert } from 
 import { useRef, useState } from "preact/hooks";
 import { useMayWrite } from "../api/caller";
 import { write } from "../api/request";
+import type { Admission, Validation } from "../api/schemas";
 import type { Definition, Problem } from "../api/views";
 import { Preview } from "../graph/preview";
 import { href, navigate, path } from "../location";
@@ -33,11 +34,6 @@ jobs:
 /** The text outlives the view, so that a look at a run does not lose it. */
 const draft = new Store("");
 
-interface Validation {
-  workflow: Definition;
-  warnings?: Problem[];
-}
-
 function Problems(props: { problems: Problem[]; warning?: boolean; show: (line: number) => void }) {
   return (
     <ul class={`problems ${props.warning ? "tone-attention" : "tone-bad"}`}>
@@ -62,7 +58,7 @@ function SubmitForm({ source, workflow }: { source: string; workflow: Definition
     event.preventDefault();
     const fields = readRunFields(new FormData(event.target as HTMLFormElement), workflow.params);
     void request.run(async () => {
-      const { id } = await write<{ id: string }>("/runs", { source, ...fields });
+      const { id } = await write<Admission>("/runs", { source, ...fields });
       navigate(href(path`/runs/${id}`));
     });
   };
@@ -151,7 +147,7 @@ export function SubmitView() {
             <>
               <output class="calm tone-good">
                 <Icon of={CircleCheck} />
-                The workflow is valid, with {plural(valid.workflow.jobs.length, "job")}.
+                The workflow is valid, with {plural(valid.workflow.jobs?.length ?? 0, "job")}.
               </output>
               <Problems problems={valid.warnings ?? []} warning show={show} />
               <SubmitForm source={source} workflow={valid.workflow} />

@@ -1,6 +1,7 @@
 import { ListTree, Play, Workflow as WorkflowIcon } from "lucide";
 import { useLive } from "../api/live";
 import { write } from "../api/request";
+import type { Admission } from "../api/schemas";
 import type { Run, Workflow } from "../api/views";
 import { Preview } from "../graph/preview";
 import { href, navigate, path } from "../location";
@@ -14,7 +15,7 @@ import { RunTable } from "./runs";
 
 function Start({ workflow, small }: { workflow: Workflow; small?: boolean }) {
   const start = async (form: FormData) => {
-    const { id } = await write<{ id: string }>("/starts", {
+    const { id } = await write<Admission>("/starts", {
       workflow: workflow.name,
       ...readRunFields(form, workflow.params),
     });

@@ -1,0 +1,751 @@
+// Code generated from the OpenAPI document by make dashboard. DO NOT EDIT.
+
+export interface Schemas {
+  Action?: Action;
+  Admission?: Admission;
+  Applied?: Applied;
+  Approval?: Approval;
+  Attempt?: Attempt;
+  Backfill?: Backfill;
+  BackfillResult?: BackfillResult;
+  Caller?: Caller;
+  Change?: Change;
+  ClusterStatus?: ClusterStatus;
+  Concurrency?: Concurrency;
+  Connection?: Connection;
+  ConnectionStatus?: ConnectionStatus;
+  Decision?: Decision;
+  Firing?: Firing;
+  HTTPAction?: HTTPAction;
+  Job?: Job;
+  JobOptions?: JobOptions;
+  JobStatus?: JobStatus;
+  NATSAction?: NATSAction;
+  OAuth2?: OAuth2;
+  PageConnectionStatus?: PageConnectionStatus;
+  PageFiring?: PageFiring;
+  PageJobStatus?: PageJobStatus;
+  PageRunStatus?: PageRunStatus;
+  PageScheduleStatus?: PageScheduleStatus;
+  PageSecretStatus?: PageSecretStatus;
+  PageServiceStatus?: PageServiceStatus;
+  PageTokenStatus?: PageTokenStatus;
+  PageValue?: PageValue;
+  PageWorkerStatus?: PageWorkerStatus;
+  PageWorkflowStatus?: PageWorkflowStatus;
+  Problem?: Problem;
+  Refusal?: Refusal;
+  Replica?: Replica;
+  RunStatus?: RunStatus;
+  SQLAction?: SQLAction;
+  Schedule?: Schedule;
+  ScheduleRequest?: ScheduleRequest;
+  ScheduleStatus?: ScheduleStatus;
+  SecretStatus?: SecretStatus;
+  SecretWrite?: SecretWrite;
+  ServerStatus?: ServerStatus;
+  ServiceStatus?: ServiceStatus;
+  Start?: Start;
+  StartAction?: StartAction;
+  StateHash?: StateHash;
+  Submission?: Submission;
+  Summary?: Summary;
+  TokenRequest?: TokenRequest;
+  TokenStatus?: TokenStatus;
+  Triggered?: Triggered;
+  Validation?: Validation;
+  Value?: Value;
+  ValueWrite?: ValueWrite;
+  WorkerStatus?: WorkerStatus;
+  Workflow?: Workflow;
+  WorkflowStatus?: WorkflowStatus;
+}
+export interface Action {
+  http?: HTTPAction;
+  nats?: NATSAction;
+  sql?: SQLAction;
+  start?: StartAction;
+}
+export interface HTTPAction {
+  body?: unknown;
+  connection: string;
+  path?: string;
+}
+export interface NATSAction {
+  body?: unknown;
+  connection: string;
+  mode?: string;
+  subject: string;
+}
+export interface SQLAction {
+  connection: string;
+  statement: string;
+}
+export interface StartAction {
+  correlation_id?: string;
+  params?: {
+    [k: string]: string;
+  };
+  payload?: unknown;
+  workflow: string;
+}
+export interface Admission {
+  created: boolean;
+  id: string;
+  jobs: number;
+  warnings?: Problem[];
+}
+export interface Problem {
+  file?: string;
+  line?: number;
+  message: string;
+}
+export interface Applied {
+  changed: boolean;
+  name: string;
+  revision: number;
+  warnings?: Problem[];
+}
+export interface Approval {
+  at?: string;
+  by?: string;
+  comment?: string;
+  decision?: string;
+  message: string;
+}
+export interface Attempt {
+  ended_at: string | null;
+  error?: string;
+  exit_code: number | null;
+  fence: number;
+  number: number;
+  outcome: "" | "completed" | "failed" | "timeout" | "lost" | "drained" | "cancelled";
+  signal: string;
+  started_at: string;
+  tail?: string;
+  worker: string;
+}
+export interface Backfill {
+  dry_run?: boolean;
+  from: string;
+  parallel?: number;
+  rerun?: boolean;
+  to: string;
+}
+export interface BackfillResult {
+  fired: string[] | null;
+  kept: number;
+}
+export interface Caller {
+  name: string;
+  role: "viewer" | "operator" | "admin";
+  tenant: string;
+  tenants: string[] | null;
+}
+export interface Change {
+  jobs: number;
+  state: "running" | "completed" | "failed" | "cancelled";
+  warning?: string;
+}
+export interface ClusterStatus {
+  id: string;
+  leader: string;
+  servers: ServerStatus[] | null;
+  tolerance: number;
+  workers: WorkerStatus[] | null;
+}
+export interface ServerStatus {
+  address: string;
+  disk?: string;
+  healthy: boolean;
+  id: string;
+  lag: number;
+  name: string;
+  role: string;
+  version: string;
+}
+export interface WorkerStatus {
+  address: string;
+  /**
+   * Such as 90s, 1h30m or 2d.
+   */
+  drain_timeout?: string;
+  exclusive?: boolean;
+  joined_at: string;
+  name: string;
+  reason?: string;
+  running: number;
+  slots: number;
+  state: "ready" | "draining" | "unreachable" | "unhealthy";
+  tags: string[] | null;
+  tenant?: string;
+  version: string;
+}
+export interface Concurrency {
+  /**
+   * The name of what is shared.
+   */
+  key: string;
+  /**
+   * How many may hold the key at once.
+   */
+  limit?: number;
+}
+export interface Connection {
+  ca?: string;
+  headers?: {
+    /**
+     * A number or a boolean is taken as it is spelled.
+     */
+    [k: string]: string | number | boolean;
+  };
+  kind: string;
+  name: string;
+  oauth2?: OAuth2;
+  subscribe?: boolean;
+  tenants?: string[] | null;
+  /**
+   * 90s, 1h30m, 2d or a number of seconds.
+   */
+  timeout?: string | number;
+  url: string;
+}
+export interface OAuth2 {
+  client_id: string;
+  client_secret: string;
+  scopes?: string[] | null;
+  token_url: string;
+}
+export interface ConnectionStatus {
+  kind: "http" | "nats" | "sql";
+  name: string;
+  subscribe?: boolean;
+  tenants: string[] | null;
+  updated_at: string;
+}
+export interface Decision {
+  comment?: string;
+}
+export interface Firing {
+  cause: string;
+  fired_at: string;
+  id: string;
+  reason?: string;
+  reply?: string;
+  run: string;
+  run_state?: "running" | "completed" | "failed" | "cancelled";
+  scheduled_at: string;
+  state: "fired" | "skipped" | "sending" | "failed";
+  through?: string;
+}
+export interface Job {
+  /**
+   * Prefer the worker that ran a parent.
+   */
+  affinity?: boolean;
+  /**
+   * A failure counts as completion for the job's children and its run.
+   */
+  allow_failure?: boolean;
+  /**
+   * The arguments of file: a list, or a string that is split as a shell would.
+   */
+  args?: string[] | null;
+  /**
+   * The wait before the first retry. It doubles, with jitter, up to 5m.
+   */
+  backoff?: string | number;
+  /**
+   * A string runs under sh -c; a list is executed directly. A job has this or file; a gate has neither.
+   */
+  command?: string | string[];
+  concurrency?: Concurrency;
+  /**
+   * A wait after the job has become ready.
+   */
+  delay?: string | number;
+  /**
+   * The id of a parent, or a list of them.
+   */
+  depends_on?: string[] | null;
+  /**
+   * The working directory: absolute, or relative to the run's workspace on the worker.
+   */
+  dir?: string;
+  /**
+   * Fans out over a list, {range: N}, or JOB.KEY, an ancestor's output that is a JSON list. Each job sees TITAN_ITEM and TITAN_INDEX.
+   */
+  each?:
+    | string[]
+    | {
+        range: number;
+        [k: string]: unknown;
+      }
+    | string;
+  /**
+   * Environment variables.
+   */
+  env?: {
+    [k: string]: string;
+  };
+  /**
+   * A shipped script, run in its own folder: .py under python3 -u, .sh under bash, the rest directly.
+   */
+  file?: string;
+  /**
+   * An HTTP path at which a service is probed. Without it the probe is a TCP connection.
+   */
+  health?: string;
+  /**
+   * Puts a gate with this question after the job, before its children.
+   */
+  hitl_message?: string;
+  /**
+   * Unique in the run.
+   */
+  id?: string;
+  /**
+   * Maps a variable to an ancestor's output, as JOB.KEY. A job writes key=value lines to the file $TITAN_OUTPUT, or key<<END, several lines and END. From an each job the variable is the path of a JSON file.
+   */
+  inputs?: {
+    [k: string]: string;
+  };
+  /**
+   * The number of lost attempts at which the job fails.
+   */
+  max_losses?: number | "unlimited";
+  /**
+   * How long the gate of hitl_message waits.
+   */
+  max_wait_seconds?: string | number;
+  /**
+   * A gate's question.
+   */
+  message?: string;
+  /**
+   * What follows the loss of the worker. With fail the command runs at most once unasked.
+   */
+  on_lost?: string;
+  /**
+   * The port that a service listens on.
+   */
+  port?: number;
+  /**
+   * Higher goes first.
+   */
+  priority?: number;
+  /**
+   * How many processes a service has.
+   */
+  replicas?: number;
+  /**
+   * A tag, or a list of tags, that the worker must have. Every worker has host:NAME and fits general.
+   */
+  requirement?: string[] | null;
+  /**
+   * Further attempts after a failure.
+   */
+  retries?: number;
+  /**
+   * Maps a variable to the name of a stored secret.
+   */
+  secrets?: {
+    [k: string]: string;
+  };
+  /**
+   * The limit on one attempt, on a gate's wait, or on a service's time to become ready.
+   */
+  timeout?: string | number;
+  /**
+   * A gate waits for a person. A service completes when it is ready, and lives on.
+   */
+  type?: string;
+  /**
+   * success: all parents completed. failure: all ended and one failed. always: all ended.
+   */
+  when?: string;
+}
+export interface JobOptions {
+  /**
+   * Prefer the worker that ran a parent.
+   */
+  affinity?: boolean;
+  /**
+   * A failure counts as completion for the job's children and its run.
+   */
+  allow_failure?: boolean;
+  /**
+   * The wait before the first retry. It doubles, with jitter, up to 5m.
+   */
+  backoff?: string | number;
+  concurrency?: Concurrency;
+  /**
+   * A wait after the job has become ready.
+   */
+  delay?: string | number;
+  /**
+   * The working directory: absolute, or relative to the run's workspace on the worker.
+   */
+  dir?: string;
+  /**
+   * Environment variables.
+   */
+  env?: {
+    [k: string]: string;
+  };
+  /**
+   * The number of lost attempts at which the job fails.
+   */
+  max_losses?: number | "unlimited";
+  /**
+   * What follows the loss of the worker. With fail the command runs at most once unasked.
+   */
+  on_lost?: string;
+  /**
+   * Higher goes first.
+   */
+  priority?: number;
+  /**
+   * A tag, or a list of tags, that the worker must have. Every worker has host:NAME and fits general.
+   */
+  requirement?: string[] | null;
+  /**
+   * Further attempts after a failure.
+   */
+  retries?: number;
+  /**
+   * Maps a variable to the name of a stored secret.
+   */
+  secrets?: {
+    [k: string]: string;
+  };
+  /**
+   * The limit on one attempt, on a gate's wait, or on a service's time to become ready.
+   */
+  timeout?: string | number;
+  /**
+   * success: all parents completed. failure: all ended and one failed. always: all ended.
+   */
+  when?: string;
+}
+export interface JobStatus {
+  allow_failure?: boolean;
+  approval?: Approval;
+  attempts: Attempt[];
+  cancelled_by?: string;
+  command?: string[];
+  depends_on?: string[];
+  ended_at?: string;
+  group?: string;
+  id: string;
+  item?: string;
+  items?: {
+    approval?: number;
+    cancelled?: number;
+    completed?: number;
+    delayed?: number;
+    failed?: number;
+    queued?: number;
+    running?: number;
+    skipped?: number;
+    waiting?: number;
+  };
+  outputs?: {
+    [k: string]: string;
+  };
+  reason: string;
+  requirement?: string[];
+  run: string;
+  state: "waiting" | "delayed" | "queued" | "running" | "approval" | "completed" | "failed" | "skipped" | "cancelled";
+  type: "run" | "gate" | "service";
+  unplaceable?: boolean;
+  until?: string;
+  when?: "success" | "failure" | "always";
+}
+export interface PageConnectionStatus {
+  items: ConnectionStatus[];
+  next?: string;
+}
+export interface PageFiring {
+  items: Firing[];
+  next?: string;
+}
+export interface PageJobStatus {
+  items: JobStatus[];
+  next?: string;
+}
+export interface PageRunStatus {
+  items: RunStatus[];
+  next?: string;
+}
+export interface RunStatus {
+  cancelled_by?: string;
+  correlation_id?: string;
+  counts: {
+    approval?: number;
+    cancelled?: number;
+    completed?: number;
+    delayed?: number;
+    failed?: number;
+    queued?: number;
+    running?: number;
+    skipped?: number;
+    waiting?: number;
+  };
+  created_at: string;
+  deadline?: string;
+  ended_at?: string;
+  id: string;
+  jobs?: JobStatus[];
+  next?: string;
+  params?: {
+    [k: string]: string;
+  };
+  reason?: string;
+  revision: number;
+  schedule?: string;
+  scheduled_at?: string;
+  state: "running" | "completed" | "failed" | "cancelled";
+  submitted_by?: string;
+  tenant: string;
+  workflow: string;
+  workflow_revision?: number;
+}
+export interface PageScheduleStatus {
+  items: ScheduleStatus[];
+  next?: string;
+}
+export interface ScheduleStatus {
+  action: Action;
+  cron: string;
+  /**
+   * Such as 90s, 1h30m or 2d.
+   */
+  jitter?: string;
+  last?: Firing;
+  missed?: "once" | "all" | "skip";
+  name: string;
+  next?: string;
+  overlap?: "allow" | "skip" | "queue";
+  paused?: boolean;
+  resumed_at?: string;
+  timezone?: string;
+  updated_at: string;
+  updated_by?: string;
+}
+export interface PageSecretStatus {
+  items: SecretStatus[];
+  next?: string;
+}
+export interface SecretStatus {
+  name: string;
+  updated_at: string;
+  updated_by?: string;
+}
+export interface PageServiceStatus {
+  items: ServiceStatus[];
+  next?: string;
+}
+export interface ServiceStatus {
+  job: string;
+  name: string;
+  port: number;
+  replicas: Replica[] | null;
+  run: string;
+  state: "starting" | "ready" | "degraded" | "crash-loop" | "stopping" | "stopped";
+}
+export interface Replica {
+  address?: string;
+  index: number;
+  reason?: string;
+  restarts: number;
+  state: "starting" | "ready" | "degraded" | "crash-loop" | "stopping" | "stopped";
+  worker?: string;
+}
+export interface PageTokenStatus {
+  items: TokenStatus[];
+  next?: string;
+}
+export interface TokenStatus {
+  created_at: string;
+  expires_at?: string;
+  name: string;
+  role: "viewer" | "operator" | "admin";
+  tenant?: string;
+  token?: string;
+}
+export interface PageValue {
+  items: Value[];
+  next?: string;
+}
+export interface Value {
+  expires_at?: string;
+  key: string;
+  revision: number;
+  value: string;
+}
+export interface PageWorkerStatus {
+  items: WorkerStatus[];
+  next?: string;
+}
+export interface PageWorkflowStatus {
+  items: WorkflowStatus[];
+  next?: string;
+}
+export interface WorkflowStatus {
+  bundle?: string;
+  definition?: Workflow;
+  description?: string;
+  jobs: number;
+  last_completed_at?: string;
+  name: string;
+  params?: {
+    [k: string]: string | null;
+  };
+  revision: number;
+  updated_at: string;
+  updated_by?: string;
+}
+export interface Workflow {
+  concurrency?: Concurrency;
+  /**
+   * Fails a run that has not ended by then.
+   */
+  deadline?: string | number;
+  defaults?: JobOptions;
+  /**
+   * What the workflow is for.
+   */
+  description?: string;
+  /**
+   * Environment variables for every job.
+   */
+  env?: {
+    [k: string]: string;
+  };
+  /**
+   * Globs that narrow the shipped folder.
+   */
+  files?: string[] | null;
+  /**
+   * The nodes of the graph.
+   */
+  jobs: Job[] | null;
+  /**
+   * Needed to store the workflow and start it by name.
+   */
+  name?: string;
+  on_failure?: Job;
+  /**
+   * The only names that a caller may set, with their defaults. Null means required. They become environment variables.
+   */
+  params?: {
+    [k: string]: string | null;
+  };
+  /**
+   * Ship the folder of this file to the workers. True by default when a job has a file.
+   */
+  project?: boolean;
+  /**
+   * The author's own label.
+   */
+  version?: string;
+}
+export interface Refusal {
+  code: string;
+  detail: string;
+  problems?: Problem[];
+  status: number;
+  title: string;
+}
+export interface Schedule {
+  action: Action;
+  cron: string;
+  /**
+   * 90s, 1h30m, 2d or a number of seconds.
+   */
+  jitter?: string | number;
+  missed?: string;
+  name: string;
+  overlap?: string;
+  paused?: boolean;
+  timezone?: string;
+}
+export interface ScheduleRequest {
+  create_only?: boolean;
+  schedule: Schedule;
+  workflow?: Workflow;
+}
+export interface SecretWrite {
+  value: string;
+}
+export interface Start {
+  at?: string;
+  correlation_id?: string;
+  id?: string;
+  params?: {
+    /**
+     * A number or a boolean is taken as it is spelled.
+     */
+    [k: string]: string | number | boolean;
+  };
+  payload?: unknown;
+  tenant?: string;
+  workflow: string;
+}
+export interface StateHash {
+  hash: string;
+  index: number;
+}
+export interface Submission {
+  bundle?: string;
+  id?: string;
+  params?: {
+    /**
+     * A number or a boolean is taken as it is spelled.
+     */
+    [k: string]: string | number | boolean;
+  };
+  source?: string;
+  workflow?: Workflow;
+}
+export interface Summary {
+  counts: {
+    approval?: number;
+    cancelled?: number;
+    completed?: number;
+    delayed?: number;
+    failed?: number;
+    queued?: number;
+    running?: number;
+    skipped?: number;
+    waiting?: number;
+  };
+  dead_letters: number;
+  ended: number;
+}
+export interface TokenRequest {
+  name: string;
+  role: string;
+  tenant?: string;
+  /**
+   * 90s, 1h30m, 2d or a number of seconds.
+   */
+  ttl?: string | number;
+}
+export interface Triggered {
+  id: string;
+  run?: string;
+}
+export interface Validation {
+  warnings?: Problem[];
+  workflow: Workflow;
+}
+export interface ValueWrite {
+  if_revision?: number;
+  /**
+   * 90s, 1h30m, 2d or a number of seconds.
+   */
+  ttl?: string | number;
+  value: string;
+}
