@@ -65,7 +65,7 @@ func (g *graph) link(child int32, lastChild []int32) {
 				outside = map[string]bool{}
 			}
 			outside[id] = true
-			g.checkOutsider(child, "depends_on", id, id)
+			g.checkUnknownJob(child, "depends_on", id, id)
 		}
 		if g.edges++; once != nil {
 			once = append(once, id)
@@ -76,9 +76,9 @@ func (g *graph) link(child int32, lastChild []int32) {
 	}
 }
 
-// checkOutsider refuses the id of a job that is not in the workflow, unless the
+// checkUnknownJob refuses the id of a job that is not in the workflow, unless the
 // run that a fragment joins could have it.
-func (g *graph) checkOutsider(job int32, field, item, id string) {
+func (g *graph) checkUnknownJob(job int32, field, item, id string) {
 	if g.fragment && nameFault(id) == "" {
 		return
 	}

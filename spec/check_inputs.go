@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// reading is a job's use of another's output.
-type reading struct {
+// outputUse is a job's use of another's output.
+type outputUse struct {
 	reader, source int32
 	field, item    string
 }
@@ -15,17 +15,17 @@ type reading struct {
 // checkInputs refuses an input, or the list of an each, that does not come from
 // an ancestor.
 func (g *graph) checkInputs(order []int32, acyclic bool) {
-	var distant []reading
+	var distant []outputUse
 	lastChild := slices.Repeat([]int32{-1}, len(g.jobs))
 	for i := range int32(len(g.jobs)) {
-		readings := g.readingsOf(i)
-		if len(readings) == 0 {
+		uses := g.outputUsesOf(i)
+		if len(uses) == 0 {
 			continue
 		}
 		for _, parent := range g.parents(i) {
 			lastChild[parent] = i
 		}
-		for _, use := range readings {
+		for _, use := range uses {
 			if lastChild[use.source] != i {
 				distant = append(distant, use)
 			}
@@ -36,9 +36,9 @@ func (g *graph) checkInputs(order []int32, acyclic bool) {
 	}
 }
 
-func (g *graph) readingsOf(reader int32) []reading {
+func (g *graph) outputUsesOf(reader int32) []outputUse {
 	job := &g.jobs[reader]
-	var readings []reading
+	var uses []outputUse
 	add := func(field, item, output string) {
 		g.at(reader)
 		dot := strings.LastIndexByte(output, '.')
@@ -50,13 +50,13 @@ func (g *graph) readingsOf(reader int32) []reading {
 		source, inside := g.index[output[:dot]]
 		switch {
 		case !inside:
-			g.checkOutsider(reader, field, item, output[:dot])
+			g.checkUnknownJob(reader, field, item, output[:dot])
 		case source == reader:
 			g.failItem(field, item, "a job cannot read its own output: name an ancestor")
 		case g.jobs[source].Type == TypeGate:
 			g.failItem(field, item, "%.128q is a gate, which has no outputs", output[:dot])
 		default:
-			readings = append(readings, reading{reader, source, field, item})
+			uses = append(uses, outputUse{reader, source, field, item})
 		}
 	}
 	for _, name := range sortedKeys(job.Inputs) {
@@ -65,25 +65,25 @@ func (g *graph) readingsOf(reader int32) []reading {
 	if job.Each != nil && job.Each.From != "" {
 		add("each", "", job.Each.From)
 	}
-	return readings
+	return uses
 }
 
 // checkAncestry follows 64 sources at a time as the bits of a word, and only
 // over the stretch of the order that lies between them and their readers. A
 // search for each reading would cost the square of a long chain.
-func (g *graph) checkAncestry(order []int32, readings []reading) {
+func (g *graph) checkAncestry(order []int32, uses []outputUse) {
 	rank := make([]int32, len(order))
 	for i, job := range order {
 		rank[job] = int32(i)
 	}
-	slices.SortStableFunc(readings, func(a, b reading) int { return cmp.Compare(rank[a.source], rank[b.source]) })
+	slices.SortStableFunc(uses, func(a, b outputUse) int { return cmp.Compare(rank[a.source], rank[b.source]) })
 	bit := make([]uint64, len(order))
 	reached := make([]uint64, len(order))
-	for len(readings) > 0 {
-		first := rank[readings[0].source]
+	for len(uses) > 0 {
+		first := rank[uses[0].source]
 		last, sources, n := first, 0, 0
-		for ; n < len(readings) && (sources < 64 || bit[readings[n].source] != 0); n++ {
-			use := readings[n]
+		for ; n < len(uses) && (sources < 64 || bit[uses[n].source] != 0); n++ {
+			use := uses[n]
 			if bit[use.source] == 0 {
 				bit[use.source] = 1 << sources
 				reached[use.source] = bit[use.source]
@@ -99,7 +99,7 @@ func (g *graph) checkAncestry(order []int32, readings []reading) {
 			}
 			reached[job] = bits
 		}
-		for _, use := range readings[:n] {
+		for _, use := range uses[:n] {
 			if reached[use.reader]&bit[use.source] == 0 {
 				g.failNoAncestor(use)
 			}
@@ -107,11 +107,11 @@ func (g *graph) checkAncestry(order []int32, readings []reading) {
 		for _, job := range stretch {
 			reached[job] = 0
 		}
-		readings = readings[n:]
+		uses = uses[n:]
 	}
 }
 
-func (g *graph) failNoAncestor(use reading) {
+func (g *graph) failNoAncestor(use outputUse) {
 	if g.at(use.reader); !g.isUnread("depends_on") {
 		g.failItem(use.field, use.item, "%.128q is not an ancestor of this job, so its output may not exist yet: add it to depends_on", g.jobs[use.source].ID)
 	}

@@ -100,7 +100,7 @@ func (c *call) parseQuery(known map[string]bool) error {
 
 // explain turns an error into its answer, and logs it if the server is at fault.
 func (c *call) explain(err error) *refusal {
-	r := problemOf(c.blameDisk(err))
+	r := problemOf(c.withDiskError(err))
 	if r.Code == codeInternal {
 		c.api.config.Logger.Error("request failed", "route", c.route.pattern, "error", err)
 	}

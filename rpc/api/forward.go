@@ -67,8 +67,8 @@ func newLeaderTransport(node *cluster.Node) *http.Transport {
 	}
 }
 
-// blameDisk names this server's disk in a refusal that it may have caused.
-func (c *call) blameDisk(err error) error {
+// withDiskError names this server's disk in a refusal that it may have caused.
+func (c *call) withDiskError(err error) error {
 	refusal, ok := errors.AsType[*spec.Error](err)
 	if !ok || refusal.Code != spec.CodeUnavailable {
 		return err

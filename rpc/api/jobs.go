@@ -47,7 +47,7 @@ func (a *API) addJobRoutes() {
 			return read(c, func(r reader) (spec.JobStatus, error) {
 				job, err := r.runs.Job(c.tenant, in.Run, in.Job)
 				shown := []spec.JobStatus{job}
-				c.present(r, shown)
+				c.finishJobViews(r, shown)
 				return shown[0], err
 			})
 		})
@@ -70,7 +70,7 @@ func (a *API) addJobRoutes() {
 func (c *call) jobs(filter fsm.JobFilter, paging fsm.Paging) (spec.Page[spec.JobStatus], error) {
 	return list(c, func(r reader) (spec.Page[spec.JobStatus], error) {
 		page, err := r.runs.Jobs(c.tenant, filter, paging)
-		c.present(r, page.Items)
+		c.finishJobViews(r, page.Items)
 		return page, err
 	})
 }

@@ -18,7 +18,7 @@ func (a *API) checkOrigin(r *http.Request) error {
 	host := (&url.URL{Host: r.Host}).Hostname()
 	// A browser finishes a handshake only for a name in the certificate.
 	certified := r.TLS != nil && host != "" && strings.EqualFold(r.TLS.ServerName, strings.TrimSuffix(host, "."))
-	if !certified && !a.answersTo(host) {
+	if !certified && !a.allowsHost(host) {
 		return forbidden("this server does not answer to the host name %q: add it with --allow-host", host)
 	}
 	if origin := r.Header.Get("Origin"); origin != "" {
@@ -32,7 +32,7 @@ func (a *API) checkOrigin(r *http.Request) error {
 	return nil
 }
 
-func (a *API) answersTo(host string) bool {
+func (a *API) allowsHost(host string) bool {
 	host = strings.ToLower(strings.TrimSuffix(host, "."))
 	if host == "localhost" {
 		return true

@@ -7,19 +7,19 @@ import (
 	"github.com/titan/titan/spec"
 )
 
-// present makes the state's view of jobs fit to be an answer.
-func (c *call) present(r reader, jobs []spec.JobStatus) {
+// finishJobViews makes the state's view of jobs fit to be an answer.
+func (c *call) finishJobViews(r reader, jobs []spec.JobStatus) {
 	c.mask(r.runs, jobs)
 	if _, leading, _ := c.api.node.Leader(); leading {
-		blameUnhealthy(r, c.tenant, jobs, func(worker string) bool {
+		explainUnhealthy(r, c.tenant, jobs, func(worker string) bool {
 			condition, _ := c.api.config.Scheduler.Condition(worker)
 			return condition.Trouble.Reason != ""
 		})
 	}
 }
 
-// blameUnhealthy corrects the reason of jobs that a free slot would not help.
-func blameUnhealthy(r reader, tenant string, jobs []spec.JobStatus, unhealthy func(worker string) bool) {
+// explainUnhealthy corrects the reason of jobs that a free slot would not help.
+func explainUnhealthy(r reader, tenant string, jobs []spec.JobStatus, unhealthy func(worker string) bool) {
 	reasons := map[string]string{}
 	for i := range jobs {
 		job := &jobs[i]

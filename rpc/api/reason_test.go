@@ -18,7 +18,7 @@ func TestAJobThatOnlyUnhealthyWorkersFitSaysSo(t *testing.T) {
 		scheduler.Connected{Session: 2, Hello: wire.Hello{Worker: wire.Identity{Name: "well", Instance: "b", Folder: "b", Boot: 1, Address: "b", Slots: 1}}},
 	}, scheduler.Clock{Wall: time.Now()})
 	jobs := []spec.JobStatus{{Reason: fsm.ReasonNoSlot, Requirement: []string{"gpu"}}, {Reason: fsm.ReasonNoSlot}}
-	blameUnhealthy(new(API).newReader(state), spec.DefaultTenant, jobs, func(worker string) bool { return worker == "full" })
+	explainUnhealthy(new(API).newReader(state), spec.DefaultTenant, jobs, func(worker string) bool { return worker == "full" })
 	if !strings.Contains(jobs[0].Reason, "unhealthy") || jobs[1].Reason != fsm.ReasonNoSlot {
 		t.Errorf("the reasons are %q and %q", jobs[0].Reason, jobs[1].Reason)
 	}

@@ -83,7 +83,7 @@ func getRun(c *call, in *getRunInput) (spec.RunStatus, error) {
 		return run, err
 	}
 	jobs, err := r.runs.Jobs(c.tenant, fsm.JobFilter{Run: in.Run}, fsm.Paging{Limit: in.Jobs})
-	c.present(r, jobs.Items)
+	c.finishJobViews(r, jobs.Items)
 	run.Jobs, run.Next = jobs.Items, jobs.Next
 	return run, err
 }

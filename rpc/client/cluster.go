@@ -103,7 +103,7 @@ func (c *Client) Backup(ctx context.Context, w io.Writer) error {
 // second at most, until ctx ends or an outage outlasts Options.WaitThrough.
 func (c *Client) Watch(ctx context.Context, changed func()) error {
 	r := get(nil, "events")
-	r.stream, r.patient = true, true
+	r.stream, r.waitsThroughOutage = true, true
 	r.read = func(response *http.Response) error {
 		changed() // anything may have happened while there was no stream
 		for lines := bufio.NewScanner(response.Body); lines.Scan(); {

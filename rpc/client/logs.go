@@ -55,7 +55,7 @@ func (q LogQuery) values() url.Values {
 
 // readLog also returns the attempt's fence, where the route gives it.
 func (c *Client) readLog(ctx context.Context, r request, wait time.Duration) (chunk LogChunk, fence int64, err error) {
-	r.hold, r.patient = wait, wait > 0
+	r.hold, r.waitsThroughOutage = wait, wait > 0
 	r.read = func(response *http.Response) (err error) {
 		if chunk.Next, err = strconv.ParseInt(response.Header.Get("Titan-Next-Offset"), 10, 64); err != nil {
 			return misdirectedError{err}
@@ -145,15 +145,15 @@ func latestAttempt(job spec.JobStatus) int {
 // awaitAttempt returns the job once it has that attempt or has ended.
 func (c *Client) awaitAttempt(ctx context.Context, run, job string, attempt int) (spec.JobStatus, error) {
 	// A large run changes thousands of times a second, and each change wakes this wait.
-	const pace = 50 * time.Millisecond
+	const pollInterval = 50 * time.Millisecond
 	for revision := uint64(0); ; {
 		r := get(nil, "runs", run, "jobs", job)
-		r.patient = true
+		r.waitsThroughOutage = true
 		status, err := call[spec.JobStatus](ctx, c, r, nil)
 		if err != nil || status.State.Ended() || latestAttempt(status) >= attempt {
 			return status, err
 		}
-		if err := sleep(ctx, pace); err != nil {
+		if err := sleep(ctx, pollInterval); err != nil {
 			return status, err
 		}
 		changed, err := c.WaitChange(ctx, run, revision)
@@ -170,7 +170,7 @@ func (c *Client) copyAttempt(ctx context.Context, w io.Writer, run, job string, 
 	}
 	q := LogQuery{Attempt: attempt, Tail: o.Tail}
 	if o.Follow {
-		q.Wait = holdFor
+		q.Wait = longPoll
 	}
 	for {
 		chunk, err := c.Log(ctx, run, job, q)

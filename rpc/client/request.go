@@ -27,8 +27,8 @@ type request struct {
 	id          string
 	// hold is how long the server may keep the answer back on purpose.
 	hold time.Duration
-	// patient calls outlast an outage. A stream has no time limit.
-	patient, stream bool
+	// waitsThroughOutage makes a call go on for Options.WaitThrough. A stream has no time limit.
+	waitsThroughOutage, stream bool
 	// unexplained marks the call by which explainOlder asks.
 	unexplained bool
 	// read consumes a successful answer. Unless its error is a finalError, the

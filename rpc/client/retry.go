@@ -31,7 +31,7 @@ const (
 	outageAfter = 2 * time.Second
 )
 
-var errFrozen = errors.New("does not answer")
+var errUnresponsive = errors.New("does not answer")
 
 // retry takes a request round the servers until one answers or time is up.
 func (c *Client) retry(ctx context.Context, r request) error {
@@ -68,10 +68,10 @@ func (c *Client) retry(ctx context.Context, r request) error {
 			failedSince = time.Now()
 		}
 		elapsed := time.Since(failedSince)
-		if tries+1 >= len(c.servers) && elapsed >= c.patience(r, failures) {
+		if tries+1 >= len(c.servers) && elapsed >= c.retryLimit(r, failures) {
 			return withOutcome(c.unreachable(failures), mayHaveRun)
 		}
-		if r.patient && !warned && elapsed >= outageAfter && c.options.OnOutage != nil {
+		if r.waitsThroughOutage && !warned && elapsed >= outageAfter && c.options.OnOutage != nil {
 			warned = true
 			c.options.OnOutage(c.unreachable(failures))
 		}
@@ -85,16 +85,16 @@ func (c *Client) retry(ctx context.Context, r request) error {
 	}
 }
 
-// patience is how long a call goes on, given each server's last failure.
-func (c *Client) patience(r request, failures []error) time.Duration {
+// retryLimit is how long a call goes on, given each server's last failure.
+func (c *Client) retryLimit(r request, failures []error) time.Duration {
 	allWrong, alive := true, c.reached.Load()
 	for _, err := range failures {
 		_, wrong := errors.AsType[misdirectedError](err)
 		allWrong = allWrong && wrong
-		alive = alive || Code(err) == spec.CodeUnavailable || errors.Is(err, errFrozen)
+		alive = alive || Code(err) == spec.CodeUnavailable || errors.Is(err, errUnresponsive)
 	}
 	switch {
-	case r.patient && c.reached.Load():
+	case r.waitsThroughOutage && c.reached.Load():
 		return c.options.WaitThrough
 	case allWrong:
 		return 0
@@ -134,7 +134,7 @@ func (c *Client) try(ctx context.Context, i int, r request, probeLimit time.Dura
 	ctx, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
 	if !r.stream {
-		limit := time.AfterFunc(r.hold+tryLimit, func() { abandon(errFrozen) })
+		limit := time.AfterFunc(r.hold+tryLimit, func() { abandon(errUnresponsive) })
 		defer limit.Stop()
 	}
 	watch := time.AfterFunc(probeEvery, func() { c.watch(ctx, c.servers[i], probeLimit, abandon) })
@@ -152,8 +152,8 @@ func (c *Client) try(ctx context.Context, i int, r request, probeLimit time.Dura
 	if _, wrong := errors.AsType[misdirectedError](err); wrong {
 		return false, err
 	}
-	if err != nil && errors.Is(context.Cause(ctx), errFrozen) && !errors.As(err, &finalError{}) {
-		err = errFrozen
+	if err != nil && errors.Is(context.Cause(ctx), errUnresponsive) && !errors.As(err, &finalError{}) {
+		err = errUnresponsive
 	}
 	return connected.Load(), err
 }
@@ -173,7 +173,7 @@ func (c *Client) exchange(request *http.Request, read func(*http.Response) error
 	if response.StatusCode/100 != 2 {
 		return readRefusal(response)
 	}
-	c.prefer(response.Header.Get("Titan-Leader"))
+	c.preferLeader(response.Header.Get("Titan-Leader"))
 	if read != nil {
 		return read(response)
 	}
@@ -181,8 +181,8 @@ func (c *Client) exchange(request *http.Request, read func(*http.Response) error
 	return nil
 }
 
-// prefer saves later calls the forwarding, if the leader is a listed server.
-func (c *Client) prefer(leader string) {
+// preferLeader saves later calls the forwarding, if the leader is a listed server.
+func (c *Client) preferLeader(leader string) {
 	for i, server := range c.servers {
 		if server.Host == leader {
 			c.preferred.Store(int32(i)) //nolint:gosec // an index of a short list
@@ -198,7 +198,7 @@ func (c *Client) watch(ctx context.Context, server *url.URL, limit time.Duration
 			return
 		}
 	}
-	abandon(errFrozen)
+	abandon(errUnresponsive)
 }
 
 // frozen counts only silence. A server that refuses the probe may be shutting

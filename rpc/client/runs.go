@@ -11,9 +11,9 @@ import (
 	"github.com/titan/titan/spec"
 )
 
-// holdFor is how long one request of a wait blocks. It is below the idle
+// longPoll is how long one request of a wait blocks. It is below the idle
 // limit of common proxies.
-const holdFor = 25 * time.Second
+const longPoll = 25 * time.Second
 
 // Submit starts a run, under a new id unless s has one. The admission holds
 // that id even beside an error, so that an unknown outcome can be looked up.
@@ -116,8 +116,8 @@ func (c *Client) WaitChange(ctx context.Context, id string, after uint64) (spec.
 }
 
 func (c *Client) hold(ctx context.Context, id, after string) (spec.RunStatus, error) {
-	r := get(query("jobs", "0", "wait", holdFor.String(), "after", after), "runs", id)
-	r.hold, r.patient = holdFor, true
+	r := get(query("jobs", "0", "wait", longPoll.String(), "after", after), "runs", id)
+	r.hold, r.waitsThroughOutage = longPoll, true
 	return call[spec.RunStatus](ctx, c, r, nil)
 }
 

@@ -14,7 +14,7 @@ import (
 func (c *Client) CopyServiceLog(ctx context.Context, w io.Writer, service string, replica int, o LogOptions) error {
 	q := LogQuery{Attempt: o.Attempt, Tail: o.Tail}
 	if o.Follow {
-		q.Wait = holdFor
+		q.Wait = longPoll
 	}
 	var wanted, reading int64 // fences
 	var attempt int

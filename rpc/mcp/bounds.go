@@ -88,5 +88,5 @@ func readPage[T, V any](
 	}
 }
 
-// whole is the view of an item that is small by its nature.
-func whole[T any](item T) T { return item }
+// unclipped is the view of an item that is small by its nature.
+func unclipped[T any](item T) T { return item }

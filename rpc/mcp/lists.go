@@ -47,12 +47,12 @@ func (t *tools) addListTools() {
 	add(t, tool{
 		name: "list_workers", description: "List the workers with their load, and the tags that a job's requirement can name.",
 	}, func(ctx context.Context, p paging) (spec.Page[spec.WorkerStatus], error) {
-		return readPage(ctx, p, t.client.Workers, whole)
+		return readPage(ctx, p, t.client.Workers, unclipped)
 	})
 	add(t, tool{
 		name: "list_services", description: "List the services with the states and addresses of their replicas.",
 	}, func(ctx context.Context, p paging) (spec.Page[spec.ServiceStatus], error) {
-		return readPage(ctx, p, t.client.Services, whole)
+		return readPage(ctx, p, t.client.Services, unclipped)
 	})
 }
 

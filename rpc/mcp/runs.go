@@ -93,15 +93,15 @@ func (t *tools) report(ctx context.Context, id string) (runReport, error) {
 
 func (t *tools) waitRun(ctx context.Context, a waitArguments) (waitReport, error) {
 	// A large run changes thousands of times a second, and each change wakes the wait.
-	const pace = 100 * time.Millisecond
+	const pollInterval = 100 * time.Millisecond
 	limit := time.Duration(cmp.Or(a.Timeout, defaultWaitSeconds)) * time.Second
 	waiting, stop := context.WithTimeout(ctx, limit)
 	defer stop()
 
 	run, err := t.client.Run(ctx, string(a.Run))
-	for err == nil && standstill(summarizeRun(run)) == "" {
+	for err == nil && blockedReason(summarizeRun(run)) == "" {
 		select {
-		case <-time.After(pace):
+		case <-time.After(pollInterval):
 		case <-waiting.Done():
 		}
 		run, err = t.client.WaitChange(waiting, run.ID, run.Revision)
@@ -110,11 +110,11 @@ func (t *tools) waitRun(ctx context.Context, a waitArguments) (waitReport, error
 		return waitReport{}, err
 	}
 	report, err := t.report(ctx, string(a.Run))
-	return waitReport{Stopped: cmp.Or(standstill(report.runSummary), "timeout"), runReport: report}, err
+	return waitReport{Stopped: cmp.Or(blockedReason(report.runSummary), "timeout"), runReport: report}, err
 }
 
-// standstill says why a run will not move by itself, or "" if it may.
-func standstill(run runSummary) string {
+// blockedReason says why a run will not move by itself, or "" if it may.
+func blockedReason(run runSummary) string {
 	moving := run.Counts[spec.JobRunning] + run.Counts[spec.JobQueued] + run.Counts[spec.JobDelayed]
 	switch {
 	case run.State.Ended():

@@ -67,7 +67,7 @@ func (t *tools) addScheduleTools() {
 	}, func(ctx context.Context, a historyArguments) (spec.Page[spec.Firing], error) {
 		return readPage(ctx, a.paging, func(ctx context.Context, p client.Paging) (spec.Page[spec.Firing], error) {
 			return t.client.Firings(ctx, string(a.Name), p)
-		}, whole)
+		}, unclipped)
 	})
 	add(t, tool{
 		name: "apply_schedule", access: writes,

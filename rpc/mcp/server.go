@@ -72,6 +72,6 @@ func newServer(c *client.Client, o Options) *sdk.Server {
 	t.addControlTools()
 	t.addScheduleTools()
 	t.addStoreTools()
-	server.AddReceivingMiddleware(t.explainWithheld)
+	server.AddReceivingMiddleware(t.explainDisabledTool)
 	return server
 }

@@ -80,9 +80,9 @@ func (d tool) advice(err error) string {
 	return ""
 }
 
-// explainWithheld answers a call of a tool that is not offered with the flags
+// explainDisabledTool answers a call of a tool that is not offered with the flags
 // that it needs, where the SDK would say only that the tool is unknown.
-func (t *tools) explainWithheld(next sdk.MethodHandler) sdk.MethodHandler {
+func (t *tools) explainDisabledTool(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 		call, ok := request.(*sdk.CallToolRequest)
 		if !ok || t.withheld[call.Params.Name] == "" {

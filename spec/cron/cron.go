@@ -93,7 +93,7 @@ func (e *Expression) read(words []string) error {
 	case len(words) == fieldCount-1 || len(words) == fieldCount:
 		fields := append([]string{"0"}, words...)[len(words)+1-fieldCount:]
 		for _, place := range []int{month, dayOfWeek} {
-			fields[place] = respell(place, fields[place])
+			fields[place] = normalizeField(place, fields[place])
 		}
 		if respelled := fields[fieldCount-len(words):]; !slices.Equal(respelled, words) {
 			e.text = strings.Join(respelled, " ")
@@ -123,7 +123,7 @@ func (e *Expression) readFields(fields []string) error {
 	}
 	parsed, err := parser.Parse(strings.Join(fields, " "))
 	if err != nil {
-		return blameField(fields)
+		return fieldError(fields)
 	}
 	schedule, ok := parsed.(*syntax.SpecSchedule)
 	if !ok {
@@ -138,12 +138,12 @@ func (e *Expression) readFields(fields []string) error {
 	if e.Next(time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
 		return ErrNeverFires
 	}
-	e.warnings = surprises(fields)
+	e.warnings = warningsOf(fields)
 	return nil
 }
 
-// blameField names the field that the parser refused, which its error does not.
-func blameField(fields []string) error {
+// fieldError names the field that the parser refused, which its error does not.
+func fieldError(fields []string) error {
 	for i, field := range fields {
 		alone := slices.Repeat([]string{"*"}, fieldCount)
 		alone[i] = field
@@ -156,7 +156,7 @@ func blameField(fields []string) error {
 
 func isWildcard(field string) bool { return field[0] == '*' || field[0] == '?' }
 
-func surprises(fields []string) []string {
+func warningsOf(fields []string) []string {
 	var warnings []string
 	if !isWildcard(fields[dayOfMonth]) && !isWildcard(fields[dayOfWeek]) {
 		warnings = append(warnings, fmt.Sprintf(
@@ -191,7 +191,7 @@ func (e *Expression) Next(after time.Time) time.Time {
 		if wall = e.fields.Next(wall); wall.IsZero() {
 			return wall
 		}
-		if t := firstShowing(wall, e.zone); t.After(after) {
+		if t := firstInstantOf(wall, e.zone); t.After(after) {
 			return t
 		}
 	}

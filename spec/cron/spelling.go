@@ -14,9 +14,9 @@ var (
 	lastWeekday = regexp.MustCompile(`(?i)^(\d|[a-z]{3})L$`)
 )
 
-// respell writes a field in the spelling that the parser takes: friday as fri,
+// normalizeField writes a field in the spelling that the parser takes: friday as fri,
 // and 5L as 5#L. It leaves all else as it is.
-func respell(place int, field string) string {
+func normalizeField(place int, field string) string {
 	parts := strings.Split(field, ",")
 	for i, part := range parts {
 		parts[i] = longName.ReplaceAllStringFunc(part, func(word string) string {

@@ -41,9 +41,9 @@ func offsetAt(t time.Time, zone *time.Location) time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
-// firstShowing returns the first instant at which the zone's clocks show wall,
+// firstInstantOf returns the first instant at which the zone's clocks show wall,
 // a reading held as a time in UTC, or at which they jump past it.
-func firstShowing(wall time.Time, zone *time.Location) time.Time {
+func firstInstantOf(wall time.Time, zone *time.Location) time.Time {
 	before := offsetAt(wall.Add(-24*time.Hour), zone)
 	after := offsetAt(wall.Add(24*time.Hour), zone)
 	for _, offset := range [...]time.Duration{before, after} {

@@ -134,13 +134,13 @@ func (m *importer) add(expression, account, command string) {
 	if account != "" {
 		m.note("the user %s is not carried over: the job runs as its worker's account, so place it on a worker started with --user %[1]s", account)
 	}
-	if m.adopt(e.Workflow.Validate()) && m.adopt(e.Schedule.Validate()) {
+	if m.recordProblems(e.Workflow.Validate()) && m.recordProblems(e.Schedule.Validate()) {
 		m.result.Entries = append(m.result.Entries, e)
 	}
 }
 
-// adopt gives the outcome of a validation the line in hand.
-func (m *importer) adopt(warnings []spec.Problem, err error) bool {
+// recordProblems gives the outcome of a validation the line in hand.
+func (m *importer) recordProblems(warnings []spec.Problem, err error) bool {
 	for _, warning := range warnings {
 		// A $ in a variable is noted once, on the line that sets it.
 		if !strings.HasPrefix(warning.Message, "env: ") {

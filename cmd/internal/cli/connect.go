@@ -101,7 +101,7 @@ func (s *shell) clientOptions() client.Options {
 // action is the body of a command that calls the cluster.
 type action func(ctx context.Context, c *client.Client, args []string) error
 
-func (s *shell) calling(run action) func(*cobra.Command, []string) error {
+func (s *shell) withClient(run action) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		// A wait that follows a write must see that write.
 		s.target.stale = s.target.stale && cmd.Flags().Lookup("wait") == nil
@@ -116,7 +116,7 @@ func (s *shell) calling(run action) func(*cobra.Command, []string) error {
 
 // command returns a command that calls the cluster, with the arguments that use names.
 func (s *shell) command(use, short, example string, run action) *cobra.Command {
-	return &cobra.Command{Use: use, Short: short, Example: example, Args: arguments, RunE: s.calling(run)}
+	return &cobra.Command{Use: use, Short: short, Example: example, Args: arguments, RunE: s.withClient(run)}
 }
 
 // verb returns a command that does one thing to what its argument names, and

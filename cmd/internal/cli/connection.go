@@ -21,7 +21,7 @@ titan connection list`,
 		listing[spec.ConnectionStatus]{
 			use: "list", short: "List the connections, without their addresses or credentials", example: `
 titan connection list`,
-			fetch:  whole((*client.Client).Connections),
+			fetch:  unfiltered((*client.Client).Connections),
 			header: "CONNECTION KIND TENANTS SUBSCRIBE UPDATED",
 			row: func(st spec.ConnectionStatus) []string {
 				return []string{st.Name, string(st.Kind), strings.Join(st.Tenants, ","), strconv.FormatBool(st.Subscribe), display.Time(st.UpdatedAt)}

@@ -112,8 +112,8 @@ func (o *runOutput) follow(ctx context.Context, a *attemptOutput) {
 	}()
 }
 
-// broken returns once output can no longer be written, or ctx has ended.
-func (o *runOutput) broken(ctx context.Context) error {
+// awaitWriteError returns once output can no longer be written, or ctx has ended.
+func (o *runOutput) awaitWriteError(ctx context.Context) error {
 	select {
 	case err := <-o.failures:
 		return err

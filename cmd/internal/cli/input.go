@@ -28,7 +28,7 @@ func inputName(path string) string {
 
 // readBytes reads a file, or stdin for "-", of at most limit bytes.
 func (s *shell) readBytes(path string, limit int) ([]byte, error) {
-	if err := s.claim(path); err != nil {
+	if err := s.claimStdin(path); err != nil {
 		return nil, err
 	}
 	data, err := s.unlessInterrupted(func() ([]byte, error) {
@@ -49,7 +49,7 @@ func (s *shell) readBytes(path string, limit int) ([]byte, error) {
 	return data, err
 }
 
-func (s *shell) claim(path string) error {
+func (s *shell) claimStdin(path string) error {
 	if path == "-" && s.stdinUsed {
 		return usagef("only one input can come from stdin")
 	}

@@ -25,7 +25,7 @@ func (o *runOutput) followItems(ctx context.Context, run, job string) error {
 	o.began = true // so that a lone item is labelled like any other
 	group, copying := errgroup.WithContext(ctx)
 	running, ended := context.WithCancel(copying)
-	group.Go(func() error { return o.broken(running) })
+	group.Go(func() error { return o.awaitWriteError(running) })
 	group.Go(func() error {
 		defer ended()
 		_, err := watchJob(copying, o.c, run, job, func(spec.JobStatus) (bool, error) {
@@ -60,7 +60,7 @@ func watchJob(ctx context.Context, c *client.Client, run, job string, look func(
 			return status, err
 		}
 		select {
-		case <-pace(began):
+		case <-pollDelay(began):
 		case <-ctx.Done():
 			return status, ctx.Err()
 		}

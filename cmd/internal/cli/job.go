@@ -12,7 +12,7 @@ import (
 )
 
 func (s *shell) jobGroup() *cobra.Command {
-	return group("job", "Submit work, and look at or steer single jobs", `
+	return group("job", "Submit work, and look at or control single jobs", `
 titan job submit etl.yaml --id etl-1 --wait
 titan job logs etl-1/extract`,
 		s.jobSubmit(), s.jobValidate(),

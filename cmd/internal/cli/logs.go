@@ -74,8 +74,8 @@ func (out *logOutput) copyPruned(ctx context.Context, c *client.Client, run, job
 	return out.copyService(ctx, c, service, o)
 }
 
-// watching returns options that report what is missing from the log of name.
-func (out *logOutput) watching(name string, o client.LogOptions) client.LogOptions {
+// reportingGaps returns options that report what is missing from the log of name.
+func (out *logOutput) reportingGaps(name string, o client.LogOptions) client.LogOptions {
 	o.OnPartial = func(number int) {
 		out.incomplete.Store(true)
 		notePartial(out.screen, name, number)
@@ -123,8 +123,8 @@ func (out *logOutput) copyLogs(ctx context.Context, c *client.Client, run, job s
 			out.screen.Notef("titan: attempt %d", number)
 		}
 	}
-	if err := c.CopyLog(ctx, out.w, run, job, out.watching(job, o)); err != nil || attempts > 0 {
-		return blameWorker(ctx, c, run, err)
+	if err := c.CopyLog(ctx, out.w, run, job, out.reportingGaps(job, o)); err != nil || attempts > 0 {
+		return explainLogError(ctx, c, run, err)
 	}
 	status, err := c.Job(ctx, run, job)
 	if err != nil {
@@ -145,9 +145,9 @@ func notePartial(screen *display.Screen, job string, attempt int) {
 	screen.Notef("titan: the log of attempt %d of %s is gone from its worker; the servers keep only the end of a failed or lost one", attempt, job)
 }
 
-// blameWorker keeps a log that cannot be had from passing for a cluster that
+// explainLogError keeps a log that cannot be had from passing for a cluster that
 // cannot be reached. The API answers both alike.
-func blameWorker(ctx context.Context, c *client.Client, run string, err error) error {
+func explainLogError(ctx context.Context, c *client.Client, run string, err error) error {
 	if cause, ok := errors.AsType[*spec.Error](err); ok && cause.Code == spec.CodeUnavailable {
 		if _, unreachable := c.Run(ctx, run); unreachable == nil {
 			return cause

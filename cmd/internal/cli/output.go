@@ -59,15 +59,15 @@ type listing[T any] struct {
 	empty string
 }
 
-// whole adapts a list method of the client that takes no filter.
-func whole[T any](list func(*client.Client, context.Context, client.Paging) (spec.Page[T], error)) func(context.Context, *client.Client, []string, client.Paging) (spec.Page[T], error) {
+// unfiltered adapts a list method of the client that takes no filter.
+func unfiltered[T any](list func(*client.Client, context.Context, client.Paging) (spec.Page[T], error)) func(context.Context, *client.Client, []string, client.Paging) (spec.Page[T], error) {
 	return func(ctx context.Context, c *client.Client, _ []string, p client.Paging) (spec.Page[T], error) {
 		return list(c, ctx, p)
 	}
 }
 
-// screenful is the default length of a list on a terminal. A script gets it all.
-const screenful = 50
+// terminalListLength is the default length of a list on a terminal. A script gets it all.
+const terminalListLength = 50
 
 func (l listing[T]) command(s *shell) *cobra.Command {
 	var limit count
@@ -76,7 +76,7 @@ func (l listing[T]) command(s *shell) *cobra.Command {
 		most, more := int(limit), false
 		cut := !cmd.Flags().Changed("limit") && !s.json && display.IsTerminal(s.stdout)
 		if cut {
-			most = screenful
+			most = terminalListLength
 		}
 		items, err := client.Collect(ctx, most, func(ctx context.Context, p client.Paging) (spec.Page[T], error) {
 			page, err := l.fetch(ctx, c, args, p)
@@ -104,6 +104,6 @@ func (l listing[T]) command(s *shell) *cobra.Command {
 	if cmd.Name() == "list" {
 		cmd.Aliases = []string{"ls"}
 	}
-	cmd.Flags().Var(&limit, "limit", fmt.Sprintf("list at most `N`, or 0 for all (default %d in a table on a terminal, else all)", screenful))
+	cmd.Flags().Var(&limit, "limit", fmt.Sprintf("list at most `N`, or 0 for all (default %d in a table on a terminal, else all)", terminalListLength))
 	return cmd
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func (s *shell) runGroup() *cobra.Command {
-	return group("run", "Look at, wait for and steer whole runs", `
+	return group("run", "Look at, wait for and control whole runs", `
 titan run list --state failed
 titan run status etl-1`,
 		s.runList(),
@@ -115,7 +115,7 @@ titan run wait etl-1 --follow --timeout 10m`, func(ctx context.Context, c *clien
 		}
 		return err
 	})
-	flags.registerManner(cmd)
+	flags.registerWaitOptions(cmd)
 	durationVar(cmd.Flags(), &timeout, "timeout", "give up with status 1 after so long; the run goes on")
 	return cmd
 }

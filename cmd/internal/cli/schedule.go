@@ -25,7 +25,7 @@ titan schedule apply nightly.yaml`, s.applySchedule),
 		listing[spec.ScheduleStatus]{
 			use: "list", short: "List the schedules with their last and next firing", example: `
 titan schedule list`,
-			fetch:  whole((*client.Client).Schedules),
+			fetch:  unfiltered((*client.Client).Schedules),
 			header: "SCHEDULE CRON TIMEZONE LAST NEXT ACTION",
 			row: func(st spec.ScheduleStatus) []string {
 				return []string{st.Name, st.Cron, cmp.Or(st.Timezone, "UTC"), lastFiring(st), nextFiring(st), describeAction(st.Action)}
@@ -86,9 +86,9 @@ titan schedule create backup --cron @daily --on-failure 'logger backup failed' -
 			return arguments(cmd, args)
 		},
 	}
-	cmd.RunE = s.calling(func(ctx context.Context, c *client.Client, args []string) error {
+	cmd.RunE = s.withClient(func(ctx context.Context, c *client.Client, args []string) error {
 		schedule.Name, schedule.Action.Start, request.CreateOnly = args[0], &start, !replace
-		var said []spec.Problem
+		var printed []spec.Problem
 		switch hasCommand := cmd.ArgsLenAtDash() >= 0; {
 		case schedule.Cron == "":
 			return usagef(`--cron is missing: give an expression in quotes, such as "30 2 * * *"`)
@@ -102,7 +102,7 @@ titan schedule create backup --cron @daily --on-failure 'logger backup failed' -
 			if err != nil {
 				return err
 			}
-			request.Workflow, start.Workflow, said = d.workflow, schedule.Name, d.warnings
+			request.Workflow, start.Workflow, printed = d.workflow, schedule.Name, d.warnings
 		default:
 			if err := job.refuseUnused(cmd); err != nil {
 				return err
@@ -119,7 +119,7 @@ titan schedule create backup --cron @daily --on-failure 'logger backup failed' -
 		} else if err != nil {
 			return err
 		}
-		return s.applied("schedule", applied, append(said, warnings...))
+		return s.applied("schedule", applied, append(printed, warnings...))
 	})
 	flags := cmd.Flags()
 	flags.StringVar(&schedule.Cron, "cron", "", "`expression`: 5 fields, 6 with seconds first, @daily and its kin, or @every 90s")

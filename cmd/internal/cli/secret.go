@@ -19,7 +19,7 @@ titan job submit --secret PGPASSWORD=db-password -- psql -c vacuum`,
 		listing[spec.SecretStatus]{
 			use: "list", short: "List the names of the secrets", example: `
 titan secret list`,
-			fetch:  whole((*client.Client).Secrets),
+			fetch:  unfiltered((*client.Client).Secrets),
 			header: "SECRET UPDATED BY",
 			row: func(st spec.SecretStatus) []string {
 				return []string{st.Name, display.Time(st.UpdatedAt), st.UpdatedBy}

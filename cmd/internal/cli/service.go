@@ -19,7 +19,7 @@ titan service stop shop.api`,
 		listing[spec.ServiceStatus]{
 			use: "list", short: "List the services with their current addresses", example: `
 titan service list`,
-			fetch:  whole((*client.Client).Services),
+			fetch:  unfiltered((*client.Client).Services),
 			header: "SERVICE STATE READY RESTARTS ADDRESSES JOB DETAIL", row: serviceRow,
 			empty: "There are no services. A job with 'type: service' starts one.",
 		}.command(s),

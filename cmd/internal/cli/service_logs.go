@@ -87,7 +87,7 @@ func (out *logOutput) copyReplica(ctx context.Context, c *client.Client, w io.Wr
 			out.screen.Notef("titan: attempt %d of %s", number, name)
 		}
 	}
-	err := c.CopyServiceLog(ctx, w, service, replica, out.watching(name, o))
+	err := c.CopyServiceLog(ctx, w, service, replica, out.reportingGaps(name, o))
 	if err == nil && attempts == 0 {
 		out.screen.Notef("Replica %s has no output: it has had no attempt.", name)
 	}

@@ -55,7 +55,7 @@ ls *.wav | titan job submit --each-line - --dir "$PWD" -- sh -c 'flac "$TITAN_IT
 titan job submit more.yaml --into "$TITAN_RUN"`,
 		Args: fileOrCommand,
 	}
-	cmd.RunE = s.calling(func(ctx context.Context, c *client.Client, args []string) (err error) {
+	cmd.RunE = s.withClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
 		if err := start.check(cmd); err != nil {
 			return err
 		}
@@ -78,12 +78,12 @@ titan job submit more.yaml --into "$TITAN_RUN"`,
 		if joining {
 			admission, err = c.SubmitInto(ctx, into, submission)
 		} else if admission, err = c.Submit(ctx, submission); err != nil {
-			err = repeatable(admission, err)
+			err = withRetryHint(admission, err)
 		}
 		if err != nil {
 			return err
 		}
-		s.warn(unsaid(admission.Warnings, d.warnings))
+		s.warn(unprinted(admission.Warnings, d.warnings))
 		return s.admitted(ctx, c, admission, start.waitFlags)
 	})
 	start.register(cmd)
@@ -113,18 +113,18 @@ func fileOrCommand(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// repeatable adds to an unknown outcome how to try again without a second run.
-func repeatable(a spec.Admission, err error) error {
+// withRetryHint adds to an unknown outcome how to try again without a second run.
+func withRetryHint(a spec.Admission, err error) error {
 	if errors.Is(err, client.ErrUnknownOutcome) {
 		return fmt.Errorf("%w\nRepeat the command with --id %s: that starts at most one run", err, a.ID)
 	}
 	return err
 }
 
-// unsaid returns the server's warnings less those that were printed already.
-func unsaid(warnings, said []spec.Problem) []spec.Problem {
+// unprinted returns the server's warnings less those that were printed already.
+func unprinted(warnings, printed []spec.Problem) []spec.Problem {
 	seen := map[string]bool{}
-	for _, w := range said {
+	for _, w := range printed {
 		seen[w.Message] = true
 	}
 	return slices.DeleteFunc(warnings, func(w spec.Problem) bool { return seen[w.Message] })

@@ -18,7 +18,7 @@ titan token revoke ci`,
 		listing[spec.TokenStatus]{
 			use: "list", short: "List the tokens", example: `
 titan token list`,
-			fetch:  whole((*client.Client).Tokens),
+			fetch:  unfiltered((*client.Client).Tokens),
 			header: "TOKEN ROLE TENANT CREATED EXPIRES",
 			row: func(t spec.TokenStatus) []string {
 				return []string{t.Name, string(t.Role), t.Tenant, display.Time(t.CreatedAt), display.Time(t.ExpiresAt)}

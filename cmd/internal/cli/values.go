@@ -198,14 +198,14 @@ func optionalVar[T any](flags *pflag.FlagSet, field **T, name, kind, usage strin
 	}
 }
 
-// explained is a flag of one of pflag's own types, whose errors are those of
+// explainedValue is a flag of one of pflag's own types, whose errors are those of
 // the function that it parses with.
-type explained struct {
+type explainedValue struct {
 	pflag.Value
 	advice string
 }
 
-func (e explained) Set(text string) error {
+func (e explainedValue) Set(text string) error {
 	if e.Value.Set(text) != nil {
 		return errors.New(e.advice)
 	}
@@ -219,8 +219,8 @@ var adviceByType = map[string]string{
 
 // explainFlag words the error of a bad value for the user.
 func explainFlag(f *pflag.Flag) {
-	if _, done := f.Value.(explained); !done && adviceByType[f.Value.Type()] != "" {
-		f.Value = explained{f.Value, adviceByType[f.Value.Type()]}
+	if _, done := f.Value.(explainedValue); !done && adviceByType[f.Value.Type()] != "" {
+		f.Value = explainedValue{f.Value, adviceByType[f.Value.Type()]}
 	}
 }
 

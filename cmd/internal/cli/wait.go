@@ -22,10 +22,10 @@ type waitFlags struct {
 
 func (f *waitFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&f.wait, "wait", "w", false, "show progress until the run ends, and exit 1 unless it completed")
-	f.registerManner(cmd)
+	f.registerWaitOptions(cmd)
 }
 
-func (f *waitFlags) registerManner(cmd *cobra.Command) {
+func (f *waitFlags) registerWaitOptions(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&f.follow, "follow", "f", false, "wait, and print the jobs' output as it comes")
 	cmd.Flags().BoolVarP(&f.quiet, "quiet", "q", false, "print no progress")
 }
@@ -140,7 +140,7 @@ func (w watcher) watch(ctx context.Context) (spec.RunStatus, error) {
 		})
 		group.Go(func() error { return w.track(running, ctx) })
 		if w.output != nil {
-			group.Go(func() error { return w.output.broken(running) })
+			group.Go(func() error { return w.output.awaitWriteError(running) })
 		}
 		group.Go(func() error { w.tick(running); return nil })
 		if err := group.Wait(); err != nil {
@@ -186,16 +186,16 @@ func (w watcher) track(running, whole context.Context) error {
 			return err
 		}
 		select {
-		case <-pace(began):
+		case <-pollDelay(began):
 		case <-running.Done():
 			return nil
 		}
 	}
 }
 
-// pace is the rest after a look that started at began. Watching a large run
+// pollDelay is the rest after a look that started at began. Watching a large run
 // must cost the cluster a small share of its time.
-func pace(began time.Time) <-chan time.Time {
+func pollDelay(began time.Time) <-chan time.Time {
 	return time.After(min(max(100*time.Millisecond, 5*time.Since(began)), 5*time.Second))
 }
 

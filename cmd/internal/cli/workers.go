@@ -21,7 +21,7 @@ func (s *shell) workerList() *cobra.Command {
 	return listing[spec.WorkerStatus]{
 		use: "list", short: "List the workers with their load and tags", example: `
 titan worker list`,
-		fetch: whole((*client.Client).Workers), table: s.workerTable,
+		fetch: unfiltered((*client.Client).Workers), table: s.workerTable,
 		empty: "There are no workers. Start one with 'titan worker'.",
 	}.command(s)
 }

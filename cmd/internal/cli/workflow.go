@@ -27,7 +27,7 @@ titan workflow apply etl.yaml`, s.applyWorkflow),
 		listing[spec.WorkflowStatus]{
 			use: "list", short: "List the named workflows", example: `
 titan workflow list`,
-			fetch:  whole((*client.Client).Workflows),
+			fetch:  unfiltered((*client.Client).Workflows),
 			header: "WORKFLOW REVISION JOBS UPDATED LAST-COMPLETED DESCRIPTION",
 			row: func(w spec.WorkflowStatus) []string {
 				return []string{w.Name, strconv.Itoa(w.Revision), strconv.Itoa(w.Jobs), display.Time(w.UpdatedAt), display.Time(w.LastCompletedAt), w.Description}
@@ -60,8 +60,8 @@ func (s *shell) applyWorkflow(ctx context.Context, c *client.Client, args []stri
 	return s.applied("workflow", applied, d.warnings)
 }
 
-func (s *shell) applied(kind string, a spec.Applied, said []spec.Problem) error {
-	s.warn(unsaid(slices.Clone(a.Warnings), said))
+func (s *shell) applied(kind string, a spec.Applied, printed []spec.Problem) error {
+	s.warn(unprinted(slices.Clone(a.Warnings), printed))
 	switch {
 	case !a.Changed:
 		return s.result(a, "%s %s is unchanged", kind, a.Name)
@@ -148,7 +148,7 @@ titan workflow start nightly-etl --id etl-0301 --at 2026-03-01T02:30:00Z`, func(
 		}
 		admission, err := c.Start(ctx, request)
 		if err != nil {
-			return repeatable(admission, err)
+			return withRetryHint(admission, err)
 		}
 		s.warn(admission.Warnings)
 		return s.admitted(ctx, c, admission, start.waitFlags)

@@ -74,7 +74,7 @@ func (p *Progress) report() {
 	ended, all := Total(p.run.Counts)
 	var news []spec.JobStatus
 	for _, job := range p.run.Jobs {
-		if !p.worthALine(job, all) {
+		if !p.shouldPrint(job, all) {
 			continue
 		}
 		if key := fmt.Sprint(job.State, len(job.Attempts)); p.told[job.ID] != key {
@@ -111,7 +111,7 @@ func (p *Progress) report() {
 	}
 }
 
-func (p *Progress) worthALine(job spec.JobStatus, all int) bool {
+func (p *Progress) shouldPrint(job spec.JobStatus, all int) bool {
 	switch {
 	case job.State == spec.JobApproval:
 		return true
@@ -132,7 +132,7 @@ func (p *Progress) line(job spec.JobStatus) string {
 		if job.State == spec.JobRunning && !p.screen.Live() {
 			notes = append(notes, "on "+last.Worker)
 		} else {
-			notes = append(notes, took(last)+" on "+last.Worker)
+			notes = append(notes, attemptDuration(last)+" on "+last.Worker)
 		}
 		if last.Number > 1 {
 			notes = append(notes, fmt.Sprint("attempt ", last.Number))

@@ -51,7 +51,7 @@ func LastAttempt(job spec.JobStatus) spec.Attempt {
 	return job.Attempts[len(job.Attempts)-1]
 }
 
-func took(a spec.Attempt) string {
+func attemptDuration(a spec.Attempt) string {
 	switch {
 	case a.StartedAt.IsZero():
 		return ""
@@ -61,7 +61,7 @@ func took(a spec.Attempt) string {
 	return Span(a.StartedAt, *a.EndedAt)
 }
 
-func ending(a spec.Attempt) string {
+func attemptResult(a spec.Attempt) string {
 	switch {
 	case a.Error != "":
 		return a.Error
@@ -88,7 +88,7 @@ func Detail(job spec.JobStatus) string {
 	case len(job.Items) > 0:
 		return Counts(job.Items)
 	case job.Reason == "" && job.State == spec.JobFailed:
-		return ending(LastAttempt(job))
+		return attemptResult(LastAttempt(job))
 	}
 	return job.Reason
 }
@@ -100,7 +100,7 @@ func Jobs(w io.Writer, jobs []spec.JobStatus, withRun bool) error {
 		if withRun {
 			name = job.Run + "/" + job.ID
 		}
-		return []string{name, string(job.State), strconv.Itoa(last.Number), last.Worker, took(last), cmp.Or(Detail(job), Pairs(job.Outputs))}
+		return []string{name, string(job.State), strconv.Itoa(last.Number), last.Worker, attemptDuration(last), cmp.Or(Detail(job), Pairs(job.Outputs))}
 	})
 }
 
@@ -141,7 +141,7 @@ func Job(w io.Writer, job spec.JobStatus) error {
 	}
 	fmt.Fprintln(w)
 	err := Table(w, "ATTEMPT WORKER OUTCOME STARTED TIME DETAIL", job.Attempts, func(a spec.Attempt) []string {
-		return []string{strconv.Itoa(a.Number), a.Worker, cmp.Or(string(a.Outcome), "running"), Time(a.StartedAt), took(a), ending(a)}
+		return []string{strconv.Itoa(a.Number), a.Worker, cmp.Or(string(a.Outcome), "running"), Time(a.StartedAt), attemptDuration(a), attemptResult(a)}
 	})
 	if tail := LastAttempt(job).Tail; err == nil && tail != "" {
 		_, err = fmt.Fprintf(w, "\nLast output:\n%s", Tail(tail))

@@ -35,11 +35,11 @@ export function useLoader<T>(
         data = await loader.current(stop.signal, data);
       } catch (thrown) {
         error = asRefusal(thrown);
-        if (!error.passing) data = undefined;
+        if (!error.retryable) data = undefined;
       }
       if (stop.signal.aborted) return;
       setState({ key, data, error });
-      const troubled = error?.passing || leaderless.value;
+      const troubled = error?.retryable || leaderless.value;
       due ||= troubled;
       // Resting twice as long as the load took keeps a huge run from hogging the server and the page.
       await sleep(troubled ? 1000 : 2 * (performance.now() - began));

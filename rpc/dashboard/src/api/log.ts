@@ -35,7 +35,7 @@ async function follow(route: string, attempt: number, signal: AbortSignal, show:
       offset = offset !== undefined && bytes.byteLength > keptCharacters ? undefined : next;
     } catch (thrown) {
       const error = asRefusal(thrown);
-      log = { ...log, error, done: !error.passing };
+      log = { ...log, error, done: !error.retryable };
       rest = 1000;
     }
     if (!signal.aborted) show(log);

@@ -13,7 +13,7 @@ export class Refusal extends Error {
   }
 
   /** Whether the same request may succeed later. A proxy answers 502 or 504 for a server that is down. */
-  get passing(): boolean {
+  get retryable(): boolean {
     return this.status === 0 || this.status >= 502;
   }
 }
@@ -63,21 +63,21 @@ export async function read<T>(route: string, query: Query, signal: AbortSignal):
   }
 }
 
-const writePatience = 20_000;
+const writeRetryLimit = 20_000;
 
 /** Writes, and rides out an election. Every try has the same request id, so the write happens once. */
 export async function write<T>(route: string, body: object = {}, query: Query = {}): Promise<T> {
   // randomUUID is missing on a page that is served over plain HTTP to another machine.
   const id = crypto.getRandomValues(new Uint32Array(4)).join("-");
   const headers = { "Content-Type": "application/json", "Idempotency-Key": id, "Titan-User": "dashboard" };
-  const giveUp = Date.now() + writePatience;
+  const giveUp = Date.now() + writeRetryLimit;
   for (;;) {
     try {
       const response = await send(route, query, { method: "POST", headers, body: JSON.stringify(body) });
       return response.status === 204 ? (undefined as T) : await response.json();
     } catch (error) {
       const refusal = asRefusal(error);
-      if (!refusal.passing) throw refusal;
+      if (!refusal.retryable) throw refusal;
       if (Date.now() > giveUp) {
         throw new Refusal(refusal.status, "The cluster does not answer. The request may or may not have taken effect.");
       }

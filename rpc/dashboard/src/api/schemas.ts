@@ -16,6 +16,7 @@ export interface Schemas {
   ConnectionStatus?: ConnectionStatus;
   Decision?: Decision;
   Firing?: Firing;
+  FormatUpgrade?: FormatUpgrade;
   HTTPAction?: HTTPAction;
   Job?: Job;
   JobOptions?: JobOptions;
@@ -148,6 +149,7 @@ export interface Change {
   warning?: string;
 }
 export interface ClusterStatus {
+  format: number;
   id: string;
   leader: string;
   servers: ServerStatus[] | null;
@@ -157,6 +159,7 @@ export interface ClusterStatus {
 export interface ServerStatus {
   address: string;
   disk?: string;
+  format?: number;
   healthy: boolean;
   id: string;
   lag: number;
@@ -237,6 +240,11 @@ export interface Firing {
   scheduled_at: string;
   state: "fired" | "skipped" | "sending" | "failed";
   through?: string;
+}
+export interface FormatUpgrade {
+  dry_run?: boolean;
+  from: number;
+  to: number;
 }
 export interface Job {
   /**

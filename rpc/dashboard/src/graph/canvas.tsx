@@ -75,7 +75,7 @@ export function Canvas<T extends { when?: string }>({ graph, selected, children 
               {graph.edges.map(([from, to], index) => {
                 const child = graph.nodes[to];
                 const near = selected && (selected === child || selected === graph.nodes[from]);
-                const conditional = (child?.members[0]?.when ?? "success") !== "success";
+                const conditional = (child?.jobs[0]?.when ?? "success") !== "success";
                 return (
                   <path
                     key={`${from}-${to}`}

@@ -8,10 +8,10 @@ export interface Vertex {
 }
 
 export interface Fold<T> {
-  /** The id of the first member. */
+  /** The id of the first job. */
   key: string;
   label: string;
-  members: T[];
+  jobs: T[];
 }
 
 export interface Folded<T> {
@@ -66,11 +66,11 @@ function narrow<T extends Vertex>(level: T[]): T[][] {
   return folds.length + loose.length > widest ? [level] : [...folds, ...loose.map((job) => [job])];
 }
 
-function label(members: Vertex[]): string {
-  const [first] = members;
-  if (!first || members.length === 1) return first?.id ?? "";
+function label(jobs: Vertex[]): string {
+  const [first] = jobs;
+  if (!first || jobs.length === 1) return first?.id ?? "";
   const shared = pattern(first);
-  return members.every((job) => pattern(job) === shared) ? shared : `${first.id}, …`;
+  return jobs.every((job) => pattern(job) === shared) ? shared : `${first.id}, …`;
 }
 
 /** Joins the groups of each column by edges, and says what that would cost to lay out. */
@@ -78,17 +78,17 @@ function connect<T extends Vertex>(columns: T[][][]): Folded<T> & { cost: number
   const nodes: Fold<T>[] = [];
   const places = new Map<string, { node: number; column: number }>();
   columns.forEach((groups, column) => {
-    for (const members of groups) {
+    for (const jobs of groups) {
       const place = { node: nodes.length, column };
-      for (const job of members) places.set(job.id, place);
-      nodes.push({ key: members[0]?.id ?? "", label: label(members), members });
+      for (const job of jobs) places.set(job.id, place);
+      nodes.push({ key: jobs[0]?.id ?? "", label: label(jobs), jobs });
     }
   });
   const edges: [number, number][] = [];
   let cost = nodes.length;
-  for (const { key, members } of nodes) {
+  for (const { key, jobs } of nodes) {
     const to = places.get(key);
-    for (const from of new Set(members.flatMap((job) => job.depends_on ?? []).map((id) => places.get(id)))) {
+    for (const from of new Set(jobs.flatMap((job) => job.depends_on ?? []).map((id) => places.get(id)))) {
       if (!from || !to || from === to) continue;
       edges.push([from.node, to.node]);
       cost += to.column - from.column;

@@ -27,8 +27,8 @@ export function Preview({ workflow }: { workflow: Definition }) {
   const graph = useMemo(() => fold(vertices(workflow)), [workflow]);
   return (
     <Canvas graph={graph}>
-      {({ label, members }) => {
-        const { icon, text } = describe(members);
+      {({ label, jobs }) => {
+        const { icon, text } = describe(jobs);
         return (
           <div class={`node ${icon === Layers ? "stack" : ""}`} title={label}>
             <span class="node-name">

@@ -49,8 +49,8 @@ function Note({ job }: { job: Job }) {
 }
 
 function Node({ node, selected }: { node: Fold<Job>; selected: boolean }) {
-  const job = node.members.length === 1 ? node.members[0] : undefined;
-  const counts = count(node.members);
+  const job = node.jobs.length === 1 ? node.jobs[0] : undefined;
+  const counts = count(node.jobs);
   const many = !job || total(job.items ?? {}) > 0;
   const state = byUrgency.find((candidate) => counts[candidate]) ?? "waiting";
   return (

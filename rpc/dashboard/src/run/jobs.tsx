@@ -85,7 +85,7 @@ export function JobList({ run, group, counts }: { run: string; group?: string; c
 export function FoldPanel({ node }: { node: Fold<Job> }) {
   const state = useParameter("only");
   const from = Number(useParameter("items")) || 0;
-  const jobs = node.members.filter((job) => !state || job.state === state);
+  const jobs = node.jobs.filter((job) => !state || job.state === state);
   const shown = jobs.slice(from, from + pageSize);
   return (
     <section class="card">
@@ -94,7 +94,7 @@ export function FoldPanel({ node }: { node: Fold<Job> }) {
       </header>
       <div class="job-list">
         <StateFilter
-          counts={count(node.members.map((job) => ({ ...job, items: undefined })))}
+          counts={count(node.jobs.map((job) => ({ ...job, items: undefined })))}
           parameter="only"
           cursor="items"
         />

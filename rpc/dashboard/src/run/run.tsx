@@ -48,10 +48,9 @@ function RunHeader({ run }: { run: Run }) {
 
 function mostUrgent(graph: Folded<Job>): { job?: string; fold?: string } {
   for (const state of byUrgency) {
-    for (const { key, members } of graph.nodes) {
-      const job = members.find((member) => member.state === state);
-      if (job)
-        return members.length === 1 || state === "approval" || state === "failed" ? { job: job.id } : { fold: key };
+    for (const { key, jobs } of graph.nodes) {
+      const job = jobs.find((job) => job.state === state);
+      if (job) return jobs.length === 1 || state === "approval" || state === "failed" ? { job: job.id } : { fold: key };
     }
   }
   return {};
@@ -65,7 +64,7 @@ function useSelection(graph?: Folded<Job>) {
   const { job, fold } = named.job || named.fold ? named : (initial.current ?? {});
   // An item such as shard@3 is drawn as its fan-out.
   const drawn = (job || fold)?.replace(/@\d+$/, "");
-  const node = graph?.nodes.find(({ members }) => members.some((member) => member.id === drawn));
+  const node = graph?.nodes.find(({ jobs }) => jobs.some((job) => job.id === drawn));
   return { job, node, chosen: named.job || named.fold };
 }
 

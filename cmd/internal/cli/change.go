@@ -11,11 +11,11 @@ import (
 	"github.com/titan/titan/spec"
 )
 
-// steering is a request that moves a job, or a whole run if job is empty.
-type steering func(ctx context.Context, c *client.Client, run, job string) (spec.Change, error)
+// changeRequest is a request that moves a job, or a whole run if job is empty.
+type changeRequest func(ctx context.Context, c *client.Client, run, job string) (spec.Change, error)
 
-// steer returns a command that makes such a request. It waits afterwards if wait says so.
-func (s *shell) steer(use, short, example, done string, wait *waitFlags, do steering) *cobra.Command {
+// changeCommand returns a command that makes such a request. It waits afterwards if wait says so.
+func (s *shell) changeCommand(use, short, example, done string, wait *waitFlags, do changeRequest) *cobra.Command {
 	return s.command(use, short, example, func(ctx context.Context, c *client.Client, args []string) error {
 		run, job, err := splitJob(args[0])
 		if err != nil {
@@ -29,7 +29,7 @@ func (s *shell) steer(use, short, example, done string, wait *waitFlags, do stee
 			s.screen.Notef("warning: %s", strings.TrimSpace(warning))
 		}
 		if !s.json || !wait.waits() {
-			err = s.result(change, "%s %s; run %s %s", done, display.Count(change.Jobs, "job"), run, outlook(done, job, change.State))
+			err = s.result(change, "%s %s; run %s %s", done, display.Count(change.Jobs, "job"), run, stateAfter(done, job, change.State))
 		}
 		if err != nil || !wait.waits() {
 			return err
@@ -40,9 +40,9 @@ func (s *shell) steer(use, short, example, done string, wait *waitFlags, do stee
 
 const cancelled = "cancelled"
 
-// outlook says where a run stands after a request. One that is still running
+// stateAfter says where a run stands after a request. One that is still running
 // after a cancel would read as if the cancel had failed.
-func outlook(done, job string, state spec.RunState) string {
+func stateAfter(done, job string, state spec.RunState) string {
 	switch {
 	case done != cancelled || state.Ended():
 		return "is " + string(state)
@@ -53,7 +53,7 @@ func outlook(done, job string, state spec.RunState) string {
 }
 
 func (s *shell) cancel(use, short, example string) *cobra.Command {
-	return s.steer(use, short, example, cancelled, &waitFlags{}, func(ctx context.Context, c *client.Client, run, job string) (spec.Change, error) {
+	return s.changeCommand(use, short, example, cancelled, &waitFlags{}, func(ctx context.Context, c *client.Client, run, job string) (spec.Change, error) {
 		return c.Cancel(ctx, run, job)
 	})
 }
@@ -63,7 +63,7 @@ func (s *shell) retry(use, short, example string) *cobra.Command {
 		force bool
 		wait  waitFlags
 	)
-	cmd := s.steer(use, short, example, "reset", &wait, func(ctx context.Context, c *client.Client, run, job string) (spec.Change, error) {
+	cmd := s.changeCommand(use, short, example, "reset", &wait, func(ctx context.Context, c *client.Client, run, job string) (spec.Change, error) {
 		return c.Retry(ctx, run, job, force)
 	})
 	cmd.Flags().BoolVar(&force, "force", false, "retry although a 'when: failure' job below has run, and may have undone the work")
@@ -76,7 +76,7 @@ func (s *shell) decide(use, short, example, done string, do func(*client.Client,
 		comment string
 		wait    waitFlags
 	)
-	cmd := s.steer(use, short, example, done, &wait, func(ctx context.Context, c *client.Client, run, job string) (spec.Change, error) {
+	cmd := s.changeCommand(use, short, example, done, &wait, func(ctx context.Context, c *client.Client, run, job string) (spec.Change, error) {
 		return do(c, ctx, run, job, comment)
 	})
 	cmd.Flags().StringVarP(&comment, "comment", "m", "", "`text` to record with the decision")
