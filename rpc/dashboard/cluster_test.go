@@ -12,6 +12,16 @@ import (
 	"github.com/titan/titan/spec"
 )
 
+func TestTheOverviewShowsTheFormat(t *testing.T) {
+	t.Parallel()
+	b := newBrowser(t, chromium(t))
+	c := testcluster.Start(t, testcluster.Options{Servers: 1, Format1: true})
+	b.open(c.Servers[0].URL())
+	b.see("#format", "Format 1 (for 2, run titan cluster upgrade)")
+	c.MustCLI("cluster", "upgrade")
+	b.see("#format", "Format 2")
+}
+
 func TestUpdatesOutlastServers(t *testing.T) {
 	t.Parallel()
 	path := chromium(t)

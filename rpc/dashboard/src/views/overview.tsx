@@ -16,6 +16,25 @@ function resilience({ leader, tolerance }: Cluster): string {
   return tolerance > 0 ? `Can lose ${plural(tolerance, "server")}` : "Cannot lose a server";
 }
 
+function release({ version, format }: Server): string {
+  return `Release ${version}${format ? `, up to format ${format}` : ""}`;
+}
+
+function Format({ cluster: { format, servers } }: { cluster: Cluster }) {
+  const supported = servers?.length ? Math.min(...servers.map((server) => server.format ?? 0)) : 0;
+  return (
+    <span id="format">
+      Format {format}
+      {supported > format && (
+        <>
+          {" "}
+          (for {supported}, run <code>titan cluster upgrade</code>)
+        </>
+      )}
+    </span>
+  );
+}
+
 function Role({ server }: { server: Server }) {
   if (server.role !== "leader") return <span class="muted">{server.role}</span>;
   return (
@@ -37,12 +56,19 @@ function Health({ server }: { server: Server }) {
 
 function Servers({ cluster }: { cluster: Cluster }) {
   return (
-    <Card title="Servers" aside={resilience(cluster)}>
+    <Card
+      title="Servers"
+      aside={
+        <span>
+          <Format cluster={cluster} /> · {resilience(cluster)}
+        </span>
+      }
+    >
       <Table
         rows={cluster.servers ?? []}
         rowKey={(server) => `${server.name}/${server.address}`}
         columns={[
-          ["Name", (server) => <strong title={`Release ${server.version}`}>{server.name}</strong>],
+          ["Name", (server) => <strong title={release(server)}>{server.name}</strong>],
           ["Role", (server) => <Role server={server} />],
           ["Health", (server) => <Health server={server} />],
           ["Address", (server) => <span class="muted">{server.address}</span>],
