@@ -15,6 +15,7 @@ LAST_RELEASE := 43c02fb
 
 DURATION ?= 60s
 SERVERS ?= 3
+RELEASES ?= this
 PARALLEL ?= 1
 NETWORK ?= auto
 SEEDS ?= 30000
@@ -52,10 +53,10 @@ $(LINT_BIN):
 	GOBIN=$(CURDIR)/$(@D) go install $(LINTER)
 
 # Faults on real processes. Takes SEED=n or 1-20, DURATION, SERVERS=3, 5 or 3,5,
-# PARALLEL and FAULTS=a,b.
+# PARALLEL, FAULTS=a,b and RELEASES=this, mixed or mixed,this.
 chaos:
 	CGO_ENABLED=0 go build -o bin/chaos ./chaos
-	CGO_ENABLED=0 bin/chaos -seed '$(SEED)' -duration $(DURATION) -servers $(SERVERS) -parallel $(PARALLEL) -faults '$(FAULTS)' -network $(NETWORK)
+	CGO_ENABLED=0 bin/chaos -seed '$(SEED)' -duration $(DURATION) -servers $(SERVERS) -releases $(RELEASES) -parallel $(PARALLEL) -faults '$(FAULTS)' -network $(NETWORK)
 
 # The simulators of the cluster and of a server's disk. Takes SEEDS=count and DISK_SEEDS=count,
 # or SEED=n to replay one of the cluster's with its trace.
@@ -92,7 +93,7 @@ $(APIDIFF):
 $(OASDIFF):
 	GOBIN=$(CURDIR)/$(@D) go install '-gcflags=github.com/...=-N -l -dwarf=false' -ldflags='-s -w' github.com/oasdiff/oasdiff@$(OASDIFF_VERSION)
 
-# This release beside the first, which it builds from the repository's history.
+# This release beside the first, which it builds from the repository's history and keeps in bin/.
 upgrade-test:
 	CGO_ENABLED=0 go test -tags release -count=1 -run SideBySide ./e2e
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,13 +22,17 @@ import (
 	"github.com/titan/titan/chaos/lab"
 	"github.com/titan/titan/chaos/nemesis"
 	"github.com/titan/titan/chaos/report"
+	"github.com/titan/titan/chaos/workload"
+	"github.com/titan/titan/internal/firstrelease"
 )
 
 // campaign is a range of seeds. Each runs as a trial in a process of its own.
 type campaign struct {
 	seeds []uint64
-	// servers is the size of the cluster for even seeds and for odd ones.
+	// servers is the size of the cluster for even seeds and for odd ones, and mixed
+	// whether they have both releases.
 	servers                 [2]int
+	mixed                   [2]bool
 	duration, settleTimeout time.Duration
 	election                time.Duration
 	parallel                int
@@ -35,6 +40,7 @@ type campaign struct {
 	out, binary, network    string
 
 	scratch   string
+	oldBinary string
 	isolation []string
 	disks     bool
 	leftOut   []string
@@ -112,6 +118,13 @@ func (c *campaign) prepare(ctx context.Context) error {
 	if c.out, err = filepath.Abs(c.out); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(c.seeds, func(seed uint64) bool { return c.mixed[seed%2] }) {
+		fmt.Printf("with both releases, clients leave out %s; these faults wait for the upgrade: %s\n",
+			strings.Join(workload.LeftOutWhenMixed(), ", "), cmp.Or(strings.Join(nemesis.UntilUpgrade(c.faults), ", "), "none"))
+		if c.oldBinary, err = firstrelease.Binary(ctx); err != nil {
+			return err
+		}
+	}
 	if c.binary != "" {
 		c.binary, err = filepath.Abs(c.binary)
 		return err
@@ -131,6 +144,9 @@ func (c campaign) try(ctx context.Context, seed uint64, sum *totals) {
 		Seed: seed, Servers: c.servers[seed%2], Duration: c.duration, SettleTimeout: c.settleTimeout, Election: c.election,
 		Faults: c.faults, LeftOut: c.leftOut, Binary: c.binary, Isolated: c.isolation != nil, Disks: c.disks,
 		Dir: filepath.Join(c.scratch, name+"-data"), Out: filepath.Join(c.out, name),
+	}
+	if c.mixed[seed%2] {
+		t.OldBinary = c.oldBinary
 	}
 	if len(c.seeds) == 1 {
 		fmt.Printf("seed %d: injecting faults into %d servers for %s\n", seed, t.Servers, t.Duration)

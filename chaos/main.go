@@ -61,6 +61,7 @@ func parse(args []string) (c campaign, recheck string, err error) {
 	flags := flag.NewFlagSet("chaos", flag.ExitOnError)
 	seeds := flags.String("seed", "", "a seed, or a range such as 1-20 (default: a random one)")
 	servers := flags.String("servers", "3", "3, 5, or 3,5 for three with odd seeds and five with even ones")
+	releases := flags.String("releases", "this", "this, mixed for the first release beside this one, or mixed,this for mixed with odd seeds")
 	faults := flags.String("faults", "", "only these faults, with commas between, or none: "+strings.Join(nemesis.Names(), ", "))
 	flags.DurationVar(&c.duration, "duration", time.Minute, "how long each run injects faults")
 	flags.DurationVar(&c.settleTimeout, "settle-timeout", 3*time.Minute, "how long a healed cluster may take to finish its work")
@@ -75,11 +76,15 @@ func parse(args []string) (c campaign, recheck string, err error) {
 		c.faults = strings.Split(*faults, ",")
 	}
 	c.servers = map[string][2]int{"3": {3, 3}, "5": {5, 5}, "3,5": {5, 3}}[*servers]
+	var known bool
+	c.mixed, known = map[string][2]bool{"this": {}, "mixed": {true, true}, "mixed,this": {false, true}}[*releases]
 	switch {
 	case flags.NArg() > 0:
 		err = fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	case c.servers[0] == 0:
 		err = fmt.Errorf("-servers is %q, and must be 3, 5 or 3,5", *servers)
+	case !known:
+		err = fmt.Errorf("-releases is %q, and must be this, mixed or mixed,this", *releases)
 	case c.duration <= 0 || c.settleTimeout <= 0 || c.election <= 0 || c.parallel < 1:
 		err = errors.New("-duration, -settle-timeout, -election-timeout and -parallel must be positive")
 	case c.network != "auto" && c.network != "namespaces" && c.network != "loopback":

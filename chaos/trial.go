@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -31,12 +32,15 @@ type trial struct {
 	Election                time.Duration
 	Faults, LeftOut         []string
 	Binary                  string
-	Isolated, Disks         bool
+	// OldBinary is the first release, in a trial of both.
+	OldBinary       string
+	Isolated, Disks bool
 	// Dir is for what is thrown away, and Out for what is kept.
 	Dir, Out string
 
-	recorder *history.Recorder
-	lab      *lab.Lab
+	recorder       *history.Recorder
+	lab            *lab.Lab
+	clientsLeftOut []string
 }
 
 // runTrial runs the trial described on its input, unless that closes first.
@@ -52,6 +56,10 @@ func runTrial(ctx context.Context, input io.Reader) error {
 		abort(errors.New("interrupted"))
 	}()
 	h := &history.History{Seed: t.Seed, Servers: t.Servers, Duration: t.Duration, WorkerTimeout: lab.WorkerTimeout, LeftOut: t.LeftOut}
+	if t.OldBinary != "" {
+		t.clientsLeftOut = workload.LeftOutWhenMixed()
+		h.Releases = &history.Releases{LeftOut: t.clientsLeftOut, UntilUpgrade: nemesis.UntilUpgrade(t.Faults)}
+	}
 	// The nodes inherit this, and must reach the receiver of outside actions directly.
 	err := os.Setenv("NO_PROXY", "*")
 	if err != nil {
@@ -61,7 +69,7 @@ func runTrial(ctx context.Context, input io.Reader) error {
 		return err
 	}
 	t.lab, err = lab.New(lab.Config{
-		Binary: t.Binary, Dir: t.Dir, LogDir: t.Out, Servers: t.Servers, ElectionTimeout: t.Election,
+		Binary: t.Binary, OldBinary: t.OldBinary, Dir: t.Dir, LogDir: t.Out, Servers: t.Servers, ElectionTimeout: t.Election,
 		Isolated: t.Isolated, Disks: t.Disks, Recorder: t.recorder, Abort: abort,
 	})
 	if err != nil {
@@ -82,7 +90,7 @@ func runTrial(ctx context.Context, input io.Reader) error {
 
 func (t *trial) run(ctx context.Context, abort func(error)) error {
 	defer t.lab.Close()
-	clients, err := workload.New(workload.Config{Lab: t.lab, Recorder: t.recorder, Seed: t.Seed, Dir: t.Dir})
+	clients, err := workload.New(workload.Config{Lab: t.lab, Recorder: t.recorder, Seed: t.Seed, Dir: t.Dir, LeftOut: t.clientsLeftOut})
 	if err != nil {
 		return err
 	}
@@ -107,10 +115,15 @@ func (t *trial) run(ctx context.Context, abort func(error)) error {
 	pace, stopPace := context.WithTimeout(ctx, t.Duration)
 	defer stopPace()
 	clients.Start(work, pace)
-	nemesis.Run(pace, nemesis.Config{Lab: t.lab, Recorder: t.recorder, Clients: clients, Seed: t.Seed, Faults: t.Faults})
+	nemesis.Run(pace, nemesis.Config{
+		Lab: t.lab, Recorder: t.recorder, Clients: clients, Seed: t.Seed, Faults: t.Faults, UpgradeAfter: t.Duration * 2 / 3,
+	})
 
 	limit := time.AfterFunc(t.SettleTimeout, stopWork)
 	t.note("the cluster to heal", t.heal(work))
+	if t.lab.Mixed() {
+		t.note("the upgrade", lab.Await(work, func() error { return t.lab.Upgrade(work) }))
+	}
 	clients.Wait()
 	t.note("the clients to finish", work.Err())
 	limit.Stop()
@@ -122,8 +135,13 @@ func (t *trial) run(ctx context.Context, abort func(error)) error {
 	t.note("every run to be read", t.within(ctx, clients.Collect))
 	stopWork()
 	t.note("the servers to reach one index", t.within(ctx, t.lab.Converge))
+	if t.lab.Mixed() {
+		t.note("the servers' formats", t.within(ctx, t.lab.RecordFormats))
+	}
 
-	t.findLeftovers(ctx, func(process string) bool { return !strings.Contains(process, t.Binary) })
+	t.findLeftovers(ctx, func(process string) bool {
+		return !strings.Contains(process, t.Binary) && !strings.Contains(process, cmp.Or(t.OldBinary, t.Binary))
+	})
 	t.lab.Close()
 	t.findLeftovers(ctx, func(string) bool { return true })
 	return nil

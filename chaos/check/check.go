@@ -18,7 +18,7 @@ type Verdict struct {
 	// Examined is how many cases of the claim the history held.
 	Examined   int
 	Violations []string
-	// Skipped says that the evidence it needs could not be gathered.
+	// Skipped says that the evidence it needs was not gathered.
 	Skipped bool
 }
 
@@ -50,13 +50,14 @@ var checkers = []struct {
 	{"linear-runs", "submit, cancel, retry, read and wait are linearizable", linearRuns},
 	{"linear-store", "the store is linearizable", linearStore},
 	{"replicas", "servers at one index have one state", replicas},
+	{"upgrade", "an upgrade is refused while a server is old, and then holds on every server", upgrade},
 	{"ends", "after healing, everything ends as its graph says", ends},
 	{"crashes", "no node panics, or exits without a reason", crashes},
 	{"leftovers", "no process is left over", leftovers},
 }
 
 var needNoRuns = []string{
-	"at-most-once", "files", "actions", "secrets", "tenants", "linear-runs", "linear-store", "replicas", "ends", "crashes", "leftovers",
+	"at-most-once", "files", "actions", "secrets", "tenants", "linear-runs", "linear-store", "replicas", "upgrade", "ends", "crashes", "leftovers",
 }
 
 // All runs every checker.

@@ -177,6 +177,10 @@ var spoiled = []struct {
 	{"crashes", "s2 ended", func(s *script) { s.Exits[0].Node = "s2" }},
 	{"crashes", "s1 ended", func(s *script) { s.Exits[0].Panic = true }},
 
+	{"upgrade", "while [s1] ran the first release", func(s *script) { s.Releases.Early[0].Accepted = true }},
+	{"upgrade", "never upgraded", func(s *script) { s.Releases.Format = 0 }},
+	{"upgrade", "s1 has format 1", func(s *script) { s.Releases.FinalFormats["s1"] = 1 }},
+
 	{"leftovers", "sleep 600", func(s *script) { s.Leftovers = []string{"sleep 600"} }},
 }
 

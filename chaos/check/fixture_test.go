@@ -108,6 +108,7 @@ func sound() *script {
 	}
 	s.Faults = append(s.Faults, history.Fault{Stoppable: []string{"s1"}, Span: history.Span{From: s.moment().At, To: s.moment().At}})
 	s.Exits = []history.Exit{{Node: "s1", At: s.now.At}}
+	s.Releases = &history.Releases{Early: []history.EarlyUpgrade{{Old: []string{"s1"}}}, Format: 2, FinalFormats: map[string]int{"s1": 2}}
 	return s
 }
 

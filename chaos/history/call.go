@@ -87,7 +87,7 @@ const (
 	// View is any read whose answer is kept as text.
 	View Kind = "view"
 	// Trespass is a request for something of another tenant.
-	Trespass Kind = "tryOtherTenant"
+	Trespass Kind = "trespass"
 	// TokenPut is a put with the token that its Key names.
 	TokenPut Kind = "token-put"
 )

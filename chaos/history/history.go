@@ -15,6 +15,8 @@ type History struct {
 	WorkerTimeout time.Duration
 	// LeftOut names the faults that this machine could not inject.
 	LeftOut []string
+	// Releases is nil unless the run had both.
+	Releases *Releases `json:",omitempty"`
 
 	// Plans holds, by run id, the jobs that clients asked for.
 	Plans map[string][]Job

@@ -31,6 +31,8 @@ const (
 type Config struct {
 	// Binary is titan, built with the tag chaos.
 	Binary string
+	// OldBinary, if set, is the first release, as which every node begins.
+	OldBinary string
 	// Dir holds data folders and credentials, and LogDir a log for each node.
 	Dir, LogDir     string
 	Servers         int
@@ -66,10 +68,10 @@ type Lab struct {
 func New(c Config) (*Lab, error) {
 	l := &Lab{config: c}
 	for i := range c.Servers + 1 {
-		l.servers = append(l.servers, &Node{Name: fmt.Sprint("s", i+1), role: "server", lab: l})
+		l.servers = append(l.servers, &Node{Name: fmt.Sprint("s", i+1), role: "server", lab: l, old: l.Mixed()})
 	}
 	for i := range workerCount {
-		l.Workers = append(l.Workers, &Node{Name: fmt.Sprint("w", i+1), role: "worker", lab: l})
+		l.Workers = append(l.Workers, &Node{Name: fmt.Sprint("w", i+1), role: "worker", lab: l, old: l.Mixed()})
 	}
 	l.voters = slices.Clone(l.servers[:c.Servers])
 	if err := l.address(); err != nil {
@@ -146,8 +148,12 @@ func (l *Lab) arguments(n *Node) []string {
 	for _, s := range l.servers {
 		join = append(join, s.address())
 	}
+	binary := l.config.Binary
+	if n.old {
+		binary = l.config.OldBinary
+	}
 	args := []string{
-		l.config.Binary, n.role, "--name", n.Name, "--data-dir", n.DataDir(), "--bind", n.IP, "--port", strconv.Itoa(n.port),
+		binary, n.role, "--name", n.Name, "--data-dir", n.DataDir(), "--bind", n.IP, "--port", strconv.Itoa(n.port),
 		"--join", strings.Join(join, ","), "--credentials", l.credentials(n.role + ".pem"), "--log-level", "debug",
 	}
 	if n.role == "worker" {

@@ -35,10 +35,13 @@ type Node struct {
 
 	mu      sync.Mutex
 	current *process
+	// old has the next process be of the first release.
+	old bool
 }
 
 type process struct {
 	cmd           *exec.Cmd
+	old           bool
 	exited        chan struct{}
 	asked, paused atomic.Bool
 }
@@ -82,14 +85,14 @@ func (n *Node) start() error {
 	if err != nil {
 		return err
 	}
-	if _, err := fmt.Fprintf(log, "--- started at %s\n", n.lab.config.Recorder.Now().At); err != nil {
+	words := n.lab.arguments(n)
+	if _, err := fmt.Fprintf(log, "--- started %s at %s\n", words[0], n.lab.config.Recorder.Now().At); err != nil {
 		return err
 	}
-	words := n.lab.arguments(n)
 	if n.namespace != "" {
 		words = append([]string{"nsenter", "--net=" + n.namespace}, words...)
 	}
-	p := &process{cmd: exec.Command(words[0], words[1:]...), exited: make(chan struct{})}
+	p := &process{cmd: exec.Command(words[0], words[1:]...), old: n.old, exited: make(chan struct{})}
 	p.cmd.Env = append(
 		slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "TITAN_") }),
 		"TITAN_CHAOS_CLOCK="+n.clockPath())
@@ -98,6 +101,13 @@ func (n *Node) start() error {
 		return err
 	}
 	n.current = p
+	n.lab.config.Recorder.Record(func(h *history.History) {
+		if h.Releases != nil && p.old {
+			h.Releases.OldStarts++
+		} else if h.Releases != nil {
+			h.Releases.NewStarts++
+		}
+	})
 	go n.watch(p, info.Size())
 	return nil
 }

@@ -37,6 +37,8 @@ type Config struct {
 	Seed     uint64
 	// Faults names those to inject.
 	Faults []string
+	// UpgradeAfter is how long the servers of a mixed lab may be of the first release.
+	UpgradeAfter time.Duration
 }
 
 type track string
@@ -54,6 +56,8 @@ type fault struct {
 	// network marks a fault that needs namespaces, disk one that needs a disk that
 	// can fail, and onRequest one that is injected only when named.
 	network, disk, onRequest bool
+	// failsFirstRelease marks one that meets a known fault of that release.
+	failsFirstRelease bool
 }
 
 var faults = []fault{
@@ -75,12 +79,12 @@ var faults = []fault{
 	{name: "one-way-loss", track: servers, inject: oneWayLoss, network: true},
 	{name: "slow-links", track: servers, inject: slowLinks, network: true},
 	{name: "slow-leader-links", track: servers, inject: slowLeaderLinks, network: true},
-	{name: "full-disk", track: servers, inject: fullDisk, disk: true},
-	{name: "full-disks", track: servers, inject: fullDisks, disk: true},
+	{name: "full-disk", track: servers, inject: fullDisk, disk: true, failsFirstRelease: true},
+	{name: "full-disks", track: servers, inject: fullDisks, disk: true, failsFirstRelease: true},
 	{name: "stalled-disk", track: servers, inject: stalledDisk, disk: true},
-	{name: "failed-write", track: servers, inject: failedWrite, disk: true},
-	{name: "power-loss", track: servers, inject: powerLoss, disk: true},
-	{name: "power-loss-all", track: servers, inject: powerLossAll, disk: true},
+	{name: "failed-write", track: servers, inject: failedWrite, disk: true, failsFirstRelease: true},
+	{name: "power-loss", track: servers, inject: powerLoss, disk: true, failsFirstRelease: true},
+	{name: "power-loss-all", track: servers, inject: powerLossAll, disk: true, failsFirstRelease: true},
 	{name: "truncate", track: servers, inject: truncate},
 	{name: "wipe", track: servers, inject: wipe},
 	{name: "transfer", track: servers, inject: transfer},
@@ -137,19 +141,31 @@ func Select(wanted []string, network, disks bool) (chosen, leftOut []string, err
 // Run injects faults until ctx ends, and returns once all are healed.
 func Run(ctx context.Context, c Config) {
 	var group sync.WaitGroup
+	mixed := &releases{upgradeAt: time.Now().Add(c.UpgradeAfter)}
 	for stream, d := range []track{servers, workers, clocks} {
 		chosen := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool {
 			return f.track != d || !slices.Contains(c.Faults, f.name)
 		})
+		play := (*round).play
+		if c.Lab.Mixed() && d != clocks {
+			play = mixed.play
+			if len(chosen) == 0 {
+				chosen = []fault{{track: d}} // releases are swapped all the same
+			}
+		}
 		if len(chosen) > 0 {
-			group.Go(func() { c.play(ctx, chosen, rand.New(rand.NewPCG(c.Seed, uint64(stream)))) })
+			group.Go(func() { c.play(ctx, chosen, play, rand.New(rand.NewPCG(c.Seed, uint64(stream)))) })
 		}
 	}
 	<-ctx.Done()
 	group.Wait()
+	if c.Lab.Mixed() && !mixed.serversNew {
+		mixed.upgrade(&round{Config: c, ctx: ctx, track: servers, rand: rand.New(rand.NewPCG(c.Seed, 0))})
+	}
+	mixed.upgrading.Wait()
 }
 
-func (c Config) play(ctx context.Context, chosen []fault, order *rand.Rand) {
+func (c Config) play(ctx context.Context, chosen []fault, play func(*round, fault), order *rand.Rand) {
 	for {
 		order.Shuffle(len(chosen), func(i, j int) { chosen[i], chosen[j] = chosen[j], chosen[i] })
 		for _, f := range chosen {
@@ -159,7 +175,7 @@ func (c Config) play(ctx context.Context, chosen []fault, order *rand.Rand) {
 			if !r.hold(rests[f.track]/4, rests[f.track]) {
 				return
 			}
-			r.play(f)
+			play(r, f)
 		}
 	}
 }

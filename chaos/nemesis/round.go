@@ -39,6 +39,11 @@ func (r *round) play(f fault) {
 	}
 }
 
+// next returns a round of its own for a further fault.
+func (r *round) next() *round {
+	return &round{Config: r.Config, ctx: r.ctx, track: r.track, rand: rand.New(rand.NewPCG(r.rand.Uint64(), 0))}
+}
+
 // strike notes that the fault is about to hit these nodes, and returns them. A
 // round that strikes nothing is not recorded.
 func (r *round) strike(nodes ...*lab.Node) []*lab.Node {

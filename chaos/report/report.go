@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/titan/titan/chaos/check"
 	"github.com/titan/titan/chaos/history"
@@ -62,7 +63,11 @@ func Line(h *history.History, verdicts []check.Verdict) string {
 	}
 	var counts Counts
 	counts.Add(h)
-	return fmt.Sprintf("seed %d, %d servers, %s: %s; %s", h.Seed, h.Servers, h.Duration, verdict, counts)
+	mixed := ""
+	if h.Releases != nil {
+		mixed = " of both releases"
+	}
+	return fmt.Sprintf("seed %d, %d servers%s, %s: %s; %s", h.Seed, h.Servers, mixed, h.Duration, verdict, counts)
 }
 
 // Text returns the counts of calls, attempts and faults, and each checker's verdict.
@@ -94,6 +99,11 @@ func Text(h *history.History, verdicts []check.Verdict) string {
 	fmt.Fprintf(table, "\nattempts: %s\nfaults: %s\n", tally(attempts), tally(faults))
 	if len(h.LeftOut) > 0 {
 		fmt.Fprintf(table, "left out, for want of network namespaces: %s\n", strings.Join(h.LeftOut, ", "))
+	}
+	if r := h.Releases; r != nil {
+		fmt.Fprintf(table, "releases: %d starts of the first and %d of this one; upgraded at %s\n", r.OldStarts, r.NewStarts, r.UpgradedAt.Round(time.Second))
+		fmt.Fprintf(table, "clients left out, for the first release's sake: %s\n", strings.Join(r.LeftOut, ", "))
+		fmt.Fprintf(table, "faults left out until the upgrade: %s\n", cmp.Or(strings.Join(r.UntilUpgrade, ", "), "none"))
 	}
 	if len(h.Stalls) > 0 {
 		fmt.Fprintf(table, "the machine stalled %d times for over %s\n", len(h.Stalls), history.StallThreshold)

@@ -76,9 +76,9 @@ func (w *Workload) contendForRuns(ctx, pace context.Context, r *rand.Rand, keys 
 			o = w.change(history.Cancel, run, "")
 		case draw < 6:
 			o = w.change(history.Retry, run, "")
-		case draw < 7:
+		case draw < 7 && w.does(waitingReads):
 			o = waitingRead(run, contendPause, "", &status)
-		case draw < 8:
+		case draw < 8 && w.does(waitingReads):
 			o = waitingRead(run, contendPause, strconv.FormatUint(revision, 10), &status)
 		default:
 			o = read(run, &status)

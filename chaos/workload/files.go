@@ -117,7 +117,7 @@ func (w *Workload) shipFiles(ctx, pace context.Context, r *rand.Rand) {
 // recycleID runs new files under one id again and again, and deletes each run as
 // it ends. Those that fail leave their workspaces on the workers until then.
 func (w *Workload) recycleID(ctx, pace context.Context, r *rand.Rand) {
-	for pause(pace, r, 4*time.Second) {
+	for w.does(deletedRuns) && pause(pace, r, 4*time.Second) {
 		f := fileRun{account: shipper, id: "recycled", workflow: "recycled", archive: newArchive(r, 64), delays: []time.Duration{0}, fails: r.IntN(2) == 0}
 		w.retry(ctx, w.upload(f.archive).as(shipper))
 		w.mustRunWithFiles(ctx, f)

@@ -30,8 +30,12 @@ func (t *tenant) rotate(ctx context.Context) {
 // others' outputs are. Then it reads all that could show the value.
 func (t *tenant) useSecret(ctx context.Context, run string) {
 	record := history.SecretRun{Label: t.unique("secret"), Tenant: t.operator.tenant, Run: run, Released: map[string]history.Moment{}}
-	before, after := t.observe("before", record.Label, "secret", 1), t.observe("after", record.Label, "secret", 0)
-	during := t.observe("during", record.Label, "secret", 0)
+	what := "secret"
+	if t.does(secretOutputs) {
+		what = "secret-output"
+	}
+	before, after := t.observe("before", record.Label, what, 1), t.observe("after", record.Label, what, 0)
+	during := t.observe("during", record.Label, what, 0)
 	before.AllowFailure, after.DependsOn = new(true), []string{gateID}
 	workflow := &spec.Workflow{
 		Name: t.mark, Defaults: &spec.JobOptions{Secrets: map[string]string{"PASSWORD": secretName}},

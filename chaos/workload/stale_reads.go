@@ -55,7 +55,7 @@ func (w *Workload) PrepareStaleReads(ctx context.Context, server *lab.Node) (sen
 		}
 		aim(clients[0], contended(read(run, &spec.RunStatus{})))
 		lab.Sleep(ctx, 10*time.Millisecond) // for their barrier to be queued first
-		for i := range staleReadWaits {
+		for i := 0; i < staleReadWaits && w.does(waitingReads); i++ {
 			wait := time.Duration(float64(i+1) * staleReadStep * float64(w.Lab.ElectionTimeout()))
 			aim(clients[i%len(clients)], contended(waitingRead(run, wait, "", &spec.RunStatus{})))
 		}

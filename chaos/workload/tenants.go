@@ -91,7 +91,9 @@ func (t *tenant) useAndRevoke(ctx context.Context) {
 	var writes sync.WaitGroup
 	held, revoked := put(), make(chan struct{})
 	held.request.Hold = revoked
-	writes.Go(func() { t.try(ctx, held) })
+	if t.does(heldWrites) {
+		writes.Go(func() { t.try(ctx, held) })
+	}
 	lab.Sleep(ctx, 50*time.Millisecond) // for the headers to reach the leader
 	t.retry(ctx, op{
 		call: history.Call{Kind: history.Revoke, Key: name}, request: t.write(http.MethodDelete, "/v1/tokens/"+name, nil, nil),

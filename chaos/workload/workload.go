@@ -31,6 +31,8 @@ type Config struct {
 	Seed     uint64
 	// Dir is where the jobs' scripts are put.
 	Dir string
+	// LeftOut names what clients are not to do.
+	LeftOut []string
 }
 
 // Workload is the clients of one run.
