@@ -1,9 +1,10 @@
 # The race detector needs a C compiler. Without one the tests run without it.
 RACE := $(shell command -v $$(go env CC) >/dev/null 2>&1 && echo -race)
-# Tests need no debugger's tables, and the NATS server that they call neither speed nor a race detector.
-TEST_BUILD := $(RACE) -gcflags=all=-dwarf=false '-gcflags=github.com/nats-io/nats-server/...=-dwarf=false -race=false -N -l'
+# Tests need no debugger's tables, and the NATS server that they call no speed. It keeps the race detector:
+# the linker may take its copy of a generic function for all, and one without it hides how goroutines synchronise.
+TEST_BUILD := $(RACE) -gcflags=all=-dwarf=false '-gcflags=github.com/nats-io/nats-server/...=-dwarf=false -N -l'
 # These do their work in one goroutine, so the race detector would only slow them down. The tests of their callers run them under it.
-SEQUENTIAL := ./fsm ./spec/... ./cluster/store ./chaos/sim
+SEQUENTIAL := ./fsm/... ./spec/... ./cluster/store ./chaos/sim
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 LINT_BIN := bin/lint-v2.15.0/golangci-lint
 APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5

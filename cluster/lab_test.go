@@ -20,6 +20,7 @@ import (
 
 	"github.com/titan/titan/cluster/port"
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 )
 
@@ -323,7 +324,7 @@ func draft(n *Node, key, value string) []byte {
 }
 
 func has(state *fsm.State, key string) bool {
-	_, err := state.Value(spec.DefaultTenant, key)
+	_, err := view.Of(state).Value(spec.DefaultTenant, key)
 	return err == nil
 }
 

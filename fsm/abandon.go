@@ -2,37 +2,23 @@ package fsm
 
 import (
 	"cmp"
-	"strings"
-)
 
-// A cancel has no field for a reason, so the leader gives its own after leaderName
-// in the place of who asked. No token's name has a colon and a blank.
-const (
-	leaderName   = "titan"
-	leaderPrefix = leaderName + ": "
+	"github.com/titan/titan/fsm/record"
 )
 
 // Abandon cancels an open job, with its descendants, on the leader's own decision.
-func (d *Draft) Abandon(key JobKey, reason string) {
-	r := d.state.run(key.run())
-	cancel := &Cancel{Run: r.ID, Job: d.state.job(r, key.position()).ID}
-	d.Do(&clientWrite{request: Request{Tenant: r.Tenant, By: leaderPrefix + reason, Op: cancel}})
-}
-
-// canceller returns who cancelled a job and, if that was the leader, why.
-func (d *detail) canceller() (name, reason string) {
-	if reason, ok := strings.CutPrefix(d.CancelledBy, leaderPrefix); ok {
-		return leaderName, reason
-	}
-	return d.CancelledBy, ""
+func (d *Draft) Abandon(key record.JobKey, reason string) {
+	r := d.state.RunAt(key.Run())
+	cancel := &Cancel{Run: r.ID, Job: d.state.JobAt(r, key.Position()).ID}
+	d.Do(&clientWrite{request: Request{Tenant: r.Tenant, By: record.LeaderPrefix + reason, Op: cancel}})
 }
 
 // StrandedHandler is a queued on_failure job that no worker can take, in a run that
 // has passed its deadline.
 type StrandedHandler struct {
-	Job JobKey
-	// Misfit says what the workers lack.
-	Misfit string
+	Job record.JobKey
+	// Reason says what the workers lack.
+	Reason string
 	// Served says that the run's tenant has workers, and Tagged that one of those
 	// has the job's tags and capabilities, even if it is draining or unhealthy.
 	Served, Tagged bool
@@ -40,35 +26,31 @@ type StrandedHandler struct {
 
 // StrandedHandlers lists them, oldest run first.
 func (s *State) StrandedHandlers(unhealthy func(worker string) bool) (stranded []StrandedHandler) {
-	classes := map[string]StrandedHandler{}
-	setTree(s.overdue).Scan(func(m member) bool {
-		r := s.run(m.run)
+	if s.overdue.Len() == 0 {
+		return nil
+	}
+	e, classes := s.Explainer(unhealthy), map[string]StrandedHandler{}
+	setTree(s.overdue).Scan(func(m runInGroup) bool {
+		r := s.RunAt(m.run)
 		handler, ok := s.jobs.Get(r.Handler)
-		if !ok || handler.Phase != queued {
+		if !ok || handler.Phase != record.Queued {
 			return true
 		}
-		name := class(r, handler.settings)
+		name := class(r, handler.Settings)
 		found, known := classes[name]
 		if !known {
-			found = s.strand(requirements(r, handler), unhealthy)
+			found.Reason = cmp.Or(e.Unplaceable(r, handler), e.onlyUnhealthy(r, handler))
+			for _, w := range s.workers.Values() {
+				if w.Serves(r.Tenant) {
+					found.Served, found.Tagged = true, found.Tagged || w.Offers(requirements(r, handler))
+				}
+			}
 			classes[name] = found
 		}
-		if found.Job = r.Handler; found.Misfit != "" {
+		if found.Job = r.Handler; found.Reason != "" {
 			stranded = append(stranded, found)
 		}
 		return true
 	})
 	return stranded
-}
-
-// strand leaves Misfit empty if a worker can take a job with the requirements.
-func (s *State) strand(needs Requirements, unhealthy func(worker string) bool) StrandedHandler {
-	workers := s.workers.Values()
-	found := StrandedHandler{Misfit: cmp.Or(explainMisfit(workers, needs), s.OnlyUnhealthy(needs, unhealthy))}
-	for _, w := range workers {
-		if w.Serves(needs.Tenant) {
-			found.Served, found.Tagged = true, found.Tagged || w.Offers(needs)
-		}
-	}
-	return found
 }

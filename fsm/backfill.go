@@ -3,6 +3,7 @@ package fsm
 import (
 	"time"
 
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/spec/cron"
 )
@@ -47,7 +48,7 @@ func NewBackfill(definition spec.Schedule, b spec.Backfill) (Op, error) {
 func (*backfill) kind() string { return "backfill" }
 
 func (op *backfill) perform(s *State, by caller) (Reply, error) {
-	sch, err := s.findSchedule(by.tenant, op.Name)
+	sch, err := s.FindSchedule(by.tenant, op.Name)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -76,18 +77,17 @@ func (op *backfill) perform(s *State, by caller) (Reply, error) {
 	}
 	sch = s.editSchedule(sch)
 	for _, at := range due {
-		f := s.newFiring(sch, at.Unix, byBackfill)
+		f := s.newFiring(sch, at.Unix, record.ByBackfill)
 		if s.firedBefore(sch, at) {
 			s.distinguish(f)
 		}
-		s.actChecked(sch, f, at, by.name, op.Parallel)
+		s.takeCheckedAction(sch, f, at, by.name, op.Parallel)
 	}
-	s.addSpan(span{Schedule: sch.Key, From: op.Occurrences[0].Unix, To: op.Occurrences[len(op.Occurrences)-1].Unix})
+	s.addSpan(record.Span{Schedule: sch.Key, From: op.Occurrences[0].Unix, To: op.Occurrences[len(op.Occurrences)-1].Unix})
 	return reply, nil
 }
 
 // firedBefore also finds the run of an earlier schedule of the same name.
-func (s *State) firedBefore(sch *schedule, at Occurrence) bool {
-	_, taken := s.runIDs.Get(scoped(tenantOf(sch.Key), s.newFiring(sch, at.Unix, byBackfill).ID))
-	return taken || s.hasFired(sch.Key, at.Unix)
+func (s *State) firedBefore(sch *record.Schedule, at Occurrence) bool {
+	return s.RunByID(record.TenantOf(sch.Key), sch.FiringID(at.Unix)) != nil || s.hasFired(sch.Key, at.Unix)
 }

@@ -2,31 +2,15 @@ package fsm
 
 import (
 	"slices"
-	"time"
 
+	"github.com/titan/titan/fsm/format"
+	"github.com/titan/titan/fsm/plan"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/spec/bundle"
 )
 
-const (
-	// bundleGrace is how long shipped files wait, after their upload, for a
-	// workflow or run to refer to them.
-	bundleGrace = 10 * time.Minute
-	// maxStoredBundleBytes bounds all shipped files, which every server keeps in memory.
-	maxStoredBundleBytes = 1 << 30
-)
-
-// shipment is an archive of shipped files. Each tenant stores its own, so that a
-// hash reveals nothing of another's.
-type shipment struct {
-	Key   string   `msgpack:"key"`
-	Data  []byte   `msgpack:"data"`
-	Files []string `msgpack:"files,omitempty"`
-	// Until is when the archive goes if nothing refers to it.
-	Until int64 `msgpack:"until"`
-}
-
-func (b *shipment) timer() timer { return timer{at: b.Until, kind: bundleTimer, name: b.Key} }
+func bundleExpiry(b *record.Bundle) timer { return timer{at: b.Until, kind: bundleTimer, name: b.Key} }
 
 type putBundle struct {
 	Hash  string   `msgpack:"hash"`
@@ -43,28 +27,28 @@ func NewPutBundle(data []byte) (Op, error) {
 	if err != nil {
 		return nil, spec.Errorf(spec.CodeInvalid, "read the shipped files: %v", err)
 	}
-	return &putBundle{Hash: bundle.Hash(data), Data: data, Files: sortedSet(files)}, nil
+	return &putBundle{Hash: bundle.Hash(data), Data: data, Files: slices.Compact(slices.Sorted(slices.Values(files)))}, nil
 }
 
 func (*putBundle) kind() string { return "put-bundle" }
 
 func (op *putBundle) perform(s *State, by caller) (Reply, error) {
-	b := &shipment{Key: scoped(by.tenant, op.Hash), Data: op.Data, Files: op.Files, Until: s.after(bundleGrace)}
+	b := &record.Bundle{Key: record.Scoped(by.tenant, op.Hash), Data: op.Data, Files: op.Files, Until: s.after(format.BundleGrace)}
 	old, known := s.bundles.Get(b.Key)
 	if known {
 		s.indexBundle(old, leave)
-	} else if s.bundleBytes+len(b.Data) > maxStoredBundleBytes {
-		return Reply{}, spec.Errorf(spec.CodeFull, "the cluster's shipped files would pass their limit of %d bytes: delete workflows, or keep ended runs for less time", maxStoredBundleBytes)
+	} else if s.bundleBytes+len(b.Data) > format.MaxStoredBundleBytes {
+		return Reply{}, spec.Errorf(spec.CodeFull, "the cluster's shipped files would pass their limit of %d bytes: delete workflows, or keep ended runs for less time", format.MaxStoredBundleBytes)
 	}
 	s.bundles.Set(b.Key, b)
 	s.indexBundle(b, enter)
 	return Reply{Created: !known}, nil
 }
 
-func (s *State) indexBundle(b *shipment, c change) {
+func (s *State) indexBundle(b *record.Bundle, c change) {
 	s.bundleBytes += int(c) * len(b.Data)
 	if _, used := s.bundleUsers.Get(b.Key); !used {
-		update(s.timers, b.timer(), c)
+		update(s.timers, bundleExpiry(b), c)
 	}
 }
 
@@ -73,7 +57,7 @@ func (s *State) useBundle(tenant, hash string, c change) {
 	if hash == "" {
 		return
 	}
-	b, _ := s.bundles.Get(scoped(tenant, hash))
+	b, _ := s.bundles.Get(record.Scoped(tenant, hash))
 	s.indexBundle(b, leave)
 	count(s.bundleUsers, b.Key, c)
 	s.indexBundle(b, enter)
@@ -85,13 +69,13 @@ func (s *State) removeBundle(key string) {
 }
 
 // checkScripts refuses a plan that runs a file which was not shipped.
-func (s *State) checkScripts(tenant string, p *plan) error {
-	b, ok := s.bundles.Get(scoped(tenant, p.Bundle))
+func (s *State) checkScripts(tenant string, p *plan.Plan) error {
+	b, ok := s.bundles.Get(record.Scoped(tenant, p.Bundle))
 	switch {
 	case p.Bundle != "" && !ok:
 		return spec.Errorf(spec.CodeInvalid, "the shipped files %s are not stored: upload them first", p.Bundle)
 	case !ok:
-		b = &shipment{}
+		b = &record.Bundle{}
 	}
 	for _, script := range p.Scripts {
 		if _, found := slices.BinarySearch(b.Files, script); !found {
@@ -104,16 +88,25 @@ func (s *State) checkScripts(tenant string, p *plan) error {
 // HasBundle reports whether a tenant's shipped files will stay for long enough
 // to be referred to, without being uploaded again.
 func (s *State) HasBundle(tenant, hash string) bool {
-	_, used := s.bundleUsers.Get(scoped(tenant, hash))
+	_, used := s.bundleUsers.Get(record.Scoped(tenant, hash))
 	return used
 }
 
 // Bundle returns shipped files to the attempt with a fence, if its run has them.
 func (s *State) Bundle(fence uint64, hash string) ([]byte, bool) {
 	key, ok := s.running.Get(fence)
-	if !ok || !slices.Contains(s.run(key.run()).Bundles, hash) {
+	if !ok || !slices.Contains(s.RunAt(key.Run()).Bundles, hash) {
 		return nil, false
 	}
-	b, _ := s.bundles.Get(scoped(s.run(key.run()).Tenant, hash))
+	b, _ := s.bundles.Get(record.Scoped(s.RunAt(key.Run()).Tenant, hash))
+	return b.Data, true
+}
+
+// StoredBundle returns the shipped files that a tenant has uploaded under a hash.
+func (s *State) StoredBundle(tenant, hash string) ([]byte, bool) {
+	b, ok := s.bundles.Get(record.Scoped(tenant, hash))
+	if !ok {
+		return nil, false
+	}
 	return b.Data, true
 }

@@ -3,6 +3,8 @@ package fsm
 import (
 	"fmt"
 	"slices"
+
+	"github.com/titan/titan/fsm/record"
 )
 
 // Cancel cancels a job with all its descendants, or the whole run if Job is empty.
@@ -14,7 +16,7 @@ type Cancel struct {
 func (*Cancel) kind() string { return "cancel" }
 
 func (op *Cancel) perform(s *State, by caller) (Reply, error) {
-	r, err := s.findRun(by.tenant, op.Run)
+	r, err := s.FindRun(by.tenant, op.Run)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -25,40 +27,40 @@ func (op *Cancel) perform(s *State, by caller) (Reply, error) {
 			if !r.Cancelled {
 				r.Cancelled, r.CancelledBy = true, by.name
 			}
-			reply.Jobs = s.cancel(r, slices.Collect(s.jobsOf(r)), "the run was cancelled", by.name)
+			reply.Jobs = s.cancel(r, slices.Collect(s.JobsOf(r)), "the run was cancelled", by.name)
 		}
 		return reply, nil
 	}
-	j, err := s.findJob(r, op.Job)
+	j, err := s.FindJob(r, op.Job)
 	if err != nil {
 		return Reply{}, err
 	}
-	if j.isItem() && j.Phase.ended() {
+	if j.IsItem() && j.Phase.Ended() {
 		return reply, nil
 	}
 	r = s.editRun(r.Number)
 	top := j
-	if j.isItem() {
-		top, _ = s.jobs.Get(j.detail().Group)
+	if j.IsItem() {
+		top, _ = s.jobs.Get(j.Details().Group)
 	}
-	own := slices.AppendSeq([]*job{j}, s.itemsOf(r, j))
-	below := s.descendants(r, []*job{top})
+	own := slices.AppendSeq([]*record.Job{j}, s.ItemsOf(r, j))
+	below := s.descendants(r, []*record.Job{top})
 	reply.Jobs = s.cancel(r, own, "it was cancelled", by.name) + s.cancel(r, below, fmt.Sprintf("its ancestor %s was cancelled", j.ID), by.name)
 	return reply, nil
 }
 
 // descendants returns each job below the given ones once, with its items.
-func (s *State) descendants(r *run, tops []*job) []*job {
+func (s *State) descendants(r *record.Run, tops []*record.Job) []*record.Job {
 	seen := map[int32]bool{}
-	var below []*job
-	visit := func(parent *job) {
-		for _, position := range parent.children {
+	var below []*record.Job
+	visit := func(parent *record.Job) {
+		for _, position := range parent.Children {
 			if !seen[position] {
 				seen[position] = true
-				child := s.job(r, position)
+				child := s.JobAt(r, position)
 				below = append(below, child)
-				if child.fannedOut() {
-					below = slices.AppendSeq(below, s.itemsOf(r, child))
+				if child.FannedOut() {
+					below = slices.AppendSeq(below, s.ItemsOf(r, child))
 				}
 			}
 		}
@@ -73,10 +75,10 @@ func (s *State) descendants(r *run, tops []*job) []*job {
 }
 
 // cancel stops those of the jobs that are open, and returns how many those were.
-func (s *State) cancel(r *run, jobs []*job, reason, by string) int {
+func (s *State) cancel(r *record.Run, jobs []*record.Job, reason, by string) int {
 	stopped := 0
 	for _, j := range jobs {
-		if j.Phase.ended() {
+		if j.Phase.Ended() {
 			continue
 		}
 		j = s.editJob(j.Key)
@@ -84,10 +86,10 @@ func (s *State) cancel(r *run, jobs []*job, reason, by string) int {
 			continue
 		}
 		stopped++
-		d := j.amend()
+		d := j.EditDetails()
 		d.Reason, d.CancelledBy = reason, by
-		if j.Phase != running {
-			s.end(r, j, cancelled, reason)
+		if j.Phase != record.Running {
+			s.end(r, j, record.Cancelled, reason)
 			continue
 		}
 		s.kill(r, j)
@@ -96,20 +98,16 @@ func (s *State) cancel(r *run, jobs []*job, reason, by string) int {
 }
 
 // kill asks for the end of a running job, which keeps its phase until then.
-func (s *State) kill(r *run, j *job) {
+func (s *State) kill(r *record.Run, j *record.Job) {
 	j.Killing = true
 	r.Revision++
-	if j.Fence == 0 {
-		s.stopService(j.detail().Service, j.detail().Reason)
-	} else if s.effects != nil {
-		s.effects.Kills = append(s.effects.Kills, describe(r, j))
-	}
+	kindOf(r, j).kill(s, r, j)
 }
 
-// overrun fails a run at its deadline. Its on_failure job still gets to run.
-func (s *State) overrun(r *run) {
+// expireRun fails a run at its deadline. Its on_failure job still gets to run.
+func (s *State) expireRun(r *record.Run) {
 	s.changeRun(r, func() { r.Overdue = true })
-	jobs := slices.DeleteFunc(slices.Collect(s.jobsOf(r)), func(j *job) bool { return j.Key == r.Handler })
-	s.cancel(r, jobs, fmt.Sprintf("the run passed its deadline of %s", r.Allowance), "")
+	jobs := slices.DeleteFunc(slices.Collect(s.JobsOf(r)), func(j *record.Job) bool { return j.Key == r.Handler })
+	s.cancel(r, jobs, fmt.Sprintf("the run passed its deadline of %s", r.TimeLimit), "")
 	s.unblocked = append(s.unblocked, r.Handler)
 }

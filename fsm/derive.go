@@ -1,30 +1,34 @@
 package fsm
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/titan/titan/fsm/record"
+)
 
 // derive works out, from the stored fields alone, every index and every
-// unexported field of the records. No clone may share those records.
+// derived field of the records. No clone may share those records.
 func (s *State) derive() error {
-	s.indexes = newIndexes()
+	s.clearIndexes()
 	for _, t := range s.tenants.Values() {
-		*t = tenant{Name: t.Name, Ended: t.Ended, generation: s.generation}
+		*t = record.Tenant{Name: t.Name, Ended: t.Ended, Generation: s.generation}
 	}
 	for _, b := range s.bundles.Values() {
 		s.indexBundle(b, enter)
 	}
 	for _, w := range s.workflows.Values() {
-		if err := s.checkScripts(tenantOf(w.Key), w.Plan); err != nil {
+		if err := s.checkScripts(record.TenantOf(w.Key), w.Plan); err != nil {
 			return fmt.Errorf("workflow %s: %w", w.Key, err)
 		}
-		s.useBundle(tenantOf(w.Key), w.Plan.Bundle, enter)
-		s.workflowBytes += w.bytes()
+		s.useBundle(record.TenantOf(w.Key), w.Plan.Bundle, enter)
+		s.workflowBytes += workflowBytes(w.Definition, w.Plan)
 	}
 	jobs := 0
 	for _, r := range s.runs.Values() {
 		if err := s.deriveRun(r); err != nil {
 			return fmt.Errorf("run %s: %w", r.ID, err)
 		}
-		jobs += r.counts.total()
+		jobs += r.Counts.Total()
 	}
 	if jobs != s.jobs.Len() {
 		return fmt.Errorf("%d jobs belong to no run", s.jobs.Len()-jobs)
@@ -41,37 +45,37 @@ func (s *State) derive() error {
 	return nil
 }
 
-func (s *State) deriveRun(r *run) error {
-	r.counts, r.dead, r.generation = counts{}, 0, s.generation
-	r.load, r.secrets = runLoad{}, nil
+func (s *State) deriveRun(r *record.Run) error {
+	r.Counts, r.Dead, r.Generation = record.Counts{}, 0, s.generation
+	r.Load, r.SecretNames = record.Load{}, nil
 	s.indexContent(r)
-	for j := range s.jobsOf(r) {
-		if int(j.Settings) >= len(r.Settings) || j.Phase >= phases {
+	for j := range s.JobsOf(r) {
+		if int(j.SettingsIndex) >= len(r.Settings) || !j.Phase.Known() {
 			return fmt.Errorf("job %s has unknown settings or an unknown state", j.ID)
 		}
-		j.settings, j.children, j.unmet, j.generation = r.Settings[j.Settings], nil, 0, s.generation
-		j.feeds = false
+		j.Settings, j.Children, j.Unmet, j.Generation = r.Settings[j.SettingsIndex], nil, 0, s.generation
+		j.Feeds = false
 		s.jobIDs.Set(jobName{id: j.ID, key: j.Key})
 		s.indexJob(r, j, enter)
 	}
-	for j := range s.jobsOf(r) {
+	for j := range s.JobsOf(r) {
 		for _, position := range j.Parents {
-			parent := s.job(r, position)
+			parent := s.JobAt(r, position)
 			if parent == nil {
 				return fmt.Errorf("job %s lacks a parent", j.ID)
 			}
 			s.link(r, parent, j)
 		}
-		if j.fannedOut() {
-			for item := range s.itemsOf(r, j) {
-				if !item.Phase.ended() {
-					j.unmet++
+		if j.FannedOut() {
+			for item := range s.ItemsOf(r, j) {
+				if !item.Phase.Ended() {
+					j.Unmet++
 				}
 			}
 		}
 	}
 	for _, hash := range r.Bundles {
-		if _, ok := s.bundles.Get(scoped(r.Tenant, hash)); !ok {
+		if _, ok := s.bundles.Get(record.Scoped(r.Tenant, hash)); !ok {
 			return fmt.Errorf("its shipped files %s are missing", hash)
 		}
 	}

@@ -6,7 +6,9 @@
 // The leader works out an entry with a Draft on a clone, by the same code that
 // every server then runs in ApplyLog.
 //
-// Exported fields of the records are what a snapshot stores. Unexported ones,
-// and all indexes, follow from them: a restore derives them afresh, and
-// CheckInvariants compares them with that derivation.
+// A snapshot stores the tables of records. All indexes follow from those: a restore
+// derives them afresh, and CheckInvariants compares them with that derivation.
+//
+// This package holds the commands and their rules. What needs no State is below it:
+// plan, record, snapshot, format and pairs. Package view reads it for users.
 package fsm

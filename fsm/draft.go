@@ -8,6 +8,7 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
 
@@ -41,10 +42,10 @@ type Effects struct {
 	// Firings holds the state that each firing has reached.
 	Firings []spec.FiringState
 	// Messages lists what has entered the outbox.
-	Messages []*Message
+	Messages []*record.Message
 
 	// services lists those that have started, until the draft has protected them.
-	services []*service
+	services []*record.Service
 }
 
 // Draft starts an entry on s, which must be a clone of the leader's state that

@@ -7,53 +7,55 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/titan/titan/spec"
+	"github.com/titan/titan/fsm/format"
+	"github.com/titan/titan/fsm/pairs"
+	"github.com/titan/titan/fsm/record"
 )
 
 // fanOut gives an each job one job per item. It stays in the waiting room until
 // they have all ended, so its children need to know nothing of them.
-func (s *State) fanOut(r *run, j *job) {
+func (s *State) fanOut(r *record.Run, j *record.Job) {
 	items, err := s.items(r, j)
 	switch {
 	case err != nil:
-		s.end(r, j, failed, err.Error())
+		s.end(r, j, record.Failed, err.Error())
 		return
 	case len(items) == 0:
 		s.succeed(r, j)
 		return
-	case r.counts.total()-1+len(items) > spec.MaxRunJobs || int(r.NextPosition)+len(items) >= maxPosition:
-		s.end(r, j, failed, fmt.Sprintf("its %d items would take the run past the limit of %d jobs", len(items), spec.MaxRunJobs))
+	case r.Counts.Total()-1+len(items) > format.MaxRunJobs || int(r.NextPosition)+len(items) >= record.MaxPosition:
+		s.end(r, j, record.Failed, fmt.Sprintf("its %d items would take the run past the limit of %d jobs", len(items), format.MaxRunJobs))
 		return
 	}
 	s.setItems(r, j, r.NextPosition, int32(len(items)))
-	j.unmet = int32(len(items))
+	j.Unmet = int32(len(items))
 	for i, text := range items {
-		item := &job{
-			ID: j.ID + "@" + strconv.Itoa(i), Argv: j.Argv, Settings: j.Settings,
-			Detail: &detail{Group: j.Key, Item: text},
+		item := &record.Job{
+			ID: j.ID + "@" + strconv.Itoa(i), Argv: j.Argv, SettingsIndex: j.SettingsIndex,
+			Detail: &record.Detail{Group: j.Key, Item: text},
 		}
 		s.addJob(r, item)
 		s.unblocked = append(s.unblocked, item.Key)
 	}
 }
 
-func (s *State) items(r *run, j *job) ([]string, error) {
-	e := j.settings.Each
+func (s *State) items(r *record.Run, j *record.Job) ([]string, error) {
+	e := j.Settings.Each
 	if e.From == nil {
 		if e.Range <= 0 {
 			return e.Items, nil
 		}
-		items := make([]string, min(e.Range, spec.MaxRunJobs+1))
+		items := make([]string, min(e.Range, format.MaxRunJobs+1))
 		for i := range items {
 			items[i] = strconv.Itoa(i)
 		}
 		return items, nil
 	}
-	source := s.jobByID(r, e.From.Job)
-	if source.settings.Each != nil {
+	source := s.JobByID(r, e.From.Job)
+	if source.Settings.Each != nil {
 		return s.gathered(r, source, e.From.Key), nil
 	}
-	text, _ := lookup(source.detail().Outputs, e.From.Key)
+	text, _ := pairs.Lookup(source.Details().Outputs, e.From.Key)
 	items, ok := parseItems(text)
 	if !ok {
 		return nil, fmt.Errorf("the output %s.%s is not a JSON list", e.From.Job, e.From.Key)
@@ -77,10 +79,10 @@ func parseItems(text string) ([]string, bool) {
 }
 
 // gathered lists an output of those items of an each job that have it.
-func (s *State) gathered(r *run, j *job, key string) []string {
+func (s *State) gathered(r *record.Run, j *record.Job, key string) []string {
 	var values []string
-	for item := range s.itemsOf(r, j) {
-		if value, ok := lookup(item.detail().Outputs, key); ok {
+	for item := range s.ItemsOf(r, j) {
+		if value, ok := pairs.Lookup(item.Details().Outputs, key); ok {
 			values = append(values, value)
 		}
 	}
@@ -88,37 +90,37 @@ func (s *State) gathered(r *run, j *job, key string) []string {
 }
 
 // gather ends an each job whose items have all ended.
-func (s *State) gather(r *run, j *job) {
-	var ends counts
-	for item := range s.itemsOf(r, j) {
-		if !item.succeeded() {
+func (s *State) gather(r *record.Run, j *record.Job) {
+	var ends record.Counts
+	for item := range s.ItemsOf(r, j) {
+		if !item.Succeeded() {
 			ends[item.Phase]++
 		}
 	}
-	switch total := j.detail().Items; {
-	case ends[cancelled] > 0:
-		s.end(r, j, cancelled, fmt.Sprintf("%d of its %d items were cancelled", ends[cancelled], total))
-	case ends[failed] > 0:
-		s.end(r, j, failed, fmt.Sprintf("%d of its %d items failed", ends[failed], total))
+	switch total := j.Details().Items; {
+	case ends[record.Cancelled] > 0:
+		s.end(r, j, record.Cancelled, fmt.Sprintf("%d of its %d items were cancelled", ends[record.Cancelled], total))
+	case ends[record.Failed] > 0:
+		s.end(r, j, record.Failed, fmt.Sprintf("%d of its %d items failed", ends[record.Failed], total))
 	default:
 		s.succeed(r, j)
 	}
 }
 
 // dropItems undoes the fan-out of a waiting job, whose list may now change.
-func (s *State) dropItems(r *run, j *job) {
-	for _, item := range slices.Collect(s.itemsOf(r, j)) {
-		if !item.Phase.ended() {
-			j.unmet--
+func (s *State) dropItems(r *record.Run, j *record.Job) {
+	for _, item := range slices.Collect(s.ItemsOf(r, j)) {
+		if !item.Phase.Ended() {
+			j.Unmet--
 		}
 		s.removeJob(r, item)
 	}
 	s.setItems(r, j, 0, 0)
 }
 
-func (s *State) setItems(r *run, j *job, first, n int32) {
+func (s *State) setItems(r *record.Run, j *record.Job, first, n int32) {
 	s.indexLoad(r, j, leave)
-	d := j.amend()
+	d := j.EditDetails()
 	d.FirstItem, d.Items = first, n
 	s.indexLoad(r, j, enter)
 }

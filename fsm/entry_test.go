@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/titan/titan/fsm/format"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/spec/bundle"
 )
@@ -27,9 +29,9 @@ func check(t *testing.T, err error) {
 }
 
 // answer commits a request, and returns its reply and the code of its refusal.
-func (r *rig) answer(t *testing.T, id string, op Op) (Reply, spec.Code) {
+func (r *Rig) answer(t *testing.T, id string, op Op) (Reply, spec.Code) {
 	t.Helper()
-	reply, refused, broken := r.write(id, op)
+	reply, refused, broken := r.Write(id, op)
 	check(t, broken)
 	if e, ok := errors.AsType[*spec.Error](refused); ok {
 		return reply, e.Code
@@ -66,7 +68,7 @@ func TestAnEntryHoldsOnlyInItsTermAndOnItsBase(t *testing.T) {
 	}
 	check(t, s.ApplyLog(2, 1, first))
 	check(t, s.ApplyLog(3, 1, rival))
-	if runs := must(s.Runs("t", RunFilter{}, Paging{})).Items; len(runs) != 1 || runs[0].ID != "first" {
+	if runs := s.runs.Values(); len(runs) != 1 || runs[0].ID != "first" {
 		t.Fatalf("got %+v", runs)
 	}
 }
@@ -78,7 +80,7 @@ func TestALargeRunIsUnseenUntilItsLastPart(t *testing.T) {
 		t.Fatalf("got %d parts", len(parts))
 	}
 	for i, part := range parts {
-		if _, err := s.Run("t", "big"); err == nil || len(part) > MaxEntryBytes {
+		if _, err := s.FindRun("t", "big"); err == nil || len(part) > MaxEntryBytes {
 			t.Fatalf("before part %d, of %d bytes, the run is there: %t", i, len(part), err == nil)
 		}
 		if i == 2 {
@@ -93,7 +95,7 @@ func TestALargeRunIsUnseenUntilItsLastPart(t *testing.T) {
 		check(t, s.WriteSnapshot(&snapshot))
 		s = must(ReadSnapshot(&snapshot))
 	}
-	if counts := must(s.Run("t", "big")).Counts; counts[spec.JobQueued] != 1 || counts[spec.JobWaiting] != 29 {
+	if counts := s.RunByID("t", "big").Counts.ByState(); counts[spec.JobQueued] != 1 || counts[spec.JobWaiting] != 29 {
 		t.Fatalf("got %v", counts)
 	}
 }
@@ -113,14 +115,14 @@ func TestWhatANewerReleaseWroteStopsTheServer(t *testing.T) {
 }
 
 func TestARepeatedRequestGetsItsFirstAnswer(t *testing.T) {
-	r := newRig()
+	r := NewRig()
 	submit := must(NewSubmit("r", chain(1, 1), nil, ""))
 	r.answer(t, "submit", submit)
 	r.answer(t, "cancel", &Cancel{Run: "r"})
-	check(t, r.do(&Prune{Run: 1}))
-	r.now = r.now.Add(9 * time.Minute)
-	if reply, _ := r.answer(t, "submit", submit); !reply.Created || r.leader.runs.Len() != 0 {
-		t.Fatalf("the repeat of a submit whose run is pruned got %+v, and left %d runs", reply, r.leader.runs.Len())
+	check(t, r.Do(&Prune{Run: 1}))
+	r.Now = r.Now.Add(9 * time.Minute)
+	if reply, _ := r.answer(t, "submit", submit); !reply.Created || r.Leader.runs.Len() != 0 {
+		t.Fatalf("the repeat of a submit whose run is pruned got %+v, and left %d runs", reply, r.Leader.runs.Len())
 	}
 
 	create := must(NewPutValue("lock", spec.ValueWrite{Value: "mine", IfRevision: new(uint64)}))
@@ -133,26 +135,26 @@ func TestARepeatedRequestGetsItsFirstAnswer(t *testing.T) {
 }
 
 func TestOutcomesAreForgottenAfterTenMinutes(t *testing.T) {
-	r := newRig()
+	r := NewRig()
 	check(t, r.commit(func(d *Draft, _ *State) {
-		for i := range minOutcomes + 50 {
+		for i := range format.MinOutcomes + 50 {
 			_, _ = d.Write(Request{ID: fmt.Sprint(i), Tenant: "t", Op: &DeleteValue{Key: "k"}})
 		}
 	}))
 	for _, step := range []struct {
 		wait time.Duration
 		kept int
-	}{{outcomeLife - 1, minOutcomes + 50}, {1, minOutcomes}} {
-		r.now = r.now.Add(step.wait)
-		check(t, r.do(&Expire{}))
-		if got := r.leader.outcomes.Len(); got != step.kept {
+	}{{format.OutcomeLife - 1, format.MinOutcomes + 50}, {1, format.MinOutcomes}} {
+		r.Now = r.Now.Add(step.wait)
+		check(t, r.Do(&Expire{}))
+		if got := r.Leader.outcomes.Len(); got != step.kept {
 			t.Fatalf("kept %d outcomes, want %d", got, step.kept)
 		}
 	}
 }
 
 func TestAFullClusterRefusesUntilThereIsRoom(t *testing.T) {
-	r := newRig()
+	r := NewRig()
 	r.maxOpen = 3
 	second := must(NewSubmit("second", chain(2, 1), nil, ""))
 	r.answer(t, "", must(NewSubmit("first", chain(2, 1), nil, "")))
@@ -166,7 +168,7 @@ func TestAFullClusterRefusesUntilThereIsRoom(t *testing.T) {
 }
 
 func TestShippedFilesStayWhileReferredTo(t *testing.T) {
-	r := newRig()
+	r := NewRig()
 	files := must(bundle.PackFiles(map[string][]byte{"tools/run.py": []byte("print(1)")}))
 	submit := func(file string) Op {
 		return must(NewSubmit("r", &spec.Workflow{Jobs: []spec.Job{{ID: "a", File: file, Args: []string{"x y"}}}}, nil, bundle.Hash(files)))
@@ -176,18 +178,18 @@ func TestShippedFilesStayWhileReferredTo(t *testing.T) {
 		t.Fatalf("a file that was not shipped got %q", code)
 	}
 	r.answer(t, "", submit("./tools/run.py"))
-	r.now = r.now.Add(time.Hour)
-	for _, c := range []Command{&Expire{}, testWorker("w"), &Assign{Job: jobKey(1, 0), Worker: "w"}} {
-		check(t, r.do(c))
+	r.Now = r.Now.Add(time.Hour)
+	for _, c := range []Command{&Expire{}, NewTestWorker("w"), &Assign{Job: record.NewJobKey(1, 0), Worker: "w"}} {
+		check(t, r.Do(c))
 	}
-	launch, _ := r.leader.Launch(1)
-	if data, _ := r.leader.Bundle(1, bundle.Hash(files)); !bytes.Equal(data, files) || fmt.Sprint(launch.Dir, launch.Argv) != "tools[python3 -u ./run.py x y]" {
+	launch, _ := r.Leader.Launch(1)
+	if data, _ := r.Leader.Bundle(1, bundle.Hash(files)); !bytes.Equal(data, files) || fmt.Sprint(launch.Dir, launch.Argv) != "tools[python3 -u ./run.py x y]" {
 		t.Fatalf("got %d bytes and %+v", len(data), launch)
 	}
 	for _, c := range []Command{&Finish{Fence: 1, Outcome: spec.OutcomeCompleted}, &Prune{Run: 1}, &Expire{}} {
-		check(t, r.do(c))
+		check(t, r.Do(c))
 	}
-	if r.leader.bundles.Len() != 0 {
+	if r.Leader.bundles.Len() != 0 {
 		t.Fatal("the files outlived their run")
 	}
 }
@@ -203,7 +205,7 @@ func TestTheStoreExpiresAndHasAQuota(t *testing.T) {
 	for put("t", fmt.Sprint(stored)) == nil {
 		stored++
 	}
-	if want := storeQuota/spec.MaxValueBytes - 1; stored != want || put("t", "0") != nil || put("other", "0") != nil {
+	if want := format.StoreQuota/spec.MaxValueBytes - 1; stored != want || put("t", "0") != nil || put("other", "0") != nil {
 		t.Fatalf("stored %d values, want %d and room to replace one or to serve another tenant", stored, want)
 	}
 	s.Draft(1, now.Add(time.Minute), 0).Do(&Expire{})
@@ -213,14 +215,14 @@ func TestTheStoreExpiresAndHasAQuota(t *testing.T) {
 }
 
 func TestRebasePassesEveryEarlierFence(t *testing.T) {
-	r := newRig()
+	r := NewRig()
 	r.answer(t, "", must(NewSubmit("r", chain(1, 1), nil, "")))
-	check(t, r.do(testWorker("w")))
-	check(t, r.do(&Assign{Job: jobKey(1, 0), Worker: "w"}))
-	first, second := r.leader.Clone(), r.leader.Clone()
-	running := first.Rebase(r.now)
-	second.Rebase(r.now.Add(time.Second))
-	if running != 1 || first.queue.Len() != 1 || len(first.Workers()) != 0 {
+	check(t, r.Do(NewTestWorker("w")))
+	check(t, r.Do(&Assign{Job: record.NewJobKey(1, 0), Worker: "w"}))
+	first, second := r.Leader.Clone(), r.Leader.Clone()
+	running := first.Rebase(r.Now)
+	second.Rebase(r.Now.Add(time.Second))
+	if running != 1 || first.queue.Len() != 1 || len(first.WorkerNames()) != 0 {
 		t.Fatalf("%d attempts were running, and %d jobs are queued", running, first.queue.Len())
 	}
 	if first.LastFence < fenceLeap || second.LastFence < first.LastFence+1_000_000 || second.LastFence >= 1<<53 {
@@ -228,39 +230,16 @@ func TestRebasePassesEveryEarlierFence(t *testing.T) {
 	}
 }
 
-func TestPagesCoverEveryJobOnce(t *testing.T) {
-	r := newRig()
-	for _, id := range []string{"a", "b", "c"} {
-		r.answer(t, "", must(NewSubmit(id, chain(3, 1), nil, "")))
-	}
-	var got []string
-	for p := (Paging{Limit: 4}); ; {
-		page := must(r.leader.Jobs(spec.DefaultTenant, JobFilter{State: spec.JobWaiting}, p))
-		for _, j := range page.Items {
-			got = append(got, j.Run+"/"+j.ID)
-		}
-		if p.Cursor, p.Limit = page.Next, 1; p.Cursor == "" {
-			break
-		}
-	}
-	if want := "c/j1 c/j2 b/j1 b/j2 a/j1 a/j2"; strings.Join(got, " ") != want {
-		t.Fatalf("got %v, want %s", got, want)
-	}
-	if other := must(r.leader.Jobs("other", JobFilter{}, Paging{})); len(other.Items) != 0 {
-		t.Fatalf("another tenant sees %d jobs", len(other.Items))
-	}
-}
-
 func TestCheckInvariantsFindsDamage(t *testing.T) {
 	for name, damage := range map[string]func(s *State){
-		"a wrong count of parents":     func(s *State) { s.editJob(jobKey(1, 1)).unmet++ },
+		"a wrong count of parents":     func(s *State) { s.editJob(record.NewJobKey(1, 1)).Unmet++ },
 		"a job outside the queue":      func(s *State) { s.queue.Clear() },
-		"a child before its parent":    func(s *State) { s.begin(s.editRun(1), s.editJob(jobKey(1, 1))) },
-		"a job that waits for nothing": func(s *State) { s.move(s.editRun(1), s.editJob(jobKey(1, 0)), waiting, nil) },
+		"a child before its parent":    func(s *State) { s.begin(s.editRun(1), s.editJob(record.NewJobKey(1, 1))) },
+		"a job that waits for nothing": func(s *State) { s.move(s.editRun(1), s.editJob(record.NewJobKey(1, 0)), record.Waiting, nil) },
 	} {
-		r := newRig()
+		r := NewRig()
 		r.answer(t, "", must(NewSubmit("r", chain(2, 1), nil, "")))
-		if damage(r.leader); r.leader.CheckInvariants() == nil {
+		if damage(r.Leader); r.Leader.CheckInvariants() == nil {
 			t.Errorf("%s went unnoticed", name)
 		}
 	}

@@ -3,49 +3,30 @@ package fsm
 import (
 	"slices"
 
+	"github.com/titan/titan/fsm/format"
+	"github.com/titan/titan/fsm/plan"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
 
-// maxAncestorVisits bounds the search that proves the inputs of late jobs to
-// come from their ancestors.
-const maxAncestorVisits = 5_000_000
-
 type extend struct {
-	Run  string `msgpack:"run"`
-	Plan *plan  `msgpack:"plan"`
+	Run  string     `msgpack:"run"`
+	Plan *plan.Plan `msgpack:"plan"`
 }
 
 // NewExtend returns the request to add the jobs of a valid fragment to a run.
-// They see the run's environment and params, and then the fragment's.
 func NewExtend(run string, w *spec.Workflow, params map[string]string, bundle string) (Op, error) {
-	if w.Deadline != 0 || w.OnFailure != nil || w.Concurrency != nil {
-		return nil, spec.Errorf(spec.CodeInvalid, "deadline, on_failure and concurrency belong to a whole run, so jobs that join one cannot set them")
-	}
-	p := outline(w, bundle)
-	bound, err := p.bind(pairs(params))
+	p, err := plan.CompileFragment(w, params, bundle)
 	if err != nil {
 		return nil, err
 	}
-	if err := p.compile(w, slices.Concat(p.Env, bound), true); err != nil {
-		return nil, err
-	}
-	shared, err := digest("extend", w.Defaults, p.Env, bound, bundle)
-	if err != nil {
-		return nil, err
-	}
-	for i := range p.Jobs {
-		if p.Jobs[i].Digest, err = digest(shared, &w.Jobs[i]); err != nil {
-			return nil, err
-		}
-	}
-	p.Env, p.Params = nil, nil
 	return &extend{Run: run, Plan: p}, nil
 }
 
 func (*extend) kind() string { return "extend" }
 
 func (op *extend) perform(s *State, by caller) (Reply, error) {
-	r, err := s.findRun(by.tenant, op.Run)
+	r, err := s.FindRun(by.tenant, op.Run)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -65,18 +46,18 @@ func (op *extend) perform(s *State, by caller) (Reply, error) {
 	// A fragment may repeat jobs, and the run has their settings already.
 	stored := map[int32]int32{}
 	for _, j := range jobs {
-		if _, ok := stored[j.Settings]; !ok {
-			stored[j.Settings] = int32(len(r.Settings))
-			r.Settings = append(r.Settings, op.Plan.Settings[j.Settings])
+		if _, ok := stored[j.SettingsIndex]; !ok {
+			stored[j.SettingsIndex] = int32(len(r.Settings))
+			r.Settings = append(r.Settings, op.Plan.Settings[j.SettingsIndex])
 		}
-		j.Settings = stored[j.Settings]
+		j.SettingsIndex = stored[j.SettingsIndex]
 		s.addJob(r, j)
 	}
 	s.indexSettings(r, r.Settings[len(r.Settings)-len(stored):])
 	for _, j := range jobs {
-		r.enrol(j)
+		noteAdded(r, j)
 		for _, position := range j.Parents {
-			s.link(r, s.editJob(jobKey(r.Number, position)), j)
+			s.link(r, s.editJob(record.NewJobKey(r.Number, position)), j)
 		}
 		s.unblocked = append(s.unblocked, j.Key)
 	}
@@ -85,20 +66,20 @@ func (op *extend) perform(s *State, by caller) (Reply, error) {
 
 // newJobs returns the jobs that the run does not have yet, with their parents
 // at the positions that they will have in it.
-func (op *extend) newJobs(s *State, r *run) ([]*job, error) {
-	var jobs []*job
+func (op *extend) newJobs(s *State, r *record.Run) ([]*record.Job, error) {
+	var jobs []*record.Job
 	positions := make([]int32, len(op.Plan.Jobs))
 	for i := range op.Plan.Jobs {
 		planned := &op.Plan.Jobs[i]
-		existing := s.jobByID(r, planned.ID)
+		existing := s.JobByID(r, planned.ID)
 		switch {
-		case existing != nil && existing.detail().Digest == planned.Digest:
-			positions[i] = existing.Key.position()
+		case existing != nil && existing.Details().Digest == planned.Digest:
+			positions[i] = existing.Key.Position()
 		case existing != nil || r.OnFailure != nil && r.OnFailure.ID == planned.ID:
 			return nil, spec.Errorf(spec.CodeConflict, "run %s already has a different job %s: choose another id", r.ID, planned.ID)
 		default:
 			positions[i] = r.NextPosition + int32(len(jobs))
-			jobs = append(jobs, &job{ID: planned.ID, Argv: planned.Argv, Settings: planned.Settings, Detail: &detail{Digest: planned.Digest}})
+			jobs = append(jobs, &record.Job{ID: planned.ID, Argv: planned.Argv, SettingsIndex: planned.Settings, Detail: &record.Detail{Digest: planned.Digest}})
 		}
 	}
 	for i := range op.Plan.Jobs {
@@ -110,36 +91,36 @@ func (op *extend) newJobs(s *State, r *run) ([]*job, error) {
 			j.Parents = append(j.Parents, positions[parent])
 		}
 		for _, id := range planned.Outside {
-			parent := s.jobByID(r, id)
+			parent := s.JobByID(r, id)
 			if parent == nil {
 				return nil, spec.Errorf(spec.CodeInvalid, "job %s depends on %s, which is neither in the file nor in run %s", j.ID, id, r.ID)
 			}
 			// A retry can remove these two kinds of job again.
-			if parent.isItem() || parent.Key == r.Handler {
+			if parent.IsItem() || parent.Key == r.Handler {
 				return nil, spec.Errorf(spec.CodeInvalid, "job %s depends on %s, but an item of an each job or on_failure cannot be a parent", j.ID, id)
 			}
-			j.Parents = append(j.Parents, parent.Key.position())
+			j.Parents = append(j.Parents, parent.Key.Position())
 		}
 		slices.Sort(j.Parents)
 	}
 	return jobs, nil
 }
 
-func (op *extend) check(s *State, r *run, jobs []*job) error {
+func (op *extend) check(s *State, r *record.Run, jobs []*record.Job) error {
 	edges, weight := r.Edges, 0
 	for _, j := range jobs {
 		edges += len(j.Parents)
-		weight += op.Plan.Settings[j.Settings].weight()
+		weight += op.Plan.Settings[j.SettingsIndex].Weight()
 	}
 	switch {
 	case r.State.Ended():
 		return spec.Errorf(spec.CodeConflict, "run %s has ended (%s), so no job can join it", r.ID, r.State)
 	case r.Cancelled || r.Overdue:
 		return spec.Errorf(spec.CodeConflict, "run %s is being stopped, so no job can join it", r.ID)
-	case r.counts.total()+weight > spec.MaxRunJobs || int(r.NextPosition)+weight >= maxPosition:
-		return spec.Errorf(spec.CodeTooLarge, "%d more jobs would take run %s past the limit of %d", weight, r.ID, spec.MaxRunJobs)
-	case edges > spec.MaxRunEdges:
-		return spec.Errorf(spec.CodeTooLarge, "run %s would have %d edges, and the limit is %d", r.ID, edges, spec.MaxRunEdges)
+	case r.Counts.Total()+weight > format.MaxRunJobs || int(r.NextPosition)+weight >= record.MaxPosition:
+		return spec.Errorf(spec.CodeTooLarge, "%d more jobs would take run %s past the limit of %d", weight, r.ID, format.MaxRunJobs)
+	case edges > format.MaxRunEdges:
+		return spec.Errorf(spec.CodeTooLarge, "run %s would have %d edges, and the limit is %d", r.ID, edges, format.MaxRunEdges)
 	}
 	if err := s.checkPlan(r.Tenant, op.Plan); err != nil {
 		return err
@@ -152,16 +133,16 @@ func (op *extend) check(s *State, r *run, jobs []*job) error {
 
 // checkInputs refuses an input from a job that is no ancestor. Validation could
 // not, because it did not know the run.
-func (op *extend) checkInputs(s *State, r *run, jobs []*job) error {
-	at := func(position int32) *job {
+func (op *extend) checkInputs(s *State, r *record.Run, jobs []*record.Job) error {
+	at := func(position int32) *record.Job {
 		if position >= r.NextPosition {
 			return jobs[position-r.NextPosition]
 		}
-		return s.job(r, position)
+		return s.JobAt(r, position)
 	}
 	visits := 0
 	for _, j := range jobs {
-		for _, in := range op.Plan.Settings[j.Settings].sources() {
+		for _, in := range op.Plan.Settings[j.SettingsIndex].Sources() {
 			seen := map[int32]bool{}
 			frontier, found := slices.Clone(j.Parents), false
 			for ; len(frontier) > 0 && !found; frontier = frontier[1:] {
@@ -178,8 +159,8 @@ func (op *extend) checkInputs(s *State, r *run, jobs []*job) error {
 			if !found {
 				return spec.Errorf(spec.CodeInvalid, "job %s reads %s.%s, but %s is not one of its ancestors: add it to depends_on", j.ID, in.Job, in.Key, in.Job)
 			}
-			if visits > maxAncestorVisits {
-				return spec.Errorf(spec.CodeTooLarge, "checking the inputs passed the limit of %d steps: add fewer jobs at a time", maxAncestorVisits)
+			if visits > format.MaxAncestorVisits {
+				return spec.Errorf(spec.CodeTooLarge, "checking the inputs passed the limit of %d steps: add fewer jobs at a time", format.MaxAncestorVisits)
 			}
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
 
@@ -93,7 +94,7 @@ func kindsIn(data []byte) (kinds []string) {
 
 // TestRareCommandsApplyAlike gives the frozen logs what random sequences seldom do.
 func TestRareCommandsApplyAlike(t *testing.T) {
-	r := newRig()
+	r := NewRig()
 	r.maxOpen = 3
 	flow := chain(2, 1)
 	flow.Name, flow.Params = "flow", map[string]*string{"P": new("")}
@@ -102,17 +103,17 @@ func TestRareCommandsApplyAlike(t *testing.T) {
 	large := chain(1, 1)
 	large.Env = map[string]string{"BIG": strings.Repeat("x", MaxEntryBytes)}
 	fire := func(name string, after int64) Command {
-		return &Fire{Schedule: scoped(spec.DefaultTenant, name), At: Occurrence{Unix: testEpoch.Unix() + after, Date: "2030-01-01"}}
+		return &Fire{Schedule: record.Scoped(spec.DefaultTenant, name), At: Occurrence{Unix: testEpoch.Unix() + after, Date: "2030-01-01"}}
 	}
 	for i, next := range []any{
-		&Upgrade{Format: 1}, testWorker("a"), testWorker("b"), &MarkDraining{Name: "a"}, &DrainWorker{Name: "b"},
+		&Upgrade{Format: 1}, NewTestWorker("a"), NewTestWorker("b"), &MarkDraining{Name: "a"}, &DrainWorker{Name: "b"},
 		&PutSecret{Name: "s", Sealed: []byte("x")}, &DeleteSecret{Name: "s"},
 		&PutToken{Name: "t", Hash: "h", TTL: 1}, &RevokeToken{Name: "t"},
 		must(NewPutValue("k", spec.ValueWrite{Value: "v"})), &DeleteValue{Key: "k"},
 		&PutConnection{Name: "c", Kind: spec.ConnectionHTTP, Tenants: []string{"*"}, Sealed: []byte("x")},
 		must(NewPutSchedule(post, nil, false)), fire("post", 1), fire("post", 2), &Trigger{Name: "post", At: NewOccurrence(testEpoch)},
-		func() Command { return &Sent{Serial: r.leader.Outbox()[0].Serial, Reply: "200"} },
-		func() Command { return &Sent{Serial: r.leader.Outbox()[0].Serial, Error: "refused"} },
+		func() Command { return &Sent{Serial: r.Leader.Outbox()[0].Serial, Reply: "200"} },
+		func() Command { return &Sent{Serial: r.Leader.Outbox()[0].Serial, Error: "refused"} },
 		&PauseSchedule{Name: "post", Paused: true}, &PauseSchedule{Name: "post"}, &DeleteSchedule{Name: "post"}, &DeleteConnection{Name: "c"},
 		must(NewPutSchedule(start, flow, false)), fire("start", 1), fire("start", 2), &Cancel{Run: fmt.Sprint("start@", testEpoch.Unix()+1)},
 		must(NewStart(spec.Start{ID: "r", Workflow: "flow", Params: map[string]string{"P": "p"}, Payload: []byte("{}"), CorrelationID: "c", At: testEpoch})),
@@ -121,11 +122,11 @@ func TestRareCommandsApplyAlike(t *testing.T) {
 		var err, refused error
 		switch next := next.(type) {
 		case Op:
-			_, refused, err = r.write(fmt.Sprint(i), next)
+			_, refused, err = r.Write(fmt.Sprint(i), next)
 		case Command:
-			err = r.do(next)
+			err = r.Do(next)
 		case func() Command:
-			err = r.do(next())
+			err = r.Do(next())
 		}
 		if err != nil || refused != nil {
 			t.Fatalf("step %d: %v, %v", i, err, refused)
@@ -136,23 +137,23 @@ func TestRareCommandsApplyAlike(t *testing.T) {
 // recording holds the log of each rig while a format is being frozen.
 var recording struct {
 	sync.Mutex
-	logs map[*rig][]frozenEntry
+	logs map[*Rig][]frozenEntry
 }
 
 // record notes an entry that a rig's leader has just applied. It leaves off at
 // the first one that reached the leader by another way.
-func (r *rig) record(data []byte) {
+func (r *Rig) record(data []byte) {
 	recording.Lock()
 	defer recording.Unlock()
-	if log := recording.logs[r]; recording.logs != nil && r.leader.Index() == uint64(len(log)+1) {
-		recording.logs[r] = append(log, frozenEntry{Data: data, Hash: r.leader.Hash()[:frozenHashLength]})
+	if log := recording.logs[r]; recording.logs != nil && r.Leader.Index() == uint64(len(log)+1) {
+		recording.logs[r] = append(log, frozenEntry{Data: data, Hash: r.Leader.Hash()[:frozenHashLength]})
 	}
 }
 
 func TestMain(m *testing.M) {
 	format := os.Getenv("TITAN_TEST_WRITE_FORMAT")
 	if format != "" {
-		recording.logs = map[*rig][]frozenEntry{}
+		recording.logs = map[*Rig][]frozenEntry{}
 	}
 	if m.Run() != 0 || format == "" {
 		return

@@ -5,29 +5,30 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
 
 var testEpoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// rig is a leader and a follower on one log. The follower can be restored from
+// Rig is a leader and a follower on one log. The follower can be restored from
 // its own snapshot at any point, and must always end with the leader's bytes.
-type rig struct {
-	leader, follower *State
-	now              time.Time
+type Rig struct {
+	Leader, Follower *State
+	Now              time.Time
 	maxOpen          int
 	entries          [][]byte
 }
 
-func newRig() *rig { return &rig{leader: New(), follower: New(), now: testEpoch} }
+func NewRig() *Rig { return &Rig{Leader: New(), Follower: New(), Now: testEpoch} }
 
 // commit drafts an entry on a clone, applies it to both servers, and checks that
 // all three agree.
-func (r *rig) commit(fill func(*Draft, *State)) error {
-	before := r.leader.Clone()
+func (r *Rig) commit(fill func(*Draft, *State)) error {
+	before := r.Leader.Clone()
 	hashBefore := before.Hash()
-	drafted := r.leader.Clone()
-	draft := drafted.Draft(1, r.now, r.maxOpen)
+	drafted := r.Leader.Clone()
+	draft := drafted.Draft(1, r.Now, r.maxOpen)
 	draft.Open()
 	fill(draft, drafted)
 	r.entries = draft.Entries()
@@ -35,19 +36,19 @@ func (r *rig) commit(fill func(*Draft, *State)) error {
 		if len(entry) > MaxEntryBytes {
 			return fmt.Errorf("an entry has %d bytes", len(entry))
 		}
-		index := r.leader.Index() + 1
-		for _, s := range []*State{r.leader, r.follower} {
+		index := r.Leader.Index() + 1
+		for _, s := range []*State{r.Leader, r.Follower} {
 			if err := s.ApplyLog(index, 1, entry); err != nil {
 				return err
 			}
 		}
 		r.record(entry)
 	}
-	drafted.LogIndex = r.leader.Index()
-	switch hash := r.leader.Hash(); {
+	drafted.LogIndex = r.Leader.Index()
+	switch hash := r.Leader.Hash(); {
 	case drafted.Hash() != hash:
 		return fmt.Errorf("the draft and the log led to different states")
-	case r.follower.Hash() != hash:
+	case r.Follower.Hash() != hash:
 		return fmt.Errorf("the follower differs from the leader")
 	case before.Hash() != hashBefore:
 		return fmt.Errorf("applying changed an earlier clone")
@@ -55,31 +56,34 @@ func (r *rig) commit(fill func(*Draft, *State)) error {
 	if err := before.CheckInvariants(); err != nil {
 		return fmt.Errorf("an earlier clone: %w", err)
 	}
-	return r.leader.CheckInvariants()
+	return r.Leader.CheckInvariants()
 }
 
-func (r *rig) restoreFollower() error {
+func (r *Rig) RestoreFollower() error {
 	var snapshot bytes.Buffer
-	if err := r.follower.WriteSnapshot(&snapshot); err != nil {
+	if err := r.Follower.WriteSnapshot(&snapshot); err != nil {
 		return err
 	}
 	restored, err := ReadSnapshot(&snapshot)
-	r.follower = restored
+	r.Follower = restored
 	return err
 }
 
-func (r *rig) do(c Command) error {
+func (r *Rig) Do(c Command) error {
 	return r.commit(func(d *Draft, _ *State) { d.Do(c) })
 }
 
-// write returns the answer to a request, and apart from it what is broken.
-func (r *rig) write(id string, op Op) (reply Reply, refused, broken error) {
+// Write returns the answer to a request, and apart from it what is broken.
+func (r *Rig) Write(id string, op Op) (reply Reply, refused, broken error) {
 	broken = r.commit(func(d *Draft, _ *State) {
 		reply, refused = d.Write(Request{ID: id, Tenant: spec.DefaultTenant, By: "ann", Op: op})
 	})
 	return reply, refused, broken
 }
 
-func testWorker(name string, tags ...string) *AddWorker {
-	return &AddWorker{Worker: Worker{Name: name, Instance: name, Address: name + ".test", Slots: 4, Tags: tags}}
+func NewTestWorker(name string, tags ...string) *AddWorker {
+	return &AddWorker{Worker: record.Worker{Name: name, Instance: name, Address: name + ".test", Slots: 4, Tags: tags}}
 }
+
+// AllRuns includes the hidden ones.
+func (s *State) AllRuns() []*record.Run { return s.runs.Values() }

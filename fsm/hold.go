@@ -1,22 +1,10 @@
 package fsm
 
-// hold is a key that a run keeps from its start to its end. Holds carry a run's
-// concurrency, a schedule's overlap, a backfill's parallelism and the turn of a
-// service that replaces another.
-type hold struct {
-	Key string `msgpack:"key"`
-	// Limit is zero for a hold that only counts its holders.
-	Limit int `msgpack:"limit,omitempty"`
-	// Turn marks a wait that the run's own schedule imposes, which does not count
-	// against its deadline.
-	Turn bool `msgpack:"turn,omitempty"`
-	// Waiting is the reason that the run gives while it waits.
-	Waiting string `msgpack:"waiting,omitempty"`
-}
+import "github.com/titan/titan/fsm/record"
 
 // Jobs and runs have keys of their own, so that a run cannot block its own jobs.
-func jobHold(tenant, key string) string { return "job/" + scoped(tenant, key) }
-func runHold(tenant, key string) string { return "run/" + scoped(tenant, key) }
+func jobHold(tenant, key string) string { return "job/" + record.Scoped(tenant, key) }
+func runHold(tenant, key string) string { return "run/" + record.Scoped(tenant, key) }
 
 func scheduleHold(key string) string { return "schedule/" + key }
 func backfillHold(key string) string { return "backfill/" + key }
@@ -28,20 +16,20 @@ func (s *State) hasRoom(key string, limit int) bool {
 }
 
 // acquire takes as many of a run's holds as it can. With all of them, the run starts.
-func (s *State) acquire(r *run) {
+func (s *State) acquire(r *record.Run) {
 	s.changeRun(r, func() {
-		for r.held() && s.hasRoom(r.Holds[r.Acquired].Key, r.Holds[r.Acquired].Limit) {
+		for r.Held() && s.hasRoom(r.Holds[r.Acquired].Key, r.Holds[r.Acquired].Limit) {
 			r.Acquired++
 		}
-		if r.Allowance > 0 && r.Deadline == 0 && (!r.held() || !r.Holds[r.Acquired].Turn) {
-			r.Deadline = s.after(r.Allowance)
+		if r.TimeLimit > 0 && r.Deadline == 0 && (!r.Held() || !r.Holds[r.Acquired].Turn) {
+			r.Deadline = s.after(r.TimeLimit)
 		}
 	})
-	if r.held() {
+	if r.Held() {
 		return
 	}
-	for j := range s.jobsOf(r) {
-		if j.Phase == waiting && j.unmet == 0 {
+	for j := range s.JobsOf(r) {
+		if j.Phase == record.Waiting && j.Unmet == 0 {
 			s.unblocked = append(s.unblocked, j.Key)
 		}
 	}
@@ -50,11 +38,11 @@ func (s *State) acquire(r *run) {
 // wake passes a released key on to the runs that have waited longest.
 func (s *State) wake(key string) {
 	for {
-		first, ok := firstFrom(s.waiters, member{group: key})
+		first, ok := firstFrom(s.waiters, runInGroup{group: key})
 		if !ok || first.group != key {
 			return
 		}
-		if r := s.run(first.run); !s.hasRoom(key, r.Holds[r.Acquired].Limit) {
+		if r := s.RunAt(first.run); !s.hasRoom(key, r.Holds[r.Acquired].Limit) {
 			return
 		}
 		s.acquire(s.editRun(first.run))

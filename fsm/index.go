@@ -1,11 +1,5 @@
 package fsm
 
-import (
-	"strings"
-
-	"github.com/tidwall/btree"
-)
-
 // A change is +1 when a record enters the indexes and -1 when it leaves them.
 type change int
 
@@ -14,21 +8,17 @@ const (
 	leave change = -1
 )
 
-// member places a run in a named group, in order of admission.
-type member struct {
+// runInGroup places a run in a named group, in order of admission.
+type runInGroup struct {
 	group string
 	run   uint64
 }
 
-func (a member) less(b member) bool {
+func (a runInGroup) less(b runInGroup) bool {
 	if a.group != b.group {
 		return a.group < b.group
 	}
 	return a.run < b.run
-}
-
-func newSet[T any](less func(a, b T) bool) treeSet[T] {
-	return btree.NewBTreeGOptions(less, btree.Options{Degree: degree, NoLocks: true})
 }
 
 func update[T any](set treeSet[T], item T, c change) {
@@ -67,12 +57,4 @@ func lastUpTo[T any](set treeSet[T], pivot T) (last T, found bool) {
 		return false
 	})
 	return last, found
-}
-
-// scoped returns the key of a tenant's name. No tenant has a slash in its own.
-func scoped(tenant, name string) string { return tenant + "/" + name }
-
-func tenantOf(key string) string {
-	tenant, _, _ := strings.Cut(key, "/")
-	return tenant
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/tidwall/btree"
 
+	"github.com/titan/titan/fsm/format"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
 
@@ -19,17 +21,40 @@ func (s *State) CheckInvariants() error {
 	if err := fresh.derive(); err != nil {
 		return err
 	}
-	if err := s.compareIndexes(fresh); err != nil {
+	for _, index := range indexTrees {
+		if !index.same(s, fresh) {
+			return fmt.Errorf("the index of %s does not follow from the records", index.name)
+		}
+	}
+	if s.sums != fresh.sums || s.jobIDs.Len() != s.jobs.Len() {
+		return fmt.Errorf("the sums are %+v with %d job ids, and the records give %+v with %d jobs", s.sums, s.jobIDs.Len(), fresh.sums, s.jobs.Len())
+	}
+	if err := s.checkStoredFormat(); err != nil {
 		return err
 	}
 	for _, t := range fresh.tenants.Values() {
-		if kept, ok := s.tenants.Get(t.Name); !ok || kept.counts != t.counts || kept.dead != t.dead || kept.storeBytes != t.storeBytes {
+		if kept, ok := s.tenants.Get(t.Name); !ok || kept.Counts != t.Counts || kept.Dead != t.Dead || kept.StoreBytes != t.StoreBytes {
 			return fmt.Errorf("tenant %s: its totals do not add up", t.Name)
 		}
 	}
 	for _, r := range s.runs.Values() {
 		if err := s.checkRun(r, fresh); err != nil {
 			return fmt.Errorf("run %s: %w", r.ID, err)
+		}
+	}
+	return nil
+}
+
+// checkStoredFormat finds what a server that reads only the state's format would lose.
+func (s *State) checkStoredFormat() error {
+	if need := format.Least(&s.header); need.Format > s.Format {
+		return fmt.Errorf("the state has format %d, and its header has %s of format %d", s.Format, need.Name, need.Format)
+	}
+	for _, t := range tables {
+		for stored := range t.records(s) {
+			if need := format.Least(stored); max(t.format, need.Format) > s.Format {
+				return fmt.Errorf("the state has format %d, and a record of %s needs a later one: %s", s.Format, t.name, cmp.Or(need.Name, t.name))
+			}
 		}
 	}
 	return nil
@@ -44,73 +69,33 @@ func unshared[K cmp.Ordered, R any](table treeMap[K, *R]) treeMap[K, *R] {
 	return own
 }
 
-func (s *State) compareIndexes(fresh *State) error {
-	for _, index := range []struct {
-		name string
-		same bool
-	}{
-		{"run ids", sameMap(s.runIDs, fresh.runIDs)},
-		{"runs by tenant", sameSet(s.tenantRuns, fresh.tenantRuns)},
-		{"correlation ids", sameSet(s.correlations, fresh.correlations)},
-		{"job ids", sameSet(s.jobIDs, fresh.jobIDs) && s.jobIDs.Len() == s.jobs.Len()},
-		{"queued jobs", sameSet(s.queue, fresh.queue) && sameSet(s.heads, fresh.heads)},
-		{"running attempts", sameMap(s.running, fresh.running) && sameSet(s.placements, fresh.placements)},
-		{"timers", sameSet(s.timers, fresh.timers)},
-		{"holds", sameMap(s.holders, fresh.holders) && sameSet(s.waiters, fresh.waiters)},
-		{"ended runs", sameSet(s.ended, fresh.ended) && s.endedJobs == fresh.endedJobs && s.failedJobs == fresh.failedJobs},
-		{"shipped files", sameMap(s.bundleUsers, fresh.bundleUsers) && s.bundleBytes == fresh.bundleBytes},
-		{"tokens", sameMap(s.tokenHashes, fresh.tokenHashes)},
-		{"request ids", sameMap(s.requestIDs, fresh.requestIDs)},
-		{"open jobs", s.openJobs == fresh.openJobs},
-		{"bytes and items", s.load == fresh.load},
-		{"overdue runs", sameSet(s.overdue, fresh.overdue)},
-		{"late services", sameSet(s.lateServices, fresh.lateServices)},
-	} {
-		if !index.same {
-			return fmt.Errorf("the index of %s does not follow from the records", index.name)
-		}
-	}
-	return nil
-}
-
-func sameSet[T comparable](a, b treeSet[T]) bool { return slices.Equal(a.Items(), b.Items()) }
-
-func sameMap[K cmp.Ordered, V comparable](a, b treeMap[K, V]) bool {
-	return slices.Equal(a.Keys(), b.Keys()) && slices.Equal(a.Values(), b.Values())
-}
-
-func (s *State) checkRun(r *run, fresh *State) error {
-	derived := fresh.run(r.Number)
+func (s *State) checkRun(r *record.Run, fresh *State) error {
+	derived := fresh.RunAt(r.Number)
 	switch {
-	case r.counts != derived.counts || r.dead != derived.dead || r.load != derived.load || !slices.Equal(r.secrets, derived.secrets):
+	case r.Counts != derived.Counts || r.Dead != derived.Dead || r.Load != derived.Load || !slices.Equal(r.SecretNames, derived.SecretNames):
 		return errors.New("its counts do not add up")
-	case r.State.Ended() != (r.counts.open() == 0):
-		return fmt.Errorf("it is %s with %d open jobs", r.State, r.counts.open())
-	case r.State.Ended() && (r.State == spec.RunFailed) != (r.dead > 0 || r.Overdue):
-		return fmt.Errorf("it is %s with %d dead letters", r.State, r.dead)
+	case r.State.Ended() != (r.Counts.Open() == 0):
+		return fmt.Errorf("it is %s with %d open jobs", r.State, r.Counts.Open())
+	case r.State.Ended() && (r.State == spec.RunFailed) != (r.Dead > 0 || r.Overdue):
+		return fmt.Errorf("it is %s with %d dead letters", r.State, r.Dead)
 	}
-	for j := range s.jobsOf(r) {
-		if err := s.checkJob(r, j, fresh.job(r, j.Key.position())); err != nil {
-			return fmt.Errorf("job %s (%s): %w", j.ID, j.Phase.state(), err)
+	for j := range s.JobsOf(r) {
+		if err := s.checkJob(r, j, fresh.JobAt(r, j.Key.Position())); err != nil {
+			return fmt.Errorf("job %s (%s): %w", j.ID, j.Phase.State(), err)
 		}
 	}
 	return nil
 }
 
-func (s *State) checkJob(r *run, j, derived *job) error {
-	awaitsService := j.Phase == running && j.settings.Type == spec.TypeService && r.Service == nil
+func (s *State) checkJob(r *record.Run, j, derived *record.Job) error {
 	switch {
-	case j.unmet != derived.unmet || !slices.Equal(j.children, derived.children):
-		return fmt.Errorf("it counts %d unmet parents and has %d, or its children are wrong", j.unmet, derived.unmet)
-	case j.Phase == waiting && j.unmet == 0 && !r.held():
+	case j.Unmet != derived.Unmet || !slices.Equal(j.Children, derived.Children):
+		return fmt.Errorf("it counts %d unmet parents and has %d, or its children are wrong", j.Unmet, derived.Unmet)
+	case j.Phase == record.Waiting && j.Unmet == 0 && !r.Held():
 		return errors.New("it waits for nothing")
-	case j.Phase != waiting && j.Phase != cancelled && j.unmet > 0:
+	case j.Phase != record.Waiting && j.Phase != record.Cancelled && j.Unmet > 0:
 		return errors.New("it went on before its parents had ended")
-	case awaitsService && s.run(j.detail().Service) == nil:
-		return errors.New("it waits for a service that is gone")
-	case (j.Fence != 0) != (j.Phase == running && !awaitsService):
-		return fmt.Errorf("it has fence %d", j.Fence)
-	case j.Killing && j.Phase != running:
+	case j.Killing && j.Phase != record.Running:
 		return errors.New("it is being killed")
 	}
 	var fence uint64
@@ -119,12 +104,6 @@ func (s *State) checkJob(r *run, j, derived *job) error {
 			return fmt.Errorf("attempt %d has fence %d, which is out of order", a.Number, a.Fence)
 		}
 		fence = a.Fence
-		if j.settings.Type == spec.TypeService && r.Service == nil {
-			continue // These are copies of its replicas' attempts.
-		}
-		if open := a.Outcome == ""; open != (a.Fence == j.Fence) || open && s.Worker(a.Worker) == nil {
-			return fmt.Errorf("attempt %d is open without being current, or has no worker", a.Number)
-		}
 	}
-	return nil
+	return kindOf(r, j).check(s, j)
 }

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/titan/titan/execution"
+	"github.com/titan/titan/fsm/format"
+	"github.com/titan/titan/fsm/pairs"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
-
-// maxFailedJobsBytes keeps TITAN_FAILED_JOBS well inside what one variable can hold.
-const maxFailedJobsBytes = 32 << 10
 
 // Launch is what the state knows of an attempt. The leader completes the Spec with
 // the values of Sealed and the files of Gathered.
@@ -38,15 +38,6 @@ type Received struct {
 	Untraced bool
 }
 
-// SealedSecret is the secret Name, for the given variable. Sealed is nil if
-// there is no such secret.
-type SealedSecret struct {
-	Variable, Name string
-	Sealed         []byte
-	// SetAt is in Unix nanoseconds.
-	SetAt int64
-}
-
 // GatheredInput is an input from a fan-out, which a job finds at the path in the
 // variable Name.
 type GatheredInput struct {
@@ -58,7 +49,7 @@ type GatheredInput struct {
 // have the same JSON, provided that the state was cloned after the first was
 // taken: an item cannot end or be reset without its each job being replaced.
 type ItemOutputs struct {
-	source *job
+	source *record.Job
 	key    string
 }
 
@@ -68,20 +59,14 @@ func (s *State) Launch(fence uint64) (Launch, bool) {
 	if !ok {
 		return Launch{}, false
 	}
-	r := s.run(key.run())
-	j := s.job(r, key.position())
-	d := j.settings
+	r := s.RunAt(key.Run())
+	j := s.JobAt(r, key.Position())
+	d := j.Settings
 	l := Launch{Spec: execution.Spec{
-		Fence: fence, Tenant: r.Tenant, Run: r.ID, Job: j.ID, Attempt: j.lastAttempt().Number, Workspace: r.Number,
-		Argv: j.Argv, Bundles: r.Bundles, Options: d.options(),
+		Fence: fence, Tenant: r.Tenant, Run: r.ID, Job: j.ID, Attempt: j.LastAttempt().Number, Workspace: r.Number,
+		Argv: j.Argv, Bundles: r.Bundles, Options: d.Options(),
 	}}
-	if r.Service != nil {
-		l.Job, l.Files = r.Service.Job, slices.Clip(r.Service.Files)
-		l.Env = append(slices.Clip(r.Env), "TITAN_INDEX="+j.ID)
-		l.Received = s.serviceInputs(r, d)
-	} else {
-		l.Env, l.Received, l.Gathered = s.environment(r, j)
-	}
+	kindOf(r, j).launch(s, r, j, &l)
 	for _, pair := range d.Secrets {
 		variable, name, _ := strings.Cut(pair, "=")
 		sealed := s.SealedSecret(r.Tenant, name)
@@ -91,16 +76,16 @@ func (s *State) Launch(fence uint64) (Launch, bool) {
 	return l, true
 }
 
-func (s *State) environment(r *run, j *job) (env []string, received []Received, gathered []GatheredInput) {
-	env = slices.Concat(r.Env, r.Params, j.settings.Env)
-	for _, in := range j.settings.Inputs {
-		source := s.jobByID(r, in.Job)
-		if source.settings.Each != nil {
+func (s *State) environment(r *record.Run, j *record.Job) (env []string, received []Received, gathered []GatheredInput) {
+	env = slices.Concat(r.Env, r.Params, j.Settings.Env)
+	for _, in := range j.Settings.Inputs {
+		source := s.JobByID(r, in.Job)
+		if source.Settings.Each != nil {
 			gathered = append(gathered, GatheredInput{Name: in.Name, Outputs: ItemOutputs{source, in.Key}})
 			continue
 		}
-		value, _ := lookup(source.detail().Outputs, in.Key)
-		_, masked := source.shown(in.Key)
+		value, _ := pairs.Lookup(source.Details().Outputs, in.Key)
+		_, masked := source.Shown(in.Key)
 		env = append(env, in.Name+"="+value)
 		received = append(received, Received{Name: in.Name, Value: value, Masked: masked})
 	}
@@ -115,17 +100,17 @@ func (s *State) environment(r *run, j *job) (env []string, received []Received, 
 			"TITAN_SCHEDULED_AT="+time.Unix(r.ScheduledAt, 0).UTC().Format(time.RFC3339),
 			"TITAN_SCHEDULED_DATE="+r.ScheduledDate)
 	}
-	if j.isItem() {
-		env = append(env, "TITAN_ITEM="+j.detail().Item, "TITAN_INDEX="+j.ID[strings.LastIndexByte(j.ID, '@')+1:])
-		if from := j.settings.Each.From; from != nil && len(r.secrets) > 0 {
-			received = append(received, Received{Name: "TITAN_ITEM", Value: j.detail().Item, List: ItemOutputs{s.jobByID(r, from.Job), from.Key}})
+	if j.IsItem() {
+		env = append(env, "TITAN_ITEM="+j.Details().Item, "TITAN_INDEX="+j.ID[strings.LastIndexByte(j.ID, '@')+1:])
+		if from := j.Settings.Each.From; from != nil && len(r.SecretNames) > 0 {
+			received = append(received, Received{Name: "TITAN_ITEM", Value: j.Details().Item, List: ItemOutputs{s.JobByID(r, from.Job), from.Key}})
 		}
 	}
 	if j.Key == r.Handler {
 		env = append(env, "TITAN_FAILED_JOBS="+s.deadLetterIDs(r))
 	}
 	for _, position := range r.Services {
-		provider := s.job(r, position)
+		provider := s.JobAt(r, position)
 		if addresses := s.addresses(r, provider); len(addresses) > 0 && provider.Key != j.Key {
 			prefix := "TITAN_SERVICE_" + variableName.Replace(strings.ToUpper(provider.ID))
 			env = append(env, prefix+"_ADDR="+addresses[0], prefix+"_ADDRS="+strings.Join(addresses, ","))
@@ -134,44 +119,12 @@ func (s *State) environment(r *run, j *job) (env []string, received []Received, 
 	return env, received, gathered
 }
 
-// serviceInputs finds the inputs in the environment that a service started with.
-// The jobs that wrote them may have been retried or pruned since.
-func (s *State) serviceInputs(hidden *run, d *settings) (received []Received) {
-	if len(d.Inputs) == 0 {
-		return nil
-	}
-	env, owner := unpair(hidden.Env), s.run(hidden.Service.Owner.run())
-	for _, in := range d.Inputs {
-		if slices.ContainsFunc(hidden.Service.Files, func(f execution.InputFile) bool { return f.Name == in.Name }) {
-			continue
-		}
-		input := Received{Name: in.Name, Value: env[in.Name]}
-		if owner == nil {
-			input.Untraced = s.hasSecrets(hidden.Tenant)
-		} else if source := s.jobByID(owner, in.Job); source != nil && slices.Contains(source.detail().Outputs, in.Key+"="+input.Value) {
-			_, input.Masked = source.shown(in.Key)
-		} else {
-			input.Untraced = len(owner.secrets) > 0
-		}
-		received = append(received, input)
-	}
-	return received
-}
-
-func (s *State) hasSecrets(tenant string) (found bool) {
-	mapTree(s.secrets).Ascend(scoped(tenant, ""), func(_ string, first *secret) bool {
-		found = first.Tenant == tenant
-		return false
-	})
-	return found
-}
-
 var variableName = strings.NewReplacer("-", "_", ".", "_")
 
-func (s *State) deadLetterIDs(r *run) string {
+func (s *State) deadLetterIDs(r *record.Run) string {
 	var list []byte
-	for j := range s.jobsOf(r) {
-		if j.dead() && len(list) < maxFailedJobsBytes {
+	for j := range s.JobsOf(r) {
+		if j.Dead() && len(list) < format.MaxFailedJobsBytes {
 			list = append(append(list, j.ID...), ',')
 		}
 	}
@@ -180,17 +133,17 @@ func (s *State) deadLetterIDs(r *run) string {
 
 // JSON builds the file from the state that o came from, or from a clone of it.
 func (o ItemOutputs) JSON(s *State) []byte {
-	r, j, key := s.run(o.source.Key.run()), o.source, o.key
+	r, j, key := s.RunAt(o.source.Key.Run()), o.source, o.key
 	type row struct {
 		Index int           `json:"index"`
 		Item  string        `json:"item"`
 		State spec.JobState `json:"state"`
 		Value *string       `json:"value"`
 	}
-	rows := make([]row, 0, j.detail().Items)
-	for item := range s.itemsOf(r, j) {
-		next := row{Index: len(rows), Item: item.detail().Item, State: item.Phase.state()}
-		if value, ok := lookup(item.detail().Outputs, key); ok {
+	rows := make([]row, 0, j.Details().Items)
+	for item := range s.ItemsOf(r, j) {
+		next := row{Index: len(rows), Item: item.Details().Item, State: item.Phase.State()}
+		if value, ok := pairs.Lookup(item.Details().Outputs, key); ok {
 			next.Value = &value
 		}
 		rows = append(rows, next)
@@ -201,17 +154,17 @@ func (o ItemOutputs) JSON(s *State) []byte {
 }
 
 // missingInput says why a job cannot have one of the outputs that it reads.
-func (s *State) missingInput(r *run, j *job) string {
-	for _, in := range j.settings.sources() {
-		source := s.jobByID(r, in.Job)
+func (s *State) missingInput(r *record.Run, j *record.Job) string {
+	for _, in := range j.Settings.Sources() {
+		source := s.JobByID(r, in.Job)
 		if source == nil {
 			return fmt.Sprintf("it reads %s.%s, but the run has no job %s", in.Job, in.Key, in.Job)
 		}
 		for writer := range s.writers(r, source) {
 			// An item that did not complete has its state and a null in the list.
-			if _, ok := lookup(writer.detail().Outputs, in.Key); !ok && (!writer.isItem() || writer.Phase == completed) {
+			if _, ok := pairs.Lookup(writer.Details().Outputs, in.Key); !ok && (!writer.IsItem() || writer.Phase == record.Completed) {
 				return fmt.Sprintf("it reads %s.%s, but job %s (%s) has no output %s",
-					in.Job, in.Key, writer.ID, writer.Phase.state(), strconv.Quote(in.Key))
+					in.Job, in.Key, writer.ID, writer.Phase.State(), strconv.Quote(in.Key))
 			}
 		}
 	}
@@ -220,21 +173,21 @@ func (s *State) missingInput(r *run, j *job) string {
 
 // inputBytes returns the size of the outputs that a job would be handed, without
 // building their files.
-func (s *State) inputBytes(r *run, j *job) int {
+func (s *State) inputBytes(r *record.Run, j *record.Job) int {
 	size := 0
-	for _, in := range j.settings.Inputs {
-		for writer := range s.writers(r, s.jobByID(r, in.Job)) {
-			value, _ := lookup(writer.detail().Outputs, in.Key)
-			size += len(writer.detail().Item) + len(value)
+	for _, in := range j.Settings.Inputs {
+		for writer := range s.writers(r, s.JobByID(r, in.Job)) {
+			value, _ := pairs.Lookup(writer.Details().Outputs, in.Key)
+			size += len(writer.Details().Item) + len(value)
 		}
 	}
 	return size
 }
 
 // writers yields the jobs that write a job's outputs: its items, or else itself.
-func (s *State) writers(r *run, j *job) iter.Seq[*job] {
-	if j.settings.Each != nil {
-		return s.itemsOf(r, j)
+func (s *State) writers(r *record.Run, j *record.Job) iter.Seq[*record.Job] {
+	if j.Settings.Each != nil {
+		return s.ItemsOf(r, j)
 	}
-	return slices.Values([]*job{j})
+	return slices.Values([]*record.Job{j})
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
 
@@ -47,26 +48,26 @@ func TestSharedSettingsCannotMultiplyASmallFile(t *testing.T) {
 }
 
 func TestAGrowingFragmentStoresOnlyTheSettingsOfItsNewJobs(t *testing.T) {
-	r := newRig()
+	r := NewRig()
 	r.answer(t, "", must(NewSubmit("r", unalike(1), nil, "")))
 	for n := 2; n <= 10; n++ {
 		fragment := unalike(n)
 		fragment.Jobs = fragment.Jobs[1:]
 		r.answer(t, "", must(NewExtend("r", fragment, nil, "")))
 	}
-	grown := r.leader.run(1)
+	grown := r.Leader.RunAt(1)
 	if len(grown.Settings) != 10 {
 		t.Errorf("10 jobs have %d settings", len(grown.Settings))
 	}
-	for j := range r.leader.jobsOf(grown) {
-		if j.ID != fmt.Sprint("j", j.settings.Priority) {
-			t.Errorf("job %s has priority %d", j.ID, j.settings.Priority)
+	for j := range r.Leader.JobsOf(grown) {
+		if j.ID != fmt.Sprint("j", j.Settings.Priority) {
+			t.Errorf("job %s has priority %d", j.ID, j.Settings.Priority)
 		}
 	}
 }
 
 func TestTheItemsOfALateJobCountAgainstTheLimits(t *testing.T) {
-	r := newRig()
+	r := NewRig()
 	r.maxOpen = 10
 	r.answer(t, "", must(NewSubmit("r", chain(2, 1), nil, "")))
 	for _, c := range []struct {
@@ -84,7 +85,7 @@ func TestInputsPastTheLimitFailTheirReaderBeforeTheyAreBuilt(t *testing.T) {
 	const items = spec.MaxRequestBytes/spec.MaxValueBytes + 1
 	command, s := spec.Command{Shell: "true"}, New()
 	d := s.Draft(1, testEpoch, 0)
-	d.Do(testWorker("w"))
+	d.Do(NewTestWorker("w"))
 	must(d.Write(Request{Tenant: "t", Op: must(NewSubmit("r", &spec.Workflow{Jobs: []spec.Job{
 		{ID: "map", Command: command, Each: &spec.Each{Range: items}},
 		{ID: "serve", Command: command, Type: spec.TypeService, Port: 80, DependsOn: []string{"map"}, Inputs: map[string]string{"ALL": "map.v"}},
@@ -92,14 +93,14 @@ func TestInputsPastTheLimitFailTheirReaderBeforeTheyAreBuilt(t *testing.T) {
 	}}, nil, ""))}))
 	outputs := []string{"v=" + strings.Repeat("x", spec.MaxValueBytes-2)}
 	for i := range int32(items) {
-		d.Do(&Assign{Job: jobKey(1, 3+i), Worker: "w"})
+		d.Do(&Assign{Job: record.NewJobKey(1, 3+i), Worker: "w"})
 		d.Do(&Finish{Fence: s.LastFence, Outcome: spec.OutcomeCompleted, Outputs: outputs})
 	}
-	if j := must(s.Job("t", "r", "serve")); j.State != spec.JobFailed || !strings.Contains(j.Reason, "limit") {
-		t.Errorf("the reader of all items is %s: %s", j.State, j.Reason)
+	if j := s.JobByID(s.RunAt(1), "serve"); j.Phase != record.Failed || !strings.Contains(j.Details().Reason, "limit") {
+		t.Errorf("the reader of all items is %s: %s", j.Phase.State(), j.Details().Reason)
 	}
-	if j := must(s.Job("t", "r", "again")); j.Items[spec.JobQueued] != items {
-		t.Errorf("the job that takes one item at a time is %s: %s", j.State, j.Reason)
+	if j := s.JobByID(s.RunAt(1), "again"); j.Details().Items != items || s.queue.Len() != items {
+		t.Errorf("the job that takes one item at a time is %s: %s", j.Phase.State(), j.Details().Reason)
 	}
 }
 

@@ -4,44 +4,24 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/titan/titan/fsm/format"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
 
-// maxOutbox bounds the outside actions that have fired and have no reply yet.
-const maxOutbox = 100_000
-
-// Message is an outside action that has fired and has no reply yet. Every leader
-// sends it until one records a reply. It never changes.
-type Message struct {
-	Serial   uint64 `msgpack:"serial"`
-	Schedule string `msgpack:"schedule"`
-	// Firing is its number in the schedule's history, and ID its id.
-	Firing uint64 `msgpack:"firing"`
-	ID     string `msgpack:"id"`
-	// At is the occurrence, in Unix seconds.
-	At int64 `msgpack:"at"`
-	// Definition is the schedule as it was when it fired, in JSON.
-	Definition []byte `msgpack:"definition"`
-	// Parallel, when set, is how many messages of its backfill may go at once.
-	Parallel int `msgpack:"parallel,omitempty"`
-}
-
-// Tenant returns the tenant of the message's schedule.
-func (m *Message) Tenant() string { return tenantOf(m.Schedule) }
-
-func (s *State) checkPost(sch *schedule, times int) error {
-	if s.outbox.Len()+times > maxOutbox {
-		return spec.Errorf(spec.CodeFull, "%d actions are waiting to be sent, and the limit is %d", s.outbox.Len(), maxOutbox)
+func (s *State) checkMessages(sch *record.Schedule, times int) error {
+	if s.outbox.Len()+times > format.MaxOutbox {
+		return spec.Errorf(spec.CodeFull, "%d actions are waiting to be sent, and the limit is %d", s.outbox.Len(), format.MaxOutbox)
 	}
-	_, err := s.grantedConnection(tenantOf(sch.Key), sch.Connection, sch.ConnectionKind)
+	_, err := s.grantedConnection(record.TenantOf(sch.Key), sch.Connection, sch.ConnectionKind)
 	return err
 }
 
-func (s *State) post(sch *schedule, f *firing, parallel int) error {
-	if err := s.checkPost(sch, 1); err != nil {
+func (s *State) addMessage(sch *record.Schedule, f *record.Firing, parallel int) error {
+	if err := s.checkMessages(sch, 1); err != nil {
 		return err
 	}
-	m := &Message{
+	m := &record.Message{
 		Serial: s.nextSerial(), Schedule: sch.Key, Firing: f.Number, ID: f.ID, At: f.At,
 		Definition: sch.Definition, Parallel: parallel,
 	}
@@ -54,11 +34,11 @@ func (s *State) post(sch *schedule, f *firing, parallel int) error {
 }
 
 // Outbox lists the messages that have no reply, oldest first.
-func (s *State) Outbox() []*Message { return s.outbox.Values() }
+func (s *State) Outbox() []*record.Message { return s.outbox.Values() }
 
 // Delivery returns a message's action and its sealed connection, or why it may
 // no longer be sent.
-func (s *State) Delivery(m *Message) (spec.Action, []byte, error) {
+func (s *State) Delivery(m *record.Message) (spec.Action, []byte, error) {
 	if _, ok := s.outbox.Get(m.Serial); !ok {
 		return spec.Action{}, nil, spec.Errorf(spec.CodeNotFound, "its schedule was deleted")
 	}
@@ -92,7 +72,7 @@ func (c *Sent) apply(s *State) {
 	if c.Error != "" {
 		state = spec.FiringFailed
 	}
-	if old, ok := s.firings.Get(&firing{Schedule: m.Schedule, Number: m.Firing}); ok {
+	if old, ok := s.firings.Get(&record.Firing{Schedule: m.Schedule, Number: m.Firing}); ok {
 		f := *old
 		f.State, f.Reply, f.Reason = state, c.Reply, c.Error
 		s.firings.Set(&f)

@@ -5,55 +5,59 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/titan/titan/fsm/plan"
+	"github.com/titan/titan/fsm/record"
 )
 
-// ticket is a job's place in the queue. The jobs of a class are alike in where
+// queueEntry is a job's place in the queue. The jobs of a class are alike in where
 // and whether they can start, so only the first of each is worth a look, and a
 // class that cannot start blocks no other.
-type ticket struct {
+type queueEntry struct {
 	class    string
 	priority int
 	arrival  uint64
-	job      JobKey
+	job      record.JobKey
 }
 
-func (a ticket) less(b ticket) bool {
+func (a queueEntry) less(b queueEntry) bool {
 	if a.priority != b.priority {
 		return a.priority > b.priority
 	}
 	return a.arrival < b.arrival
 }
 
-func (a ticket) lessByClass(b ticket) bool {
+func (a queueEntry) lessByClass(b queueEntry) bool {
 	if a.class != b.class {
 		return a.class < b.class
 	}
 	return a.less(b)
 }
 
-func class(r *run, d *settings) string {
-	if len(d.Tags) == 0 && len(d.Needs) == 0 && d.Key == "" && r.Service == nil {
+func requirements(r *record.Run, j *record.Job) record.Requirements {
+	return record.Requirements{Tenant: r.Tenant, Tags: j.Settings.Tags, Capabilities: j.Settings.Needs}
+}
+
+func class(r *record.Run, d *plan.Settings) string {
+	if len(d.Tags) == 0 && len(d.Needs) == 0 && d.Key == "" && !r.Hidden() {
 		return r.Tenant
 	}
-	service := ""
-	if r.Service != nil {
-		service = strconv.FormatUint(r.Number, 10)
-	}
+	service := strconv.FormatUint(r.ServiceID(), 10)
 	return r.Tenant + "\x00" + service + "\x00" + strconv.Itoa(d.Limit) + "\x00" + d.Key + "\x00" + strings.Join(d.Needs, ",") + "\x00" + strings.Join(d.Tags, "\x00")
 }
 
 // queueClass sets the parents of fan-outs apart, since they may have to wait for
 // room that only other jobs can make.
-func queueClass(r *run, j *job) string {
-	if j.feeds {
-		return "\x00" + class(r, j.settings)
+func queueClass(r *record.Run, j *record.Job) string {
+	if j.Feeds {
+		return "\x00" + class(r, j.Settings)
 	}
-	return class(r, j.settings)
+	return class(r, j.Settings)
 }
 
-func (s *State) indexQueued(r *run, j *job, c change) {
-	t := ticket{class: queueClass(r, j), priority: j.settings.Priority, arrival: j.Arrival, job: j.Key}
-	if r.Service != nil {
+func (s *State) indexQueued(r *record.Run, j *record.Job, c change) {
+	t := queueEntry{class: queueClass(r, j), priority: j.Settings.Priority, arrival: j.Arrival, job: j.Key}
+	if r.Hidden() {
 		t.priority = math.MaxInt
 	}
 	if c == leave {
@@ -76,15 +80,15 @@ func (s *State) indexQueued(r *run, j *job, c change) {
 	s.heads.Set(t)
 }
 
-func (s *State) head(class string) (ticket, bool) {
-	t, ok := firstFrom(s.queue, ticket{class: class, priority: math.MaxInt})
+func (s *State) head(class string) (queueEntry, bool) {
+	t, ok := firstFrom(s.queue, queueEntry{class: class, priority: math.MaxInt})
 	return t, ok && t.class == class
 }
 
 // Candidate is the first queued job of its class.
 type Candidate struct {
-	Job JobKey
-	Requirements
+	Job record.JobKey
+	record.Requirements
 	// Service, unless zero, is shared by the replicas of one service. A replica
 	// takes no slot, so it comes before all other jobs, and it listens on Port.
 	Service uint64
@@ -95,7 +99,7 @@ type Candidate struct {
 	Fragile  bool
 	QueuedAt time.Time
 
-	ticket ticket
+	entry queueEntry
 }
 
 // NextCandidate returns the best queued job that comes after the last one,
@@ -103,49 +107,46 @@ type Candidate struct {
 // Begin with the zero Candidate. Assigning one brings the next of its class into
 // view.
 func (s *State) NextCandidate(last Candidate) (next Candidate, found bool) {
-	pivot := ticket{priority: math.MaxInt}
+	pivot := queueEntry{priority: math.MaxInt}
 	if last.Job != 0 {
-		pivot = ticket{priority: last.ticket.priority, arrival: last.ticket.arrival + 1}
+		pivot = queueEntry{priority: last.entry.priority, arrival: last.entry.arrival + 1}
 	}
-	setTree(s.heads).Ascend(pivot, func(t ticket) bool {
-		r := s.run(t.job.run())
-		j := s.job(r, t.job.position())
+	setTree(s.heads).Ascend(pivot, func(t queueEntry) bool {
+		r := s.RunAt(t.job.Run())
+		j := s.JobAt(r, t.job.Position())
 		if s.atLimit(r, j) || s.awaitsRoom(r, j) {
 			return true
 		}
 		next, found = Candidate{
-			Job: t.job, Requirements: requirements(r, j), Port: j.settings.Port,
-			Affinity: j.settings.Affinity, QueuedAt: time.Unix(0, j.Since), ticket: t,
-			Fragile: j.settings.AtMostOnce || j.settings.MaxLosses == j.detail().Losses+1,
+			Job: t.job, Requirements: requirements(r, j), Service: r.ServiceID(), Port: j.Settings.Port,
+			Affinity: j.Settings.Affinity, QueuedAt: time.Unix(0, j.Since), entry: t,
+			Fragile: j.Settings.AtMostOnce || j.Settings.MaxLosses == j.Details().Losses+1,
 		}, true
-		if r.Service != nil {
-			next.Service = r.Number
-		}
 		return false
 	})
 	return next, found
 }
 
-func (s *State) atLimit(r *run, j *job) bool {
-	return j.settings.Key != "" && !s.hasRoom(jobHold(r.Tenant, j.settings.Key), j.settings.Limit)
+func (s *State) atLimit(r *record.Run, j *record.Job) bool {
+	return j.Settings.Key != "" && !s.hasRoom(jobHold(r.Tenant, j.Settings.Key), j.Settings.Limit)
 }
 
 // ParentWorker returns the worker that ran the last of a job's parents to start.
-func (s *State) ParentWorker(key JobKey) string {
+func (s *State) ParentWorker(key record.JobKey) string {
 	j, _ := s.jobs.Get(key)
-	switch r := s.run(key.run()); {
-	case r.Service != nil:
-		j = s.owner(r)
-	case j.isItem():
-		j, _ = s.jobs.Get(j.detail().Group)
+	switch r := s.RunAt(key.Run()); {
+	case r.Parent != nil:
+		j = s.parentJob(r)
+	case j.IsItem():
+		j, _ = s.jobs.Get(j.Details().Group)
 	}
 	if j == nil {
 		return ""
 	}
-	r := s.run(j.Key.run())
-	var last attempt
+	r := s.RunAt(j.Key.Run())
+	var last record.Attempt
 	for _, position := range j.Parents {
-		if a := s.job(r, position).lastAttempt(); a != nil && a.Fence > last.Fence {
+		if a := s.JobAt(r, position).LastAttempt(); a != nil && a.Fence > last.Fence {
 			last = *a
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
 
@@ -17,8 +18,8 @@ func (s *State) settle() {
 			jobs++
 			continue
 		}
-		if r := s.run(s.emptied[runs]); r != nil && !r.State.Ended() && r.counts.open() == 0 {
-			s.conclude(s.editRun(r.Number))
+		if r := s.RunAt(s.emptied[runs]); r != nil && !r.State.Ended() && r.Counts.Open() == 0 {
+			s.endRun(s.editRun(r.Number))
 		}
 		runs++
 	}
@@ -26,93 +27,57 @@ func (s *State) settle() {
 }
 
 // unblock takes a job out of the waiting room, if nothing keeps it there.
-func (s *State) unblock(key JobKey) {
+func (s *State) unblock(key record.JobKey) {
 	j, ok := s.jobs.Get(key)
-	if !ok || j.Phase != waiting || j.unmet > 0 {
+	if !ok || j.Phase != record.Waiting || j.Unmet > 0 {
 		return
 	}
-	r := s.editRun(key.run())
+	r := s.editRun(key.Run())
 	// A run that passed its deadline while it waited still gets to say so.
-	if r.held() && (key != r.Handler || !r.Overdue) {
+	if r.Held() && (key != r.Handler || !r.Overdue) {
 		return
 	}
 	j = s.editJob(key)
-	if j.fannedOut() {
-		s.gather(r, j)
-		return
-	}
-	if !j.isItem() && r.Service == nil {
-		if to, reason := s.judgeParents(r, j); to.ended() {
-			s.end(r, j, to, reason)
-			return
-		}
-		if reason := s.missingInput(r, j); reason != "" {
-			s.end(r, j, failed, reason)
-			return
-		}
-		if s.inputBytes(r, j) > spec.MaxRequestBytes {
-			s.end(r, j, failed, fmt.Sprintf("its inputs pass the limit of %d MiB", spec.MaxRequestBytes>>20))
-			return
-		}
-		if j.settings.Each != nil {
-			s.fanOut(r, j)
-			return
-		}
-	}
-	if j.settings.Delay > 0 && r.Service == nil {
-		s.delay(r, j, j.settings.Delay)
-		return
-	}
-	s.begin(r, j)
+	kindOf(r, j).unblock(s, r, j)
 }
 
-// judgeParents returns the end that a job's ended parents condemn it to, or
+// checkParents returns the end that a job's ended parents condemn it to, or
 // waiting if it may go on.
-func (s *State) judgeParents(r *run, j *job) (phase, string) {
-	var unsuccessful *job
+func (s *State) checkParents(r *record.Run, j *record.Job) (record.Phase, string) {
+	var unsuccessful *record.Job
 	anyFailed := false
 	for _, position := range j.Parents {
-		parent := s.job(r, position)
-		if parent.Phase == cancelled {
-			return cancelled, fmt.Sprintf("its parent %s was cancelled", parent.ID)
+		parent := s.JobAt(r, position)
+		if parent.Phase == record.Cancelled {
+			return record.Cancelled, fmt.Sprintf("its parent %s was cancelled", parent.ID)
 		}
-		if !parent.succeeded() && (unsuccessful == nil || !anyFailed && parent.Phase == failed) {
-			unsuccessful, anyFailed = parent, parent.Phase == failed
+		if !parent.Succeeded() && (unsuccessful == nil || !anyFailed && parent.Phase == record.Failed) {
+			unsuccessful, anyFailed = parent, parent.Phase == record.Failed
 		}
 	}
 	switch {
 	case j.Key == r.Handler:
-	case j.settings.When == spec.WhenSuccess && anyFailed:
-		return skipped, fmt.Sprintf("its parent %s failed", unsuccessful.ID)
-	case j.settings.When == spec.WhenSuccess && unsuccessful != nil:
-		return skipped, fmt.Sprintf("its parent %s was skipped", unsuccessful.ID)
-	case j.settings.When == spec.WhenFailure && !anyFailed:
-		return skipped, "no parent failed"
+	case j.Settings.When == spec.WhenSuccess && anyFailed:
+		return record.Skipped, fmt.Sprintf("its parent %s failed", unsuccessful.ID)
+	case j.Settings.When == spec.WhenSuccess && unsuccessful != nil:
+		return record.Skipped, fmt.Sprintf("its parent %s was skipped", unsuccessful.ID)
+	case j.Settings.When == spec.WhenFailure && !anyFailed:
+		return record.Skipped, "no parent failed"
 	}
-	return waiting, ""
+	return record.Waiting, ""
 }
 
-func (s *State) delay(r *run, j *job, wait time.Duration) {
-	s.move(r, j, delayed, func() { j.Until = s.after(wait) })
+func (s *State) delay(r *record.Run, j *record.Job, wait time.Duration) {
+	s.move(r, j, record.Delayed, func() { j.Until = s.after(wait) })
 }
 
-// begin does what a job is for, now that nothing holds it back.
-func (s *State) begin(r *run, j *job) {
-	switch {
-	case j.settings.Type == spec.TypeGate:
-		s.ask(r, j)
-	case j.settings.Type == spec.TypeService && r.Service == nil:
-		s.startService(r, j)
-	default:
-		s.move(r, j, queued, func() { j.Arrival = s.nextSerial() })
-	}
-}
+func (s *State) begin(r *record.Run, j *record.Job) { kindOf(r, j).begin(s, r, j) }
 
 // succeed completes a job whose work is done, or first asks for approval.
-func (s *State) succeed(r *run, j *job) {
-	if j.settings.Patience > 0 && !j.isItem() {
-		s.ask(r, j)
+func (s *State) succeed(r *record.Run, j *record.Job) {
+	if j.Settings.ApprovalTimeout > 0 && !j.IsItem() {
+		s.awaitApproval(r, j)
 		return
 	}
-	s.end(r, j, completed, "")
+	s.end(r, j, record.Completed, "")
 }

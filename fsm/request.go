@@ -2,20 +2,12 @@ package fsm
 
 import (
 	"errors"
-	"time"
 
 	"github.com/vmihailenco/msgpack/v5"
 
+	"github.com/titan/titan/fsm/format"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
-)
-
-// The outcome of a request is kept for outcomeLife. The newest minOutcomes stay
-// whatever their age, so that a jump of the clock does not forget the requests
-// that are being retried.
-const (
-	outcomeLife = 10 * time.Minute
-	minOutcomes = 1000
-	maxOutcomes = 1_000_000
 )
 
 // Request is one write of a client.
@@ -110,7 +102,7 @@ func (c *clientWrite) perform(s *State) (Reply, error) {
 	}
 	s.settle()
 	if reply.Run != "" {
-		if r, err := s.findRun(c.request.Tenant, reply.Run); err == nil {
+		if r, err := s.FindRun(c.request.Tenant, reply.Run); err == nil {
 			reply.State, reply.Revision = r.State, r.Revision
 		}
 	}
@@ -123,7 +115,7 @@ func (c *clientWrite) key() string {
 	if c.request.ID == "" {
 		return ""
 	}
-	return scoped(c.request.Tenant, c.request.Op.kind()+"/"+c.request.ID)
+	return record.Scoped(c.request.Tenant, c.request.Op.kind()+"/"+c.request.ID)
 }
 
 // refusal returns the command that makes a refusal final, so that a delayed
@@ -188,9 +180,9 @@ func (s *State) remember(o outcome) {
 }
 
 func (s *State) forgetOutcomes() {
-	for s.outcomes.Len() > minOutcomes {
+	for s.outcomes.Len() > format.MinOutcomes {
 		_, oldest, _ := s.outcomes.Min()
-		if s.outcomes.Len() <= maxOutcomes && s.Now-oldest.At < int64(outcomeLife) {
+		if s.outcomes.Len() <= format.MaxOutcomes && s.Now-oldest.At < int64(format.OutcomeLife) {
 			return
 		}
 		s.outcomes.Delete(oldest.Serial)

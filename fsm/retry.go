@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
 
@@ -19,7 +20,7 @@ type Retry struct {
 func (*Retry) kind() string { return "retry" }
 
 func (op *Retry) perform(s *State, by caller) (Reply, error) {
-	r, err := s.findRun(by.tenant, op.Run)
+	r, err := s.FindRun(by.tenant, op.Run)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -29,7 +30,7 @@ func (op *Retry) perform(s *State, by caller) (Reply, error) {
 	}
 	below := s.descendants(r, tops)
 	jobs := slices.Concat(tops, below)
-	slices.SortFunc(jobs, func(a, b *job) int { return int(a.Key.position() - b.Key.position()) })
+	slices.SortFunc(jobs, func(a, b *record.Job) int { return int(a.Key.Position() - b.Key.Position()) })
 	jobs = slices.Compact(jobs)
 	handler, _ := s.jobs.Get(r.Handler)
 	if slices.Contains(jobs, handler) {
@@ -54,29 +55,31 @@ func (op *Retry) perform(s *State, by caller) (Reply, error) {
 		r.Handler = 0
 	}
 	for _, j := range jobs {
-		s.reset(r, s.editJob(j.Key))
+		kindOf(r, j).retry(s, r, s.editJob(j.Key))
 	}
 	// A new result above an each job may change its list.
 	for _, j := range below {
-		if j.fannedOut() {
+		if j.FannedOut() {
 			s.dropItems(r, s.editJob(j.Key))
 		}
 	}
-	if r.held() || r.Allowance > 0 && r.Deadline == 0 {
+	if r.Held() || r.TimeLimit > 0 && r.Deadline == 0 {
 		s.acquire(r)
 	}
 	return Reply{Run: r.ID, Jobs: len(jobs)}, nil
 }
 
 // tops returns the jobs that the retry starts from.
-func (op *Retry) tops(s *State, r *run) ([]*job, error) {
-	broken := func(j *job) bool { return j.Phase == cancelled || j.Phase == failed && !j.settings.AllowFailure }
-	var tops []*job
+func (op *Retry) tops(s *State, r *record.Run) ([]*record.Job, error) {
+	broken := func(j *record.Job) bool {
+		return j.Phase == record.Cancelled || j.Phase == record.Failed && !j.Settings.AllowFailure
+	}
+	var tops []*record.Job
 	if op.Job == "" {
-		if err := checkNotDying(s.jobsOf(r)); err != nil {
+		if err := checkNotDying(s.JobsOf(r)); err != nil {
 			return nil, err
 		}
-		for j := range s.jobsOf(r) {
+		for j := range s.JobsOf(r) {
 			if broken(j) && j.Key != r.Handler {
 				tops = append(tops, j)
 			}
@@ -85,28 +88,28 @@ func (op *Retry) tops(s *State, r *run) ([]*job, error) {
 			return nil, spec.Errorf(spec.CodeConflict, "run %s has no failed or cancelled job to retry", r.ID)
 		}
 	} else {
-		j, err := s.findJob(r, op.Job)
+		j, err := s.FindJob(r, op.Job)
 		if err != nil {
 			return nil, err
 		}
-		if !j.Phase.ended() {
-			return nil, spec.Errorf(spec.CodeConflict, "job %s is %s: only a job that has ended can be retried", j.ID, j.Phase.state())
+		if !j.Phase.Ended() {
+			return nil, spec.Errorf(spec.CodeConflict, "job %s is %s: only a job that has ended can be retried", j.ID, j.Phase.State())
 		}
-		if err := checkNotDying(s.itemsOf(r, j)); err != nil {
+		if err := checkNotDying(s.ItemsOf(r, j)); err != nil {
 			return nil, err
 		}
 		tops = append(tops, j)
 		// An each job resumes from its broken items, or else repeats them all.
-		resume := slices.ContainsFunc(slices.Collect(s.itemsOf(r, j)), broken)
-		for item := range s.itemsOf(r, j) {
+		resume := slices.ContainsFunc(slices.Collect(s.ItemsOf(r, j)), broken)
+		for item := range s.ItemsOf(r, j) {
 			if !resume || broken(item) {
 				tops = append(tops, item)
 			}
 		}
 	}
-	groups := map[JobKey]bool{}
+	groups := map[record.JobKey]bool{}
 	for _, j := range tops {
-		if key := j.detail().Group; key != 0 && !groups[key] {
+		if key := j.Details().Group; key != 0 && !groups[key] {
 			groups[key] = true
 			group, _ := s.jobs.Get(key)
 			tops = append(tops, group)
@@ -116,7 +119,7 @@ func (op *Retry) tops(s *State, r *run) ([]*job, error) {
 }
 
 // checkNotDying refuses a retry that would miss a job which is about to end cancelled.
-func checkNotDying(jobs iter.Seq[*job]) error {
+func checkNotDying(jobs iter.Seq[*record.Job]) error {
 	for j := range jobs {
 		if j.Killing {
 			return spec.Errorf(spec.CodeConflict, "job %s is still being killed: wait for it to end, then retry", j.ID)
@@ -125,43 +128,23 @@ func checkNotDying(jobs iter.Seq[*job]) error {
 	return nil
 }
 
-func (op *Retry) check(s *State, jobs, below []*job, handler *job) error {
-	if handler != nil && handler.Phase == running {
+func (op *Retry) check(s *State, jobs, below []*record.Job, handler *record.Job) error {
+	if handler != nil && handler.Phase == record.Running {
 		return spec.Errorf(spec.CodeConflict, "job %s is running: wait for it or cancel it, then retry", handler.ID)
 	}
 	reopened := 0
 	for _, j := range jobs {
-		if j.Phase == running {
+		if j.Phase == record.Running {
 			return spec.Errorf(spec.CodeConflict, "job %s, which the retry would reset, is running: wait for it or cancel it, then retry", j.ID)
 		}
-		if j.Phase.ended() {
+		if j.Phase.Ended() {
 			reopened++
 		}
 	}
 	for _, j := range below {
-		if j.settings.When == spec.WhenFailure && j.hasRun() && !op.Force {
+		if j.Settings.When == spec.WhenFailure && j.HasRun() && !op.Force {
 			return spec.Errorf(spec.CodeConflict, "job %s (when: failure) has already run and may have undone earlier work: retry with --force to go on anyway", j.ID)
 		}
 	}
 	return s.checkRoom(reopened)
-}
-
-// hasRun reports whether, since it was last reset, the job has had an attempt or
-// has let its children go on, as an approved gate does.
-func (j *job) hasRun() bool {
-	last := j.lastAttempt()
-	return j.Phase == completed || last != nil && last.Number > j.detail().ResetAfter
-}
-
-// reset puts a job back in the waiting room. It keeps its place in the graph
-// and the record of its attempts.
-func (s *State) reset(r *run, j *job) {
-	s.move(r, j, waiting, func() {
-		d := j.detail()
-		j.Detail = &detail{
-			Digest: d.Digest, FirstItem: d.FirstItem, Items: d.Items, Group: d.Group, Item: d.Item,
-			ResetAfter: j.nextAttemptNumber() - 1,
-		}
-	})
-	s.unblocked = append(s.unblocked, j.Key)
 }

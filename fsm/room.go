@@ -3,6 +3,8 @@ package fsm
 import (
 	"slices"
 
+	"github.com/titan/titan/fsm/plan"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
 
@@ -12,7 +14,7 @@ type demand struct {
 	jobs, bytes int
 	// items are those of the fan-outs that it would set off in run.
 	items int
-	run   *run
+	run   *record.Run
 }
 
 // checkRoom refuses a request for which the cluster has no room. These checks are
@@ -44,33 +46,29 @@ func (d *Draft) CheckFiring(key string) error {
 }
 
 func (s *State) demand(tenant string, op Op) demand {
-	find := func(id string) *run {
-		number, _ := s.runIDs.Get(scoped(tenant, id))
-		return s.run(number)
-	}
 	switch op := op.(type) {
 	case *Submit:
-		if find(op.ID) == nil {
-			return demand{jobs: op.Plan.weight(), bytes: runOverhead + op.Plan.bytes(nil) + textBytes(op.Params)}
+		if s.RunByID(tenant, op.ID) == nil {
+			return demand{jobs: op.Plan.Weight(), bytes: runOverhead + planBytes(op.Plan, nil) + textBytes(op.Params)}
 		}
 	case *start:
-		if find(op.ID) == nil {
+		if s.RunByID(tenant, op.ID) == nil {
 			return s.startDemand(tenant, op.Arguments, 1)
 		}
 	case *extend:
-		if r := find(op.Run); r != nil && !r.State.Ended() {
+		if r := s.RunByID(tenant, op.Run); r != nil && !r.State.Ended() {
 			return op.demand(s, r)
 		}
 	case *Retry:
-		if r := find(op.Run); r != nil {
+		if r := s.RunByID(tenant, op.Run); r != nil {
 			return op.demand(s, r)
 		}
 	case *Decide:
-		if r := find(op.Run); r != nil && r.load.planned > 0 && op.fansOut(s, r) {
-			return demand{run: r, items: r.load.planned}
+		if r := s.RunByID(tenant, op.Run); r != nil && r.Load.Planned > 0 && op.fansOut(s, r) {
+			return demand{run: r, items: r.Load.Planned}
 		}
 	case *Trigger:
-		sch, _ := s.schedules.Get(scoped(tenant, op.Name))
+		sch, _ := s.schedules.Get(record.Scoped(tenant, op.Name))
 		return s.firingDemand(sch, 1)
 	case *backfill:
 		return op.demand(s, tenant)
@@ -84,23 +82,23 @@ func (s *State) demand(tenant string, op Op) demand {
 	return demand{}
 }
 
-func (s *State) startDemand(tenant string, a arguments, times int) demand {
+func (s *State) startDemand(tenant string, a record.Arguments, times int) demand {
 	r, p, err := s.prepare(tenant, a)
 	if err != nil {
 		return demand{}
 	}
-	return demand{jobs: times * p.weight(), bytes: times * (runOverhead + p.bytes(nil) + textBytes(r.Params) + len(r.Payload))}
+	return demand{jobs: times * p.Weight(), bytes: times * (runOverhead + planBytes(p, nil) + textBytes(r.Params) + len(r.Payload))}
 }
 
-func (s *State) firingDemand(sch *schedule, times int) demand {
+func (s *State) firingDemand(sch *record.Schedule, times int) demand {
 	if sch == nil || sch.Start == nil {
 		return demand{}
 	}
-	return s.startDemand(tenantOf(sch.Key), *sch.Start, times)
+	return s.startDemand(record.TenantOf(sch.Key), *sch.Start, times)
 }
 
 func (op *backfill) demand(s *State, tenant string) demand {
-	sch, ok := s.schedules.Get(scoped(tenant, op.Name))
+	sch, ok := s.schedules.Get(record.Scoped(tenant, op.Name))
 	due := 0
 	for _, at := range op.Occurrences {
 		if ok && (op.Rerun || !s.firedBefore(sch, at)) {
@@ -112,54 +110,54 @@ func (op *backfill) demand(s *State, tenant string) demand {
 
 func (op *putWorkflow) demand(s *State, tenant string) demand {
 	size := workflowBytes(op.Definition, op.Plan)
-	if old, ok := s.workflows.Get(scoped(tenant, op.Plan.Name)); ok {
-		size -= old.bytes()
+	if old, ok := s.workflows.Get(record.Scoped(tenant, op.Plan.Name)); ok {
+		size -= workflowBytes(old.Definition, old.Plan)
 	}
 	return demand{bytes: size}
 }
 
-func (op *extend) demand(s *State, r *run) (wanted demand) {
-	known := func(j *plannedJob) bool { return s.jobByID(r, j.ID) != nil }
+func (op *extend) demand(s *State, r *record.Run) (wanted demand) {
+	known := func(j *plan.Job) bool { return s.JobByID(r, j.ID) != nil }
 	for i := range op.Plan.Jobs {
 		if j := &op.Plan.Jobs[i]; !known(j) {
-			wanted.jobs += op.Plan.Settings[j.Settings].weight()
+			wanted.jobs += op.Plan.Settings[j.Settings].Weight()
 		}
 	}
-	wanted.bytes = op.Plan.bytes(known)
+	wanted.bytes = planBytes(op.Plan, known)
 	return wanted
 }
 
-func (op *Retry) demand(s *State, r *run) demand {
+func (op *Retry) demand(s *State, r *record.Run) demand {
 	tops, err := op.tops(s, r)
 	if err != nil {
 		return demand{}
 	}
 	wanted := demand{run: r}
 	if r.State.Ended() {
-		wanted.bytes = r.load.bytes
+		wanted.bytes = r.Load.Bytes
 	}
 	for _, j := range tops {
 		// One whose parent is open, or is retried too, waits behind that parent.
-		if j.plannedItems() > 0 && !slices.ContainsFunc(j.Parents, func(position int32) bool {
-			parent := s.job(r, position)
-			return !parent.Phase.ended() || op.Job == "" && !parent.succeeded()
+		if j.PlannedItems() > 0 && !slices.ContainsFunc(j.Parents, func(position int32) bool {
+			parent := s.JobAt(r, position)
+			return !parent.Phase.Ended() || op.Job == "" && !parent.Succeeded()
 		}) {
-			wanted.items += j.plannedItems()
+			wanted.items += j.PlannedItems()
 		}
 	}
 	return wanted
 }
 
 // fansOut reports whether a decision would let an each job go on.
-func (op *Decide) fansOut(s *State, r *run) bool {
+func (op *Decide) fansOut(s *State, r *record.Run) bool {
 	gates, _ := op.gates(s, r)
 	met := map[int32]int32{}
 	for _, key := range gates {
-		for _, position := range s.job(r, key.position()).children {
-			child := s.job(r, position)
+		for _, position := range s.JobAt(r, key.Position()).Children {
+			child := s.JobAt(r, position)
 			met[position]++
-			if child.Phase == waiting && child.plannedItems() > 0 && child.unmet == met[position] &&
-				(child.settings.When == spec.WhenAlways || op.Approve == (child.settings.When == spec.WhenSuccess)) {
+			if child.Phase == record.Waiting && child.PlannedItems() > 0 && child.Unmet == met[position] &&
+				(child.Settings.When == spec.WhenAlways || op.Approve == (child.Settings.When == spec.WhenSuccess)) {
 				return true
 			}
 		}

@@ -4,54 +4,16 @@ import (
 	"bytes"
 	"encoding/json"
 	"math"
-	"strings"
 	"time"
 
+	"github.com/titan/titan/fsm/format"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
 
-// maxSchedules bounds the schedules of a cluster.
-const maxSchedules = 100_000
-
-// timetable is a schedule as its author gave it.
-type timetable struct {
-	// Definition is the spec.Schedule in JSON, less whether it is paused. The
-	// other fields are the parts of it that the state machine and the leader use.
-	Definition []byte        `msgpack:"definition"`
-	Cron       string        `msgpack:"cron"`
-	Timezone   string        `msgpack:"timezone,omitempty"`
-	Missed     spec.Missed   `msgpack:"missed,omitempty"`
-	Overlap    spec.Overlap  `msgpack:"overlap,omitempty"`
-	Jitter     time.Duration `msgpack:"jitter,omitempty"`
-	// Start is set for a start action, and Connection for any other.
-	Start          *arguments          `msgpack:"start,omitempty"`
-	Connection     string              `msgpack:"connection,omitempty"`
-	ConnectionKind spec.ConnectionKind `msgpack:"connection_kind,omitempty"`
-}
-
-type schedule struct {
-	Key       string `msgpack:"key"`
-	timetable `msgpack:",inline"`
-	Paused    bool `msgpack:"paused,omitempty"`
-	// Every occurrence up to Cursor, in Unix seconds, is recorded as fired or
-	// skipped. Those after it and up to ResumedAt fell in a pause.
-	Cursor    int64 `msgpack:"cursor"`
-	ResumedAt int64 `msgpack:"resumed_at,omitempty"`
-	// Firings counts all that it has recorded, and Kept those still in its history.
-	Firings   uint64 `msgpack:"firings,omitempty"`
-	Kept      int    `msgpack:"kept,omitempty"`
-	Revision  int    `msgpack:"revision"`
-	UpdatedAt int64  `msgpack:"updated_at"`
-	UpdatedBy string `msgpack:"updated_by,omitempty"`
-}
-
-func (sch *schedule) name() string {
-	_, name, _ := strings.Cut(sch.Key, "/")
-	return name
-}
-
-func (s *State) findSchedule(tenant, name string) (*schedule, error) {
-	sch, ok := s.schedules.Get(scoped(tenant, name))
+// FindSchedule returns a schedule, or a refusal for the caller.
+func (s *State) FindSchedule(tenant, name string) (*record.Schedule, error) {
+	sch, ok := s.schedules.Get(record.Scoped(tenant, name))
 	if !ok {
 		return nil, spec.Errorf(spec.CodeNotFound, "tenant %s has no schedule %s", tenant, name)
 	}
@@ -59,7 +21,7 @@ func (s *State) findSchedule(tenant, name string) (*schedule, error) {
 }
 
 // editSchedule replaces a schedule with a copy that the current command may change.
-func (s *State) editSchedule(old *schedule) *schedule {
+func (s *State) editSchedule(old *record.Schedule) *record.Schedule {
 	sch := *old
 	s.schedules.Set(sch.Key, &sch)
 	return &sch
@@ -99,11 +61,11 @@ func (s *State) Timing(key string) (Timing, bool) {
 }
 
 type putSchedule struct {
-	Name       string       `msgpack:"name"`
-	Timetable  timetable    `msgpack:"timetable"`
-	Paused     bool         `msgpack:"paused,omitempty"`
-	Workflow   *putWorkflow `msgpack:"workflow,omitempty"`
-	CreateOnly bool         `msgpack:"create_only,omitempty"`
+	Name       string           `msgpack:"name"`
+	Timetable  record.Timetable `msgpack:"timetable"`
+	Paused     bool             `msgpack:"paused,omitempty"`
+	Workflow   *putWorkflow     `msgpack:"workflow,omitempty"`
+	CreateOnly bool             `msgpack:"create_only,omitempty"`
 }
 
 // NewPutSchedule returns the request to store a valid schedule and, in the same
@@ -112,7 +74,7 @@ type putSchedule struct {
 func NewPutSchedule(definition spec.Schedule, w *spec.Workflow, createOnly bool) (Op, error) {
 	op := &putSchedule{Name: definition.Name, Paused: definition.Paused, CreateOnly: createOnly}
 	definition.Paused = false
-	t := timetable{
+	t := record.Timetable{
 		Cron: definition.Cron, Timezone: definition.Timezone, Missed: definition.Missed,
 		Overlap: definition.Overlap, Jitter: time.Duration(definition.Jitter),
 	}
@@ -140,14 +102,14 @@ func NewPutSchedule(definition spec.Schedule, w *spec.Workflow, createOnly bool)
 func (*putSchedule) kind() string { return "put-schedule" }
 
 func (op *putSchedule) perform(s *State, by caller) (Reply, error) {
-	key := scoped(by.tenant, op.Name)
+	key := record.Scoped(by.tenant, op.Name)
 	old, replaces := s.schedules.Get(key)
 	same := replaces && bytes.Equal(old.Definition, op.Timetable.Definition)
 	switch {
 	case replaces && !same && op.CreateOnly:
 		return Reply{}, spec.Errorf(spec.CodeConflict, "a different schedule %s exists: delete it first, or choose another name", op.Name)
-	case !replaces && s.schedules.Len() >= maxSchedules:
-		return Reply{}, spec.Errorf(spec.CodeFull, "the cluster has reached its limit of %d schedules", maxSchedules)
+	case !replaces && s.schedules.Len() >= format.MaxSchedules:
+		return Reply{}, spec.Errorf(spec.CodeFull, "the cluster has reached its limit of %d schedules", format.MaxSchedules)
 	}
 	if err := op.check(s, by.tenant); err != nil {
 		return Reply{}, err
@@ -158,14 +120,14 @@ func (op *putSchedule) perform(s *State, by caller) (Reply, error) {
 		return Reply{Created: changed, Revision: uint64(old.Revision)}, nil
 	}
 	if !replaces {
-		old = &schedule{Key: key, Paused: op.Paused}
+		old = &record.Schedule{Key: key, Paused: op.Paused}
 	}
 	sch := s.editSchedule(old)
 	if sch.Cron != op.Timetable.Cron || sch.Timezone != op.Timetable.Timezone {
 		// New times hold from now on, and owe nothing for the past.
 		sch.Cursor = max(sch.Cursor, s.nowUnix())
 	}
-	sch.timetable, sch.UpdatedAt, sch.UpdatedBy = op.Timetable, s.Now, by.name
+	sch.Timetable, sch.UpdatedAt, sch.UpdatedBy = op.Timetable, s.Now, by.name
 	sch.Revision++
 	s.editTenant(by.tenant)
 	s.rescheduled(key)
@@ -175,10 +137,10 @@ func (op *putSchedule) perform(s *State, by caller) (Reply, error) {
 func (op *putSchedule) check(s *State, tenant string) error {
 	t, w := &op.Timetable, op.Workflow
 	if w != nil {
-		if old, ok := s.workflows.Get(scoped(tenant, w.Plan.Name)); ok && old.Digest != w.Digest && op.CreateOnly {
+		if old, ok := s.workflows.Get(record.Scoped(tenant, w.Plan.Name)); ok && old.Digest != w.Digest && op.CreateOnly {
 			return spec.Errorf(spec.CodeConflict, "a different workflow %s exists: delete it first, or choose another name", w.Plan.Name)
 		}
-		if err := w.check(s, tenant, scoped(tenant, op.Name)); err != nil {
+		if err := w.check(s, tenant, record.Scoped(tenant, op.Name)); err != nil {
 			return err
 		}
 	}
@@ -187,7 +149,7 @@ func (op *putSchedule) check(s *State, tenant string) error {
 	case t.Start == nil:
 		_, err = s.grantedConnection(tenant, t.Connection, t.ConnectionKind)
 	case w != nil && w.Plan.Name == t.Start.Workflow:
-		_, err = w.Plan.bind(t.Start.Params)
+		_, err = w.Plan.Bind(t.Start.Params)
 	default:
 		_, _, err = s.prepare(tenant, *t.Start)
 	}
@@ -203,7 +165,7 @@ type PauseSchedule struct {
 func (*PauseSchedule) kind() string { return "pause-schedule" }
 
 func (op *PauseSchedule) perform(s *State, by caller) (Reply, error) {
-	sch, err := s.findSchedule(by.tenant, op.Name)
+	sch, err := s.FindSchedule(by.tenant, op.Name)
 	if err != nil || sch.Paused == op.Paused {
 		return Reply{}, err
 	}
@@ -225,14 +187,14 @@ type DeleteSchedule struct {
 func (*DeleteSchedule) kind() string { return "delete-schedule" }
 
 func (op *DeleteSchedule) perform(s *State, by caller) (Reply, error) {
-	sch, err := s.findSchedule(by.tenant, op.Name)
+	sch, err := s.FindSchedule(by.tenant, op.Name)
 	if err != nil {
 		return Reply{}, err
 	}
 	s.trimHistory(s.editSchedule(sch), 0)
 	s.schedules.Delete(sch.Key)
 	for {
-		fired, ok := firstFrom(s.spans, span{Schedule: sch.Key, From: math.MinInt64})
+		fired, ok := firstFrom(s.spans, record.Span{Schedule: sch.Key, From: math.MinInt64})
 		if !ok || fired.Schedule != sch.Key {
 			break
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
 
@@ -22,11 +23,11 @@ func (s *State) Scope(fence uint64) (Scope, bool) {
 	if !ok {
 		return Scope{}, false
 	}
-	r, own := s.run(key.run()), key.run()
-	if r.Service != nil {
-		own = r.Service.Owner.run()
+	r, own := s.RunAt(key.Run()), key.Run()
+	if r.Hidden() {
+		own = r.Parent.Job.Run()
 	}
-	named, taken := s.runIDs.Get(scoped(r.Tenant, r.ID))
+	named, taken := s.runIDs.Get(record.Scoped(r.Tenant, r.ID))
 	return Scope{Tenant: r.Tenant, Run: r.ID, Superseded: taken && named != own}, true
 }
 
@@ -37,18 +38,17 @@ func (s *State) CheckOwnServices(tenant string, op Op) error {
 	if !ok {
 		return nil
 	}
-	number, ok := s.runIDs.Get(scoped(tenant, added.Run))
-	if !ok {
+	r := s.RunByID(tenant, added.Run)
+	if r == nil {
 		return nil
 	}
-	r := s.run(number)
 	for i := range added.Plan.Jobs {
 		planned := &added.Plan.Jobs[i]
-		if added.Plan.Settings[planned.Settings].Type != spec.TypeService || s.jobByID(r, planned.ID) != nil {
+		if added.Plan.Settings[planned.Settings].Type != spec.TypeService || s.JobByID(r, planned.ID) != nil {
 			continue
 		}
-		named, ok := s.services.Get(serviceKey(r, &job{ID: planned.ID}))
-		if ok && named.Owner.run() != r.Number && s.run(named.Replicas) != nil && s.run(named.Replicas).Service.Stopped == "" {
+		named, ok := s.services.Get(serviceKey(r, &record.Job{ID: planned.ID}))
+		if ok && named.Owner.Run() != r.Number && s.RunAt(named.Replicas) != nil && s.RunAt(named.Replicas).Parent.Stopped == "" {
 			return spec.Errorf(spec.CodeForbidden, "job %s would replace a service of another run, which a job's token cannot do: "+
 				"choose another id, or have an operator stop that service", planned.ID)
 		}
@@ -63,7 +63,7 @@ const byJobMark = "+job"
 // marked returns the op with byJobMark on the services that a job's token adds. A
 // job that the run has already keeps its digest, so a repeat matches whoever sends it.
 func (op *extend) marked(s *State, request Request) *extend {
-	r, err := s.findRun(request.Tenant, op.Run)
+	r, err := s.FindRun(request.Tenant, op.Run)
 	if err != nil {
 		return op
 	}
@@ -74,20 +74,20 @@ func (op *extend) marked(s *State, request Request) *extend {
 		if p.Settings[planned.Settings].Type != spec.TypeService {
 			continue
 		}
-		if existing := s.jobByID(r, planned.ID); existing == nil && request.ByJob || existing != nil && existing.addedByJob() {
+		if existing := s.JobByID(r, planned.ID); existing == nil && request.ByJob || existing != nil && addedByJob(existing) {
 			planned.Digest += byJobMark
 		}
 	}
 	return &extend{Run: op.Run, Plan: &p}
 }
 
-func (j *job) addedByJob() bool { return strings.HasSuffix(j.detail().Digest, byJobMark) }
+func addedByJob(j *record.Job) bool { return strings.HasSuffix(j.Details().Digest, byJobMark) }
 
 // indexLateService lists, by the name that it will take, a service job that a job's
 // token added and that has not started.
-func (s *State) indexLateService(r *run, j *job, c change) {
-	if j.addedByJob() && (j.Phase == waiting || j.Phase == delayed) {
-		update(s.lateServices, member{group: serviceKey(r, j), run: uint64(j.Key)}, c)
+func (s *State) indexLateService(r *record.Run, j *record.Job, c change) {
+	if addedByJob(j) && (j.Phase == record.Waiting || j.Phase == record.Delayed) {
+		update(s.lateServices, runInGroup{group: serviceKey(r, j), run: uint64(j.Key)}, c)
 	}
 }
 
@@ -99,9 +99,9 @@ func (d *Draft) protectServices() {
 	for len(d.services) > 0 {
 		started := d.services[0]
 		d.services = d.services[1:]
-		var rivals []JobKey
-		setTree(s.lateServices).Ascend(member{group: started.Key}, func(m member) bool {
-			if key := JobKey(m.run); m.group == started.Key && key.run() != started.Owner.run() {
+		var rivals []record.JobKey
+		setTree(s.lateServices).Ascend(runInGroup{group: started.Key}, func(m runInGroup) bool {
+			if key := record.JobKey(m.run); m.group == started.Key && key.Run() != started.Owner.Run() {
 				rivals = append(rivals, key)
 			}
 			return m.group == started.Key

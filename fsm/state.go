@@ -3,7 +3,7 @@ package fsm
 import (
 	"sync/atomic"
 
-	"github.com/tidwall/btree"
+	"github.com/titan/titan/fsm/record"
 )
 
 // State is everything that the servers agree on. One goroutine at a time may
@@ -20,7 +20,7 @@ type State struct {
 	maxOpen int
 	// unblocked and emptied hold the consequences of the current command, so
 	// that a long chain of them needs no recursion.
-	unblocked []JobKey
+	unblocked []record.JobKey
 	emptied   []uint64
 	// effects is nil except under a Draft.
 	effects *Effects
@@ -47,48 +47,53 @@ type header struct {
 // records are the tables that a snapshot stores. Runs, jobs and tenants change
 // through their edit methods. Any other record is replaced, never changed.
 type records struct {
-	tenants     treeMap[string, *tenant]
-	runs        treeMap[uint64, *run]
-	jobs        treeMap[JobKey, *job]
-	workers     treeMap[string, *Worker]
-	workflows   treeMap[string, *workflow]
-	schedules   treeMap[string, *schedule]
-	firings     treeSet[*firing]
-	spans       treeSet[span]
-	outbox      treeMap[uint64, *Message]
-	services    treeMap[string, *service]
-	bundles     treeMap[string, *shipment]
-	values      treeMap[string, *value]
-	secrets     treeMap[string, *secret]
-	connections treeMap[string, *connection]
-	tokens      treeMap[string, *token]
+	tenants     treeMap[string, *record.Tenant]
+	runs        treeMap[uint64, *record.Run]
+	jobs        treeMap[record.JobKey, *record.Job]
+	workers     treeMap[string, *record.Worker]
+	workflows   treeMap[string, *record.Workflow]
+	schedules   treeMap[string, *record.Schedule]
+	firings     treeSet[*record.Firing]
+	spans       treeSet[record.Span]
+	outbox      treeMap[uint64, *record.Message]
+	services    treeMap[string, *record.Service]
+	bundles     treeMap[string, *record.Bundle]
+	values      treeMap[string, *record.Value]
+	secrets     treeMap[string, *record.Secret]
+	connections treeMap[string, *record.Connection]
+	tokens      treeMap[string, *record.Token]
 	outcomes    treeMap[uint64, *outcome]
 }
 
 // indexes follow from the records.
 type indexes struct {
 	runIDs       treeMap[string, uint64]
-	tenantRuns   treeSet[member]
-	correlations treeSet[member]
+	tenantRuns   treeSet[runInGroup]
+	correlations treeSet[runInGroup]
 	jobIDs       treeSet[jobName]
-	queue        treeSet[ticket]
-	heads        treeSet[ticket]
-	running      treeMap[uint64, JobKey]
-	placements   treeSet[placement]
+	queue        treeSet[queueEntry]
+	heads        treeSet[queueEntry]
+	running      treeMap[uint64, record.JobKey]
+	byWorker     treeSet[workerAttempt]
 	timers       treeSet[timer]
 	// holders counts the jobs or runs that hold each key, and waiters lists the
 	// runs that wait for it.
 	holders     treeMap[string, int]
-	waiters     treeSet[member]
-	ended       treeSet[ending]
+	waiters     treeSet[runInGroup]
+	ended       treeSet[endedRun]
 	bundleUsers treeMap[string, int]
 	tokenHashes treeMap[string, string]
 	requestIDs  treeMap[string, uint64]
 	// overdue lists the open runs that have passed their deadline. lateServices
 	// has the key of a job in the place of a run's number.
-	overdue      treeSet[member]
-	lateServices treeSet[member]
+	overdue      treeSet[runInGroup]
+	lateServices treeSet[runInGroup]
 
+	sums
+}
+
+// sums are the indexes that are plain numbers.
+type sums struct {
 	load
 	openJobs    int
 	endedJobs   int // the jobs of ended runs
@@ -96,58 +101,22 @@ type indexes struct {
 	bundleBytes int
 }
 
-// degree keeps nodes small, because the first change after a clone copies every
-// node on its path.
-const degree = 16
-
 var generations atomic.Uint64
 
 // New returns the state of a cluster whose log is empty.
 func New() *State {
-	return &State{
-		header: header{Format: 1},
-		records: records{
-			tenants:     btree.NewMap[string, *tenant](degree),
-			runs:        btree.NewMap[uint64, *run](degree),
-			jobs:        btree.NewMap[JobKey, *job](degree),
-			workers:     btree.NewMap[string, *Worker](degree),
-			workflows:   btree.NewMap[string, *workflow](degree),
-			schedules:   btree.NewMap[string, *schedule](degree),
-			firings:     newSet((*firing).less),
-			spans:       newSet(span.less),
-			outbox:      btree.NewMap[uint64, *Message](degree),
-			services:    btree.NewMap[string, *service](degree),
-			bundles:     btree.NewMap[string, *shipment](degree),
-			values:      btree.NewMap[string, *value](degree),
-			secrets:     btree.NewMap[string, *secret](degree),
-			connections: btree.NewMap[string, *connection](degree),
-			tokens:      btree.NewMap[string, *token](degree),
-			outcomes:    btree.NewMap[uint64, *outcome](degree),
-		},
-		indexes:    newIndexes(),
-		generation: generations.Add(1),
+	s := &State{header: header{Format: 1}, generation: generations.Add(1)}
+	for _, t := range tables {
+		t.create(s)
 	}
+	s.clearIndexes()
+	return s
 }
 
-func newIndexes() indexes {
-	return indexes{
-		runIDs:       btree.NewMap[string, uint64](degree),
-		tenantRuns:   newSet(member.less),
-		correlations: newSet(member.less),
-		jobIDs:       newSet(jobName.less),
-		queue:        newSet(ticket.lessByClass),
-		heads:        newSet(ticket.less),
-		running:      btree.NewMap[uint64, JobKey](degree),
-		placements:   newSet(placement.less),
-		timers:       newSet(timer.less),
-		holders:      btree.NewMap[string, int](degree),
-		waiters:      newSet(member.less),
-		ended:        newSet(ending.less),
-		bundleUsers:  btree.NewMap[string, int](degree),
-		tokenHashes:  btree.NewMap[string, string](degree),
-		requestIDs:   btree.NewMap[string, uint64](degree),
-		overdue:      newSet(member.less),
-		lateServices: newSet(member.less),
+func (s *State) clearIndexes() {
+	s.sums = sums{}
+	for _, index := range indexTrees {
+		index.create(s)
 	}
 }
 
@@ -155,53 +124,14 @@ func newIndexes() indexes {
 // neither has changed since.
 func (s *State) Clone() *State {
 	s.generation = generations.Add(1)
-	return &State{
-		header: s.header,
-		records: records{
-			tenants:     mapTree(s.tenants).Copy(),
-			runs:        mapTree(s.runs).Copy(),
-			jobs:        mapTree(s.jobs).Copy(),
-			workers:     mapTree(s.workers).Copy(),
-			workflows:   mapTree(s.workflows).Copy(),
-			schedules:   mapTree(s.schedules).Copy(),
-			firings:     setTree(s.firings).Copy(),
-			spans:       setTree(s.spans).Copy(),
-			outbox:      mapTree(s.outbox).Copy(),
-			services:    mapTree(s.services).Copy(),
-			bundles:     mapTree(s.bundles).Copy(),
-			values:      mapTree(s.values).Copy(),
-			secrets:     mapTree(s.secrets).Copy(),
-			connections: mapTree(s.connections).Copy(),
-			tokens:      mapTree(s.tokens).Copy(),
-			outcomes:    mapTree(s.outcomes).Copy(),
-		},
-		indexes: indexes{
-			runIDs:       mapTree(s.runIDs).Copy(),
-			tenantRuns:   setTree(s.tenantRuns).Copy(),
-			correlations: setTree(s.correlations).Copy(),
-			jobIDs:       setTree(s.jobIDs).Copy(),
-			queue:        setTree(s.queue).Copy(),
-			heads:        setTree(s.heads).Copy(),
-			running:      mapTree(s.running).Copy(),
-			placements:   setTree(s.placements).Copy(),
-			timers:       setTree(s.timers).Copy(),
-			holders:      mapTree(s.holders).Copy(),
-			waiters:      setTree(s.waiters).Copy(),
-			ended:        setTree(s.ended).Copy(),
-			bundleUsers:  mapTree(s.bundleUsers).Copy(),
-			tokenHashes:  mapTree(s.tokenHashes).Copy(),
-			requestIDs:   mapTree(s.requestIDs).Copy(),
-			overdue:      setTree(s.overdue).Copy(),
-			lateServices: setTree(s.lateServices).Copy(),
-			load:         s.load,
-			openJobs:     s.openJobs,
-			endedJobs:    s.endedJobs,
-			failedJobs:   s.failedJobs,
-			bundleBytes:  s.bundleBytes,
-		},
-		maxOpen:    s.maxOpen,
-		generation: generations.Add(1),
+	clone := &State{header: s.header, indexes: indexes{sums: s.sums}, maxOpen: s.maxOpen, generation: generations.Add(1)}
+	for i := range tables {
+		tables[i].copy(clone, s)
 	}
+	for i := range indexTrees {
+		indexTrees[i].copy(clone, s)
+	}
+	return clone
 }
 
 // Index returns the log index of the last entry that ApplyLog was given.

@@ -6,32 +6,15 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/titan/titan/fsm/format"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
 
-// A tenant's store holds up to storeQuota bytes. Each key costs valueOverhead
-// beside its text, so that tiny values have a limit too.
-const (
-	storeQuota    = 16 << 20
-	valueOverhead = 128
-)
+func valueBytes(v *record.Value) int { return len(v.Key) + len(v.Value) + format.ValueOverhead }
 
-type value struct {
-	Key       string `msgpack:"key"`
-	Value     string `msgpack:"value"`
-	Revision  uint64 `msgpack:"revision"`
-	ExpiresAt int64  `msgpack:"expires_at,omitempty"`
-}
-
-func (v *value) size() int { return len(v.Key) + len(v.Value) + valueOverhead }
-
-func (v *value) status() spec.Value {
-	_, key, _ := strings.Cut(v.Key, "/")
-	return spec.Value{Key: key, Value: v.Value, Revision: v.Revision, ExpiresAt: instant(v.ExpiresAt)}
-}
-
-func (s *State) indexValue(v *value, c change) {
-	s.editTenant(tenantOf(v.Key)).storeBytes += int(c) * v.size()
+func (s *State) indexValue(v *record.Value, c change) {
+	s.editTenant(record.TenantOf(v.Key)).StoreBytes += int(c) * valueBytes(v)
 	if v.ExpiresAt != 0 {
 		update(s.timers, timer{at: v.ExpiresAt, kind: valueTimer, name: v.Key}, c)
 	}
@@ -44,7 +27,7 @@ func (s *State) removeValue(key string) {
 }
 
 // checkRevision is the comparison of a compare-and-set. v is nil for an absent key.
-func checkRevision(key string, v *value, wanted *uint64) error {
+func checkRevision(key string, v *record.Value, wanted *uint64) error {
 	switch {
 	case wanted == nil, v == nil && *wanted == 0, v != nil && v.Revision == *wanted:
 		return nil
@@ -81,20 +64,20 @@ func NewPutValue(key string, w spec.ValueWrite) (Op, error) {
 func (*putValue) kind() string { return "put-value" }
 
 func (op *putValue) perform(s *State, by caller) (Reply, error) {
-	v := &value{Key: scoped(by.tenant, op.Key), Value: op.Value}
+	v := &record.Value{Key: record.Scoped(by.tenant, op.Key), Value: op.Value}
 	old, replaces := s.values.Get(v.Key)
 	if err := checkRevision(op.Key, old, op.IfRevision); err != nil {
 		return Reply{}, err
 	}
-	used := v.size()
+	used := valueBytes(v)
 	if t, ok := s.tenants.Get(by.tenant); ok {
-		used += t.storeBytes
+		used += t.StoreBytes
 	}
 	if replaces {
-		used -= old.size()
+		used -= valueBytes(old)
 	}
-	if used > storeQuota {
-		return Reply{}, spec.Errorf(spec.CodeTooLarge, "the store of tenant %s would pass its quota of %d bytes: delete keys, or give them a ttl", by.tenant, storeQuota)
+	if used > format.StoreQuota {
+		return Reply{}, spec.Errorf(spec.CodeTooLarge, "the store of tenant %s would pass its quota of %d bytes: delete keys, or give them a ttl", by.tenant, format.StoreQuota)
 	}
 	s.removeValue(v.Key)
 	v.Revision = s.nextSerial()
@@ -115,7 +98,7 @@ type DeleteValue struct {
 func (*DeleteValue) kind() string { return "delete-value" }
 
 func (op *DeleteValue) perform(s *State, by caller) (Reply, error) {
-	v, ok := s.values.Get(scoped(by.tenant, op.Key))
+	v, ok := s.values.Get(record.Scoped(by.tenant, op.Key))
 	if err := checkRevision(op.Key, v, op.IfRevision); err != nil {
 		return Reply{}, err
 	}
@@ -130,16 +113,11 @@ func noValue(tenant, key string) error {
 	return spec.Errorf(spec.CodeNotFound, "the store of tenant %s has no key %s", tenant, key)
 }
 
-// Value returns one entry of a tenant's store.
-func (s *State) Value(tenant, key string) (spec.Value, error) {
-	v, ok := s.values.Get(scoped(tenant, key))
+// FindValue returns one entry of a tenant's store.
+func (s *State) FindValue(tenant, key string) (*record.Value, error) {
+	v, ok := s.values.Get(record.Scoped(tenant, key))
 	if !ok {
-		return spec.Value{}, noValue(tenant, key)
+		return nil, noValue(tenant, key)
 	}
-	return v.status(), nil
-}
-
-// Values lists the entries of a tenant's store whose keys start with prefix.
-func (s *State) Values(tenant, prefix string, p Paging) (spec.Page[spec.Value], error) {
-	return listByName(s.values, scoped(tenant, prefix), p, func(v *value) (spec.Value, bool) { return v.status(), true })
+	return v, nil
 }

@@ -1,28 +1,29 @@
 package fsm
 
-// tenant holds the totals of one name space.
-type tenant struct {
-	Name string `msgpack:"name"`
-	// Ended counts the jobs that have ever ended.
-	Ended uint64 `msgpack:"ended,omitempty"`
-
-	counts     counts
-	dead       int
-	storeBytes int
-	generation uint64
-}
+import "github.com/titan/titan/fsm/record"
 
 // editTenant returns a tenant that may be changed, and creates it on first use.
-func (s *State) editTenant(name string) *tenant {
+func (s *State) editTenant(name string) *record.Tenant {
 	t, ok := s.tenants.Get(name)
-	if ok && t.generation == s.generation {
+	if ok && t.Generation == s.generation {
 		return t
 	}
-	own := tenant{Name: name}
+	own := record.Tenant{Name: name}
 	if ok {
 		own = *t
 	}
-	own.generation = s.generation
+	own.Generation = s.generation
 	s.tenants.Set(name, &own)
 	return &own
+}
+
+// Tenants lists those that have ever stored anything.
+func (s *State) Tenants() []string { return s.tenants.Keys() }
+
+// Tenant returns the totals of one, which are zero if it has stored nothing.
+func (s *State) Tenant(name string) *record.Tenant {
+	if t, ok := s.tenants.Get(name); ok {
+		return t
+	}
+	return &record.Tenant{Name: name}
 }

@@ -4,18 +4,20 @@ import (
 	"cmp"
 	"math"
 	"time"
-)
 
-// expireBatch bounds the timers that one command fires.
-const expireBatch = 10_000
+	"github.com/titan/titan/fsm/format"
+	"github.com/titan/titan/fsm/record"
+)
 
 type timerKind uint8
 
+// Timers that are due at one instant fire in the order of these numbers, so they are
+// as fixed as stored ones.
 const (
-	jobTimer timerKind = iota
-	runTimer
-	valueTimer
-	bundleTimer
+	jobTimer    timerKind = 0
+	runTimer    timerKind = 1
+	valueTimer  timerKind = 2
+	bundleTimer timerKind = 3
 )
 
 // timer names a job or run by number, or a value or bundle by name.
@@ -50,21 +52,21 @@ type Expire struct{}
 func (*Expire) kind() string { return "expire" }
 
 func (*Expire) apply(s *State) {
-	for range expireBatch {
+	for range format.ExpireBatch {
 		t, ok := s.timers.Min()
 		if !ok || t.at > s.Now {
 			return
 		}
 		switch t.kind {
 		case jobTimer:
-			key := JobKey(t.number)
-			if r, j := s.editRun(key.run()), s.editJob(key); j.Phase == approval {
-				s.giveUp(r, j)
+			key := record.JobKey(t.number)
+			if r, j := s.editRun(key.Run()), s.editJob(key); j.Phase == record.Approval {
+				s.expireApproval(r, j)
 			} else {
 				s.begin(r, j)
 			}
 		case runTimer:
-			s.overrun(s.editRun(t.number))
+			s.expireRun(s.editRun(t.number))
 		case valueTimer:
 			s.removeValue(t.name)
 		case bundleTimer:
@@ -82,9 +84,9 @@ func (*Rewind) kind() string { return "rewind" }
 
 func (*Rewind) apply(s *State) {
 	for _, t := range s.timers.Items() {
-		key := JobKey(t.number)
-		if j, _ := s.jobs.Get(key); t.kind == jobTimer && j.Phase == delayed && j.Since > s.Now {
-			s.delay(s.editRun(key.run()), s.editJob(key), time.Duration(j.Until-j.Since))
+		key := record.JobKey(t.number)
+		if j, _ := s.jobs.Get(key); t.kind == jobTimer && j.Phase == record.Delayed && j.Since > s.Now {
+			s.delay(s.editRun(key.Run()), s.editJob(key), time.Duration(j.Until-j.Since))
 		}
 	}
 }

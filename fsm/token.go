@@ -3,21 +3,10 @@ package fsm
 import (
 	"time"
 
+	"github.com/titan/titan/fsm/format"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
-
-// maxTokens bounds the tokens of a cluster.
-const maxTokens = 10_000
-
-type token struct {
-	PutToken  `msgpack:",inline"`
-	CreatedAt int64 `msgpack:"created_at"`
-	ExpiresAt int64 `msgpack:"expires_at,omitempty"`
-}
-
-func (t *token) status() spec.TokenStatus {
-	return spec.TokenStatus{Name: t.Name, Role: t.Role, Tenant: t.Tenant, CreatedAt: instant(t.CreatedAt), ExpiresAt: instant(t.ExpiresAt)}
-}
 
 // PutToken stores the hash of a new token.
 type PutToken struct {
@@ -38,10 +27,10 @@ func (op *PutToken) perform(s *State, _ caller) (Reply, error) {
 		return Reply{}, nil
 	case nameTaken || hashTaken:
 		return Reply{}, spec.Errorf(spec.CodeConflict, "token %s exists: revoke it first, or choose another name", op.Name)
-	case s.tokens.Len() >= maxTokens:
-		return Reply{}, spec.Errorf(spec.CodeFull, "the cluster has reached its limit of %d tokens: revoke those that have expired", maxTokens)
+	case s.tokens.Len() >= format.MaxTokens:
+		return Reply{}, spec.Errorf(spec.CodeFull, "the cluster has reached its limit of %d tokens: revoke those that have expired", format.MaxTokens)
 	}
-	t := &token{PutToken: *op, CreatedAt: s.Now}
+	t := &record.Token{Name: op.Name, Role: op.Role, Tenant: op.Tenant, Hash: op.Hash, TTL: op.TTL, CreatedAt: s.Now}
 	if op.TTL > 0 {
 		t.ExpiresAt = s.after(op.TTL)
 	}
@@ -66,17 +55,12 @@ func (op *RevokeToken) perform(s *State, _ caller) (Reply, error) {
 	return Reply{}, nil
 }
 
-// TokenByHash finds a token. The caller checks whether it has expired.
-func (s *State) TokenByHash(hash string) (spec.TokenStatus, bool) {
+// FindToken returns the token with a hash, or nil.
+func (s *State) FindToken(hash string) *record.Token {
 	name, ok := s.tokenHashes.Get(hash)
 	if !ok {
-		return spec.TokenStatus{}, false
+		return nil
 	}
 	t, _ := s.tokens.Get(name)
-	return t.status(), true
-}
-
-// Tokens lists all tokens.
-func (s *State) Tokens(p Paging) (spec.Page[spec.TokenStatus], error) {
-	return listByName(s.tokens, "", p, func(t *token) (spec.TokenStatus, bool) { return t.status(), true })
+	return t
 }

@@ -1,65 +1,12 @@
 package fsm
 
 import (
-	"slices"
-
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
 
-// Worker is one process of a worker that the leader has admitted. It is
-// replaced, never changed.
-type Worker struct {
-	Name     string `msgpack:"name"`
-	Instance string `msgpack:"instance"`
-	// Folder and Boot tell a restart from a second worker of the same name.
-	Folder    string   `msgpack:"folder"`
-	Boot      uint64   `msgpack:"boot"`
-	Address   string   `msgpack:"address"`
-	Tags      []string `msgpack:"tags,omitempty"`
-	Exclusive bool     `msgpack:"exclusive,omitempty"`
-	Tenant    string   `msgpack:"tenant,omitempty"`
-	Slots     int      `msgpack:"slots"`
-	Release   string   `msgpack:"release,omitempty"`
-	JoinedAt  int64    `msgpack:"joined_at,omitempty"`
-	Draining  bool     `msgpack:"draining,omitempty"`
-	// Capabilities name the options of a job that it understands.
-	Capabilities []string `msgpack:"capabilities,omitempty" format:"2"`
-}
-
-// Requirements are what decides which workers fit a job.
-type Requirements struct {
-	Tenant             string
-	Tags, Capabilities []string
-}
-
-func requirements(r *run, j *job) Requirements {
-	return Requirements{Tenant: r.Tenant, Tags: j.settings.Tags, Capabilities: j.settings.Needs}
-}
-
-// Fits reports whether the worker takes jobs with the requirements.
-func (w *Worker) Fits(r Requirements) bool {
-	return !w.Draining && (!w.Exclusive || len(r.Tags) > 0) && w.Serves(r.Tenant) && w.Offers(r)
-}
-
-// Serves reports whether the worker is shared, or the tenant's own.
-func (w *Worker) Serves(tenant string) bool { return w.Tenant == "" || w.Tenant == tenant }
-
-// Offers reports whether the worker has the tags and the capabilities.
-func (w *Worker) Offers(r Requirements) bool {
-	return hasAll(w.Tags, r.Tags) && hasAll(w.Capabilities, r.Capabilities)
-}
-
-func hasAll(have, wanted []string) bool {
-	for _, name := range wanted {
-		if !slices.Contains(have, name) {
-			return false
-		}
-	}
-	return true
-}
-
 // Worker returns the admitted worker of a name, or nil.
-func (s *State) Worker(name string) *Worker {
+func (s *State) Worker(name string) *record.Worker {
 	w, _ := s.workers.Get(name)
 	return w
 }
@@ -67,13 +14,13 @@ func (s *State) Worker(name string) *Worker {
 // WorkerNames lists the admitted workers, in order.
 func (s *State) WorkerNames() []string { return s.workers.Keys() }
 
-// placement finds a running attempt by its worker.
-type placement struct {
+// workerAttempt finds a running attempt by its worker.
+type workerAttempt struct {
 	worker string
 	fence  uint64
 }
 
-func (a placement) less(b placement) bool {
+func (a workerAttempt) less(b workerAttempt) bool {
 	if a.worker != b.worker {
 		return a.worker < b.worker
 	}
@@ -83,13 +30,13 @@ func (a placement) less(b placement) bool {
 // AttemptsOn returns those of a worker that have not ended, oldest first.
 func (s *State) AttemptsOn(worker string) []Running {
 	var attempts []Running
-	setTree(s.placements).Ascend(placement{worker: worker}, func(p placement) bool {
+	setTree(s.byWorker).Ascend(workerAttempt{worker: worker}, func(p workerAttempt) bool {
 		if p.worker != worker {
 			return false
 		}
 		key, _ := s.running.Get(p.fence)
-		r := s.run(key.run())
-		attempts = append(attempts, describe(r, s.job(r, key.position())))
+		r := s.RunAt(key.Run())
+		attempts = append(attempts, describe(r, s.JobAt(r, key.Position())))
 		return true
 	})
 	return attempts
@@ -97,7 +44,7 @@ func (s *State) AttemptsOn(worker string) []Running {
 
 // AddWorker admits a worker whose name is free.
 type AddWorker struct {
-	Worker Worker `msgpack:"worker"`
+	Worker record.Worker `msgpack:"worker"`
 }
 
 func (*AddWorker) kind() string { return "add-worker" }
@@ -139,7 +86,7 @@ func (c *RemoveWorker) apply(s *State) {
 		return
 	}
 	for _, a := range s.AttemptsOn(c.Name) {
-		(&Finish{Fence: a.Fence, Outcome: spec.OutcomeLost, Exit: &Exit{Code: -1}}).apply(s)
+		(&Finish{Fence: a.Fence, Outcome: spec.OutcomeLost, Exit: &record.Exit{Code: -1}}).apply(s)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/wire"
 )
@@ -99,7 +100,7 @@ func TestRunsArePrunedByAgeAndCount(t *testing.T) {
 	r := newHarness(t, Config{Keep: time.Minute, KeepFailed: 2 * time.Minute, KeepJobs: 2})
 	w := r.join("w", 1)
 	kept := func() (ids []string) {
-		for _, run := range must(r.state.Runs(spec.DefaultTenant, fsm.RunFilter{}, fsm.Paging{})).Items {
+		for _, run := range must(view.Of(r.state).Runs(spec.DefaultTenant, view.RunFilter{}, view.Paging{})).Items {
 			ids = append(ids, run.ID)
 		}
 		return ids
@@ -125,7 +126,7 @@ func TestJobsStandByOnlyWhereAskedAndOnceAllSlotsAreTaken(t *testing.T) {
 	r.step(Received{Session: eager.session, Up: wire.Up{Standby: 100}})
 	r.submit("r", `jobs: [{id: j, command: x, each: [a, b, c, d, e, f, g, h]}]`)
 	r.equal("eager and plain", [][]string{eager.jobs(), plain.jobs()}, "[[j@1 j@3 j@4 j@5] [j@0 j@2]]")
-	r.equal("shown as running on eager", r.state.Workers()[0].Running, "1")
+	r.equal("shown as running on eager", view.Of(r.state).Workers()[0].Running, "1")
 
 	returned := wire.Result{Fence: r.fence(eager, "j@4"), Outcome: spec.OutcomeDrained, Unstarted: true, Returned: true}
 	r.step(Received{Session: eager.session, Up: wire.Up{Results: []wire.Result{returned}}})

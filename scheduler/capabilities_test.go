@@ -94,7 +94,7 @@ func TestCapabilitiesOutliveALeaderButNotTheirProcess(t *testing.T) {
 	w := r.hello(capable("w", "image"))
 	r.failover()
 	r.write(needing("r", `jobs: [{id: a, command: x}]`, "image"))
-	r.equal("under a new leader", []any{r.storedCapabilities("w"), r.job("r", "a").Reason}, "[[image] "+fsm.ReasonNoSlot+"]")
+	r.equal("under a new leader", []any{r.storedCapabilities("w"), r.job("r", "a").Reason}, "[[image] "+"waiting for a free slot"+"]")
 	r.equal("once it is back", r.hello(w.identity).jobs(), "[a]")
 
 	older := capable("w")

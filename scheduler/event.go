@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/wire"
 )
@@ -50,7 +51,7 @@ type Write struct {
 
 // Delivered is what came of a Delivery: a reply, or the error that ended its tries.
 type Delivered struct {
-	Message *fsm.Message
+	Message *record.Message
 	Reply   string
 	Error   string
 }
@@ -89,7 +90,7 @@ type Outgoing struct {
 
 // Delivery is an outside action to send. Connection is sealed.
 type Delivery struct {
-	Message    *fsm.Message
+	Message    *record.Message
 	Action     spec.Action
 	Connection []byte
 }

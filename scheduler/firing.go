@@ -176,7 +176,7 @@ func (s *step) fireAt(next *occurrence, at time.Time) {
 // stampTrigger gives a manual firing its instant, with the date in the schedule's zone.
 func (s *step) stampTrigger(tenant, name string) *fsm.Trigger {
 	now := s.now.Wall.UTC()
-	if schedule, err := s.state.Schedule(tenant, name); err == nil {
+	if schedule, err := s.state.FindSchedule(tenant, name); err == nil {
 		if expression, err := s.schedules.parse(schedule.Cron, schedule.Timezone); err == nil {
 			now = now.In(expression.Location())
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 )
 
@@ -15,7 +16,7 @@ import (
 // N for one that fired, and skipped:N or skipped:N-M.
 func (r *harness) history(name string) []string {
 	var lines []string
-	for _, f := range slices.Backward(must(r.state.Firings(spec.DefaultTenant, name, fsm.Paging{Limit: 10_000})).Items) {
+	for _, f := range slices.Backward(must(view.Of(r.state).Firings(spec.DefaultTenant, name, view.Paging{Limit: 10_000})).Items) {
 		line := fmt.Sprint(f.ScheduledAt.Unix() - testEpoch.Unix())
 		if !f.Through.IsZero() {
 			line += fmt.Sprint("-", f.Through.Unix()-testEpoch.Unix())
@@ -45,7 +46,7 @@ func TestEverySecondFiresOnceThroughFailovers(t *testing.T) {
 		r.failover()
 	}
 	r.equal("history", r.history("s"), "["+seconds(1, 40, 1)+"]")
-	r.equal("runs", len(must(r.state.Runs(spec.DefaultTenant, fsm.RunFilter{}, fsm.Paging{})).Items), "40")
+	r.equal("runs", len(must(view.Of(r.state).Runs(spec.DefaultTenant, view.RunFilter{}, view.Paging{})).Items), "40")
 }
 
 func TestFailoverAfterADailyFiringToAServerInAnotherZone(t *testing.T) {
@@ -90,7 +91,7 @@ func TestCatchingUpIsCappedHoweverLongTheOutage(t *testing.T) {
 	r.schedule(spec.Schedule{Name: "s", Cron: "* * * * * *", Missed: spec.MissedAll})
 	r.jump(10 * 365 * 24 * time.Hour)
 	r.failover()
-	r.equal("jobs", r.state.Summary(spec.DefaultTenant).Counts[spec.JobQueued], fmt.Sprint(maxCatchUp+60))
+	r.equal("jobs", view.Of(r.state).Summary(spec.DefaultTenant).Counts[spec.JobQueued], fmt.Sprint(maxCatchUp+60))
 	r.equal("history", len(r.history("s")), "1000")
 }
 
@@ -112,7 +113,7 @@ func TestApplyingTheSameFileWithJitterLosesNoFiring(t *testing.T) {
 	}
 	r.equal("history", r.history("s"), "[10 20 30 40 50 60]")
 	delays := map[time.Duration]bool{}
-	for _, f := range must(r.state.Firings(spec.DefaultTenant, "s", fsm.Paging{})).Items {
+	for _, f := range must(view.Of(r.state).Firings(spec.DefaultTenant, "s", view.Paging{})).Items {
 		delays[f.FiredAt.Sub(f.ScheduledAt)] = true
 	}
 	r.equal("different delays", len(delays), "6")
@@ -149,8 +150,8 @@ func TestASkippedOccurrenceIsNotTheLastFiring(t *testing.T) {
 	r.schedule(spec.Schedule{Name: "later", Cron: "@daily"})
 	r.advance(3 * time.Second)
 	start := testEpoch.Unix()
-	r.equal("last firings", r.state.LastFirings(spec.DefaultTenant), fmt.Sprintf("map[always:%d blocked:%d]", start+3, start+1))
-	r.equal("those of another tenant", r.state.LastFirings("a"), "map[]")
+	r.equal("last firings", view.Of(r.state).LastFirings(spec.DefaultTenant), fmt.Sprintf("map[always:%d blocked:%d]", start+3, start+1))
+	r.equal("those of another tenant", view.Of(r.state).LastFirings("a"), "map[]")
 }
 
 func TestOverlap(t *testing.T) {

@@ -3,7 +3,7 @@ package scheduler
 import (
 	"time"
 
-	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/record"
 )
 
 // outageWait is how long an overdue run's on_failure job waits for workers that
@@ -23,7 +23,7 @@ type handlerWait struct {
 // takes its on_failure job. If the job asks for tags that the workers lack, it
 // waits only for as long as a worker may be silent.
 func (s *step) abandonHandlers() {
-	now, stranded := s.now.Steady, map[fsm.JobKey]handlerWait{}
+	now, stranded := s.now.Steady, map[record.JobKey]handlerWait{}
 	for _, handler := range s.state.StrandedHandlers(func(name string) bool { return s.workers.byName[name].Unhealthy }) {
 		wait, known := s.stranded[handler.Job]
 		if !known {
@@ -38,7 +38,7 @@ func (s *step) abandonHandlers() {
 			stranded[handler.Job] = wait
 			continue
 		}
-		s.draft.Abandon(handler.Job, "it could not start after the run's deadline: "+handler.Misfit)
+		s.draft.Abandon(handler.Job, "it could not start after the run's deadline: "+handler.Reason)
 	}
 	s.stranded = stranded
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/wire"
 )
@@ -19,7 +20,7 @@ func TestARunEndsAfterItsDeadlineThoughNoWorkerFitsItsHandler(t *testing.T) {
 	arm := r.join("arm", 1, "arm")
 	r.advance(DefaultWorkerTimeout+time.Second, arm)
 
-	r.equal("the run", must(r.state.Run(spec.DefaultTenant, "stuck")).State, "failed")
+	r.equal("the run", must(view.Of(r.state).Run(spec.DefaultTenant, "stuck")).State, "failed")
 	r.wantReason("stuck", "on_failure", "could not start", "no worker has tag gpu")
 	r.equal("who cancelled", r.job("stuck", "on_failure").CancelledBy, "titan")
 	r.equal("a handler whose worker came in time", r.job("saved", "on_failure").State, "running")
@@ -65,7 +66,7 @@ func TestAnOverdueRunEndsThoughAnOutageDoesNot(t *testing.T) {
 		wait(59 * time.Minute)
 		r.equal("within the hour", r.job("r", "on_failure").State, "queued")
 		wait(2 * time.Minute)
-		r.equal("the run", must(r.state.Run(spec.DefaultTenant, "r")).State, "failed")
+		r.equal("the run", must(view.Of(r.state).Run(spec.DefaultTenant, "r")).State, "failed")
 		r.wantReason("r", "on_failure", "could not start", reason)
 	}
 }
@@ -83,7 +84,7 @@ func TestOnlyAJobsLateServiceYieldsToOneThatStartedAfterItWasAdded(t *testing.T)
 		}
 		r.submit("shop", `{name: shop, jobs: [{id: web, type: service, port: 80, command: "true"}]}`)
 		r.write(&fsm.Decide{Run: "guest", Approve: true})
-		r.equal("the service's run", must(r.state.Services(spec.DefaultTenant, fsm.Paging{})).Items[0].Run, winner)
+		r.equal("the service's run", must(view.Of(r.state).Services(spec.DefaultTenant, view.Paging{})).Items[0].Run, winner)
 		if byJob {
 			r.wantReason("guest", "shop.web", "would replace", "run shop")
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/titan/titan/execution"
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/wire"
 )
@@ -186,7 +187,7 @@ func (p *fakeWorker) jobs() []string {
 }
 
 func (r *harness) job(run, id string) spec.JobStatus {
-	return must(r.state.Job(spec.DefaultTenant, run, id))
+	return must(view.Of(r.state).Job(spec.DefaultTenant, run, id))
 }
 
 // equal compares a value by how it prints.

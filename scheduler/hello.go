@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/wire"
 )
 
@@ -28,7 +29,7 @@ func (e Connected) handle(s *step) {
 	}
 	if w == nil {
 		s.config.Logger.Info("worker joined", "worker", id.Name, "slots", id.Slots, "tags", id.Tags)
-		s.draft.Do(&fsm.AddWorker{Worker: fsm.Worker{
+		s.draft.Do(&fsm.AddWorker{Worker: record.Worker{
 			Name: id.Name, Instance: id.Instance, Folder: id.Folder, Boot: id.Boot, Address: id.Address, Tags: id.Tags,
 			Exclusive: id.Exclusive, Tenant: id.Tenant, Slots: id.Slots, Release: id.Release,
 		}})

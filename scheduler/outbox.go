@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/record"
 )
 
 // liveParallel is how many of one schedule's firings may wait for replies at once.
@@ -15,18 +16,18 @@ const liveParallel = 64
 type outbox map[string]*sendQueue
 
 type sendQueue struct {
-	waiting []*fsm.Message
+	waiting []*record.Message
 	sending int
 }
 
-func queueName(m *fsm.Message) string {
+func queueName(m *record.Message) string {
 	if m.Parallel > 0 {
 		return m.Schedule + "/backfill"
 	}
 	return m.Schedule
 }
 
-func (o outbox) add(m *fsm.Message) {
+func (o outbox) add(m *record.Message) {
 	name := queueName(m)
 	if o[name] == nil {
 		o[name] = &sendQueue{}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/scheduler/placement"
 	"github.com/titan/titan/wire"
 )
@@ -31,7 +32,7 @@ type Planner struct {
 	masks         maskCache
 	// maskedItems holds, until the next tick, the items that fan-outs keep from logs.
 	maskedItems map[fsm.ItemOutputs]map[string]bool
-	stranded    map[fsm.JobKey]handlerWait
+	stranded    map[record.JobKey]handlerWait
 
 	// tick is how often the leader looks for lost workers and runs to prune.
 	tick               time.Duration

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/wire"
 )
@@ -81,7 +82,7 @@ func (s *step) accept(w *worker, result *wire.Result) {
 // bounded turns a result into a command that keeps the limits of the state.
 func bounded(result *wire.Result) *fsm.Finish {
 	end := &fsm.Finish{Fence: result.Fence, Outcome: result.Outcome, Unstarted: result.Unstarted}
-	exit := fsm.Exit{Code: result.ExitCode, Signal: truncate(result.Signal), Error: truncate(result.Error)}
+	exit := record.Exit{Code: result.ExitCode, Signal: truncate(result.Signal), Error: truncate(result.Error)}
 	switch result.Outcome {
 	case spec.OutcomeCompleted:
 		size := 0
@@ -99,7 +100,7 @@ func bounded(result *wire.Result) *fsm.Finish {
 		end.Outcome, exit.Error = spec.OutcomeFailed, truncate(fmt.Sprintf("the worker reported the unknown outcome %q", result.Outcome))
 	}
 	end.Returned = result.Returned && result.Unstarted && result.Outcome == spec.OutcomeDrained
-	if exit != (fsm.Exit{}) {
+	if exit != (record.Exit{}) {
 		end.Exit = new(exit)
 	}
 	return end

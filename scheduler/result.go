@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
 
@@ -26,7 +27,7 @@ func (s *step) sanitizeResult(end *fsm.Finish) {
 	}
 	if size > smallOutputs {
 		if err := s.draft.CheckBytes(size); err != nil {
-			end.Outcome, end.Outputs, end.Exit = spec.OutcomeFailed, nil, &fsm.Exit{Error: "its outputs cannot be stored: " + err.Error()}
+			end.Outcome, end.Outputs, end.Exit = spec.OutcomeFailed, nil, &record.Exit{Error: "its outputs cannot be stored: " + err.Error()}
 		}
 	}
 	if end.Exit != nil && s.draft.CheckBytes(len(end.Exit.Tail)) != nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/wire"
 )
@@ -55,11 +56,11 @@ func TestAFullStateRefusesWhatWouldGrowItAndDropsEndedRuns(t *testing.T) {
 	r.equal("a repeated apply", r.refusal(must(fsm.NewPutWorkflow(parsed(large), ""))), "")
 
 	r.advance(readGrace + time.Second)
-	runs := must(r.state.Runs(spec.DefaultTenant, fsm.RunFilter{}, fsm.Paging{})).Items
+	runs := must(view.Of(r.state).Runs(spec.DefaultTenant, view.RunFilter{}, view.Paging{})).Items
 	if len(runs) != 1 || runs[0].ID != "open" {
 		t.Errorf("the runs are %+v", runs)
 	}
-	if last := must(r.state.Schedule(spec.DefaultTenant, "s")).Last; last.State != spec.FiringSkipped || !strings.Contains(last.Reason, "--max-state-bytes") {
+	if last := must(view.Of(r.state).Schedule(spec.DefaultTenant, "s")).Last; last.State != spec.FiringSkipped || !strings.Contains(last.Reason, "--max-state-bytes") {
 		t.Errorf("the last firing is %+v", last)
 	}
 }
@@ -69,7 +70,7 @@ func TestASchedulesSpansCountAndCanBeJoined(t *testing.T) {
 	schedule := spec.Schedule{Name: "s", Cron: "0 * * * * *"}
 	r.schedule(schedule)
 	size := func() int {
-		for _, run := range must(r.state.Runs(spec.DefaultTenant, fsm.RunFilter{}, fsm.Paging{})).Items {
+		for _, run := range must(view.Of(r.state).Runs(spec.DefaultTenant, view.RunFilter{}, view.Paging{})).Items {
 			r.write(&fsm.Cancel{Run: run.ID})
 			r.refusal(&fsm.DeleteRun{Run: run.ID})
 		}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/wire"
 )
@@ -38,7 +39,7 @@ func (r *harness) wantReason(run, job string, words ...string) {
 }
 
 func (r *harness) openJobs() (open int) {
-	for state, n := range r.state.Summary(spec.DefaultTenant).Counts {
+	for state, n := range view.Of(r.state).Summary(spec.DefaultTenant).Counts {
 		if !state.Ended() {
 			open += n
 		}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/scheduler/placement"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/wire"
@@ -42,7 +43,7 @@ func (t *workerTable) load(state *fsm.State, now time.Duration) {
 	}
 }
 
-func (t *workerTable) add(stored *fsm.Worker, now time.Duration) *worker {
+func (t *workerTable) add(stored *record.Worker, now time.Duration) *worker {
 	w := &worker{lastHeard: now, reportedCapabilities: stored.Capabilities, tails: map[uint64][]byte{}}
 	w.Worker = placement.Worker{Worker: stored, Capacity: placement.Resources{placement.Slots: int64(stored.Slots)}}
 	t.fleet.Add(&w.Worker)
@@ -95,7 +96,7 @@ func (s *step) closeSession(w *worker) {
 func (s *step) remove(w *worker, left bool) int {
 	attempts := s.state.AttemptsOn(w.Name)
 	for _, a := range attempts {
-		end := &fsm.Finish{Fence: a.Fence, Outcome: spec.OutcomeLost, Exit: &fsm.Exit{Code: -1, Tail: string(w.tails[a.Fence])}}
+		end := &fsm.Finish{Fence: a.Fence, Outcome: spec.OutcomeLost, Exit: &record.Exit{Code: -1, Tail: string(w.tails[a.Fence])}}
 		if left {
 			end.Outcome, end.Unstarted = spec.OutcomeDrained, true
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/wire"
 )
@@ -93,7 +94,7 @@ func TestADrainedWorkerGetsNoWorkAndLeaves(t *testing.T) {
 	again := r.hello(w.identity)
 	r.step(Received{Session: again.session, Up: wire.Up{Draining: true, Leaving: true}})
 	r.equal("told again, closed, workers and the job that never started",
-		[]any{again.drain, again.closed, len(r.state.Workers()), r.job("r", "a").State}, "[true true 0 queued]")
+		[]any{again.drain, again.closed, len(view.Of(r.state).Workers()), r.job("r", "a").State}, "[true true 0 queued]")
 }
 
 func TestAResultIsBoundedBeforeItEntersTheLog(t *testing.T) {

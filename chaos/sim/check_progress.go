@@ -3,7 +3,7 @@ package main
 import (
 	"fmt"
 
-	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 )
 
@@ -28,7 +28,7 @@ func (w *world) unfinished() string {
 
 	// Only the replicas of services may still run, and exactly those.
 	replicas := 0
-	services, err := state.Services(tenant, fsm.Paging{})
+	services, err := view.Of(state).Services(tenant, view.Paging{})
 	w.must(err)
 	for _, service := range services.Items {
 		if service.State == spec.ServiceReady {

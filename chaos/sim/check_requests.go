@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 )
 
@@ -132,7 +133,7 @@ func (w *world) writeValue() {
 
 func (w *world) checkValue() {
 	if want := w.history.value; want.Revision != 0 {
-		if got, err := w.log.state.Value(tenant, storeKey); got != want {
+		if got, err := view.Of(w.log.state).Value(tenant, storeKey); got != want {
 			w.fail("the store holds %+v (%v), but the last write was %+v", got, err, want)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 )
 
@@ -17,7 +17,7 @@ func (w *world) observe(l *leader) {
 	w.checkValue()
 	w.observeFirings()
 	c.runs = slices.DeleteFunc(c.runs, func(r *run) bool {
-		revision, state, kept := w.log.state.RunRevision(tenant, r.id)
+		revision, state, kept := view.Of(w.log.state).RunRevision(tenant, r.id)
 		if !kept {
 			w.checkPruned(r)
 			w.count("runs pruned")
@@ -48,7 +48,7 @@ func (w *world) checkPruned(r *run) {
 }
 
 func (w *world) observeRun(l *leader, r *run) {
-	page, err := w.log.state.Jobs(tenant, fsm.JobFilter{Run: r.id}, fsm.Paging{Limit: 1000})
+	page, err := view.Of(w.log.state).Jobs(tenant, view.JobFilter{Run: r.id}, view.Paging{Limit: 1000})
 	w.must(err)
 	before := make([]spec.JobState, len(r.jobs))
 	for i, j := range r.jobs {

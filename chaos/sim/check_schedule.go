@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/record"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 )
 
@@ -79,7 +81,7 @@ func (w *world) startSchedule(period time.Duration) {
 }
 
 func (w *world) firings() []spec.Firing {
-	page, err := w.log.state.Firings(tenant, scheduleName, fsm.Paging{Limit: 1000})
+	page, err := view.Of(w.log.state).Firings(tenant, scheduleName, view.Paging{Limit: 1000})
 	w.must(err)
 	slices.Reverse(page.Items)
 	return page.Items
@@ -118,7 +120,7 @@ func (w *world) windDownSchedule() {
 	due := w.time().Add(w.servers.skew).Unix() / s.period * s.period
 	var look func()
 	look = func() {
-		status, _ := w.log.state.Schedule(tenant, scheduleName)
+		status, _ := view.Of(w.log.state).Schedule(tenant, scheduleName)
 		if !s.stored || s.through < due && !status.Paused || w.clients.unanswered+w.clients.inFlight > 0 {
 			w.after(100*ms, look)
 			return
@@ -129,7 +131,7 @@ func (w *world) windDownSchedule() {
 }
 
 // receiveAction is the other system, which tells a repeat by its id.
-func (w *world) receiveAction(m fsm.Message) {
+func (w *world) receiveAction(m record.Message) {
 	if w.tamper.action != nil {
 		w.tamper.action(&m)
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/scheduler"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/wire"
@@ -139,7 +140,7 @@ func TestEachKindOfFaultIsCaught(t *testing.T) {
 		"alive and was heard in time":  {config: func(c *scheduler.Config) { c.WorkerTimeout /= 5 }},
 		"is gone":                      {config: func(c *scheduler.Config) { c.KeepJobs = 1 }, clock: func(c *scheduler.Clock) { c.Wall = epoch.Add(100 * c.Steady) }},
 		"pruned too young":             {config: func(c *scheduler.Config) { c.KeepFailed = c.Keep }},
-		"sent under another id":        {action: func(m *fsm.Message) { m.ID += ".2" }},
+		"sent under another id":        {action: func(m *record.Message) { m.ID += ".2" }},
 		"its tenant never set":         {request: func(r *fsm.Request) { r.Tenant = tenant }},
 		"its secret had been replaced": firstSecretOnly(),
 		"got two answers":              {request: func(r *fsm.Request) { r.ID = "" }},

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/scheduler"
 	"github.com/titan/titan/wire"
 )
@@ -40,7 +41,7 @@ type tamper struct {
 	up      func(*wire.Up)
 	down    func(*wire.Down)
 	request func(*fsm.Request)
-	action  func(*fsm.Message)
+	action  func(*record.Message)
 	config  func(*scheduler.Config)
 	clock   func(*scheduler.Clock)
 	// applied may replace the state after an entry.

@@ -1,4 +1,5 @@
-// Package format finds the least format in which a value can be stored.
+// Package format holds what servers of different releases must agree on: the least
+// format in which a value can be stored, and the limits that decide what an entry does.
 //
 // msgpack skips a field that it does not know, so a server of an earlier release
 // would apply an entry that has one to a different state. A field that came after

@@ -12,6 +12,7 @@ import (
 	"github.com/titan/titan/cluster"
 	"github.com/titan/titan/cluster/credentials"
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 )
 
@@ -141,7 +142,7 @@ func (c *call) lookUp(state *fsm.State) (caller, error) {
 		}
 		return caller{name: "job:" + scope.Run, role: spec.RoleOperator, tenant: scope.Tenant, run: scope.Run, stored: true}, nil
 	}
-	token, ok := state.TokenByHash(c.token.hash)
+	token, ok := view.Of(state).TokenByHash(c.token.hash)
 	if !ok {
 		return caller{}, errBadToken
 	}

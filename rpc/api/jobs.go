@@ -2,6 +2,7 @@ package api
 
 import (
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 )
 
@@ -36,18 +37,18 @@ type retryJobInput struct {
 func (a *API) addJobRoutes() {
 	answer(a, route{pattern: "GET /v1/jobs", id: "listJobs", summary: "List jobs across runs", role: spec.RoleViewer},
 		func(c *call, in *listJobsInput) (spec.Page[spec.JobStatus], error) {
-			return c.jobs(fsm.JobFilter{State: in.State, Dead: in.Dead, Unplaceable: in.Unplaceable}, in.paging())
+			return c.jobs(view.JobFilter{State: in.State, Dead: in.Dead, Unplaceable: in.Unplaceable}, in.paging())
 		})
 	answer(a, route{pattern: "GET /v1/runs/{run}/jobs", id: "listRunJobs", summary: "List a run's jobs", role: spec.RoleViewer, jobs: true},
 		func(c *call, in *listRunJobsInput) (spec.Page[spec.JobStatus], error) {
-			return c.jobs(fsm.JobFilter{Run: in.Run, State: in.State, Dead: in.Dead, Unplaceable: in.Unplaceable, Group: in.Group, Folded: in.Folded}, in.paging())
+			return c.jobs(view.JobFilter{Run: in.Run, State: in.State, Dead: in.Dead, Unplaceable: in.Unplaceable, Group: in.Group, Folded: in.Folded}, in.paging())
 		})
 	answer(a, route{pattern: "GET /v1/runs/{run}/jobs/{job}", id: "getJob", summary: "Read a job", role: spec.RoleViewer, jobs: true},
 		func(c *call, in *jobInput) (spec.JobStatus, error) {
 			return read(c, func(r reader) (spec.JobStatus, error) {
 				job, err := r.runs.Job(c.tenant, in.Run, in.Job)
 				shown := []spec.JobStatus{job}
-				c.finishJobViews(r, shown)
+				c.mask(r.runs, shown)
 				return shown[0], err
 			})
 		})
@@ -67,10 +68,10 @@ func (a *API) addJobRoutes() {
 		func(c *call, in *jobInput) (spec.Change, error) { return c.decide(in.Run, in.Job, false) })
 }
 
-func (c *call) jobs(filter fsm.JobFilter, paging fsm.Paging) (spec.Page[spec.JobStatus], error) {
+func (c *call) jobs(filter view.JobFilter, paging view.Paging) (spec.Page[spec.JobStatus], error) {
 	return list(c, func(r reader) (spec.Page[spec.JobStatus], error) {
 		page, err := r.runs.Jobs(c.tenant, filter, paging)
-		c.finishJobViews(r, page.Items)
+		c.mask(r.runs, page.Items)
 		return page, err
 	})
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/wire"
 )
@@ -86,9 +86,9 @@ func (s stateCollector) Collect(out chan<- prometheus.Metric) {
 }
 
 // forEach visits every item of a paged view.
-func forEach[T any](tenant string, view func(string, fsm.Paging) (spec.Page[T], error), visit func(T)) {
-	for paging := (fsm.Paging{Limit: 1000}); ; {
-		page, err := view(tenant, paging)
+func forEach[T any](tenant string, list func(string, view.Paging) (spec.Page[T], error), visit func(T)) {
+	for paging := (view.Paging{Limit: 1000}); ; {
+		page, err := list(tenant, paging)
 		for _, item := range page.Items {
 			visit(item)
 		}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 )
 
@@ -13,13 +14,13 @@ type runReader interface {
 	Run(tenant, id string) (spec.RunStatus, error)
 	// RunRevision must be cheap: a wait calls it under the state's lock.
 	RunRevision(tenant, id string) (revision uint64, state spec.RunState, exists bool)
-	Runs(tenant string, filter fsm.RunFilter, paging fsm.Paging) (spec.Page[spec.RunStatus], error)
+	Runs(tenant string, filter view.RunFilter, paging view.Paging) (spec.Page[spec.RunStatus], error)
 	RunSecrets(tenant, id string) []fsm.SealedSecret
 	Job(tenant, run, id string) (spec.JobStatus, error)
-	Jobs(tenant string, filter fsm.JobFilter, paging fsm.Paging) (spec.Page[spec.JobStatus], error)
+	Jobs(tenant string, filter view.JobFilter, paging view.Paging) (spec.Page[spec.JobStatus], error)
 	ServiceAttempt(tenant, run, job string, number int) (spec.Attempt, bool)
 	ReplicaAttempts(tenant, service string, index int) ([]spec.Attempt, error)
-	Firings(tenant, schedule string, paging fsm.Paging) (spec.Page[spec.Firing], error)
+	Firings(tenant, schedule string, paging view.Paging) (spec.Page[spec.Firing], error)
 	Summary(tenant string) spec.Summary
 }
 
@@ -28,12 +29,19 @@ type reader struct {
 	runs runReader
 	// live is for all that is not a run or a job: workers, workflows, schedules,
 	// secrets, tokens and the store.
-	live *fsm.State
+	live view.View
 }
 
 // newReader is the one place that turns a state into what handlers read.
-func (*API) newReader(state *fsm.State) reader {
-	return reader{runs: state, live: state}
+func (a *API) newReader(state *fsm.State) reader {
+	live := view.View{State: state, Unhealthy: a.unhealthy}
+	return reader{runs: live, live: live}
+}
+
+// unhealthy is false for every worker unless this server leads.
+func (a *API) unhealthy(worker string) bool {
+	condition, _ := a.config.Scheduler.Condition(worker)
+	return condition.Trouble.Reason != ""
 }
 
 // staleReader reads this server's replica, without a barrier.
@@ -67,18 +75,18 @@ func (c *call) readerOf(state *fsm.State, err error) (reader, error) {
 }
 
 // read answers with one view.
-func read[T any](c *call, view func(reader) (T, error)) (T, error) {
+func read[T any](c *call, show func(reader) (T, error)) (T, error) {
 	r, err := c.reader()
 	if err != nil {
 		var none T
 		return none, err
 	}
-	return view(r)
+	return show(r)
 }
 
 // list is read for a page, whose items are never null.
-func list[T any](c *call, view func(reader) (spec.Page[T], error)) (spec.Page[T], error) {
-	page, err := read(c, view)
+func list[T any](c *call, show func(reader) (spec.Page[T], error)) (spec.Page[T], error) {
+	page, err := read(c, show)
 	if page.Items == nil {
 		page.Items = []T{}
 	}

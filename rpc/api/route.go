@@ -9,7 +9,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 )
 
@@ -52,7 +52,7 @@ type PageQuery struct {
 	Limit  int    `query:"limit" minimum:"1" maximum:"10000" default:"100" doc:"The most items to return."`
 }
 
-func (q PageQuery) paging() fsm.Paging { return fsm.Paging{Cursor: q.Cursor, Limit: q.Limit} }
+func (q PageQuery) paging() view.Paging { return view.Paging{Cursor: q.Cursor, Limit: q.Limit} }
 
 type pageInput struct{ PageQuery }
 

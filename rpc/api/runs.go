@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 )
 
@@ -36,7 +37,7 @@ const maxCommentBytes = 4 << 10
 func (a *API) addRunRoutes() {
 	answer(a, route{pattern: "GET /v1/runs", id: "listRuns", summary: "List runs, newest first", role: spec.RoleViewer},
 		func(c *call, in *listRunsInput) (spec.Page[spec.RunStatus], error) {
-			filter := fsm.RunFilter{State: in.State, Workflow: in.Workflow, Schedule: in.Schedule, CorrelationID: in.CorrelationID}
+			filter := view.RunFilter{State: in.State, Workflow: in.Workflow, Schedule: in.Schedule, CorrelationID: in.CorrelationID}
 			return list(c, func(r reader) (spec.Page[spec.RunStatus], error) { return r.runs.Runs(c.tenant, filter, in.paging()) })
 		})
 	answer(a, route{pattern: "GET /v1/runs/{run}", id: "getRun", summary: "Read a run, or wait for it", role: spec.RoleViewer, jobs: true}, getRun)
@@ -82,8 +83,8 @@ func getRun(c *call, in *getRunInput) (spec.RunStatus, error) {
 	if err != nil || in.Jobs == 0 {
 		return run, err
 	}
-	jobs, err := r.runs.Jobs(c.tenant, fsm.JobFilter{Run: in.Run}, fsm.Paging{Limit: in.Jobs})
-	c.finishJobViews(r, jobs.Items)
+	jobs, err := r.runs.Jobs(c.tenant, view.JobFilter{Run: in.Run}, view.Paging{Limit: in.Jobs})
+	c.mask(r.runs, jobs.Items)
 	run.Jobs, run.Next = jobs.Items, jobs.Next
 	return run, err
 }

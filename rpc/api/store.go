@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 )
 
@@ -66,7 +67,7 @@ func putValue(c *call, in *conditionalKeyInput) (spec.Value, error) {
 	value := spec.Value{Key: in.Key, Value: write.Value, Revision: reply.Revision}
 	if err == nil && write.TTL != 0 {
 		// The leader's clock set the expiry, and only the state knows it.
-		if stored, err := c.api.node.Stale().Value(c.tenant, in.Key); err == nil && stored.Revision == value.Revision {
+		if stored, err := view.Of(c.api.node.Stale()).Value(c.tenant, in.Key); err == nil && stored.Revision == value.Revision {
 			value = stored
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/titan/titan/cluster/credentials"
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 )
 
@@ -54,7 +55,7 @@ func createToken(c *call, _ *noInput) (spec.TokenStatus, error) {
 	if err != nil {
 		return spec.TokenStatus{}, err
 	}
-	status, exists := c.api.node.Stale().TokenByHash(hash)
+	status, exists := view.Of(c.api.node.Stale()).TokenByHash(hash)
 	if !exists {
 		return spec.TokenStatus{}, spec.Errorf(spec.CodeConflict, "this request created token %s, which has since been revoked", request.Name)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/titan/titan/cluster/credentials"
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 )
 
@@ -66,8 +67,8 @@ func Run(ctx context.Context, config Config) {
 // subscribed returns the sealed connections that take start messages, by name.
 func subscribed(state *fsm.State) map[string][]byte {
 	found := map[string][]byte{}
-	for paging := (fsm.Paging{}); ; {
-		page, err := state.Connections("", paging)
+	for paging := (view.Paging{}); ; {
+		page, err := view.Of(state).Connections("", paging)
 		for _, connection := range page.Items {
 			if connection.Subscribe {
 				found[connection.Name], _ = state.SealedConnection(connection.Name)

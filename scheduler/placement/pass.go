@@ -1,10 +1,10 @@
 package placement
 
-import "github.com/titan/titan/fsm"
+import "github.com/titan/titan/fsm/record"
 
 // Job is a queued job as placement sees it.
 type Job struct {
-	Requirements fsm.Requirements
+	Requirements record.Requirements
 	// Allocation includes a slot, unless the job is a replica.
 	Allocation
 	// Preferred, unless nil, wins over the ranking if it is feasible.

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/record"
 )
 
 // join adds a connected worker, at an address of its own unless it has one.
-func join(f *Fleet, stored fsm.Worker, capacity ...int64) *Worker {
+func join(f *Fleet, stored record.Worker, capacity ...int64) *Worker {
 	if stored.Address == "" {
 		stored.Address = stored.Name
 	}
@@ -20,11 +20,11 @@ func join(f *Fleet, stored fsm.Worker, capacity ...int64) *Worker {
 	return w
 }
 
-func named(name string) fsm.Worker { return fsm.Worker{Name: name} }
+func named(name string) record.Worker { return record.Worker{Name: name} }
 
 func taking(resources ...int64) Job { return Job{Allocation: Allocation{Resources: resources}} }
 
-func requiring(r fsm.Requirements) Job {
+func requiring(r record.Requirements) Job {
 	return Job{Requirements: r, Allocation: Allocation{Resources: OneSlot}}
 }
 
@@ -82,7 +82,7 @@ func TestAPassIsFullOnceTheLastSlotIsTaken(t *testing.T) {
 }
 
 func TestAWorkerThatCannotTakeAJobIsNotChosenEvenIfPreferred(t *testing.T) {
-	needs := fsm.Requirements{Tenant: "t", Tags: []string{"gpu"}, Capabilities: []string{"image"}}
+	needs := record.Requirements{Tenant: "t", Tags: []string{"gpu"}, Capabilities: []string{"image"}}
 	for name, change := range map[string]func(*Worker){
 		"disconnected":     func(w *Worker) { w.Connected = false },
 		"unhealthy":        func(w *Worker) { w.Unhealthy = true },
@@ -93,7 +93,7 @@ func TestAWorkerThatCannotTakeAJobIsNotChosenEvenIfPreferred(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var f Fleet
-			w := join(&f, fsm.Worker{Name: "w", Tags: needs.Tags, Capabilities: needs.Capabilities}, 9)
+			w := join(&f, record.Worker{Name: "w", Tags: needs.Tags, Capabilities: needs.Capabilities}, 9)
 			jobs := func(service uint64) []Job {
 				near, web := requiring(needs), replica(service, 80)
 				near.Preferred, web.Requirements = w, needs
@@ -108,14 +108,14 @@ func TestAWorkerThatCannotTakeAJobIsNotChosenEvenIfPreferred(t *testing.T) {
 
 func TestJobsWithDifferentRequirementsShareNoRanking(t *testing.T) {
 	var f Fleet
-	join(&f, fsm.Worker{Name: "tagged", Tags: []string{"x", "y"}}, 9)
-	join(&f, fsm.Worker{Name: "capable", Capabilities: []string{"x"}}, 9)
+	join(&f, record.Worker{Name: "tagged", Tags: []string{"x", "y"}}, 9)
+	join(&f, record.Worker{Name: "capable", Capabilities: []string{"x"}}, 9)
 	wantChoices(t, newPass(&f).Choose, "tagged capable tagged - -",
-		requiring(fsm.Requirements{Tags: []string{"x"}}),
-		requiring(fsm.Requirements{Capabilities: []string{"x"}}),
-		requiring(fsm.Requirements{Tags: []string{"x", "y"}}),
-		requiring(fsm.Requirements{Tags: []string{"xy"}}),
-		requiring(fsm.Requirements{Tags: []string{"x"}, Capabilities: []string{"y"}}))
+		requiring(record.Requirements{Tags: []string{"x"}}),
+		requiring(record.Requirements{Capabilities: []string{"x"}}),
+		requiring(record.Requirements{Tags: []string{"x", "y"}}),
+		requiring(record.Requirements{Tags: []string{"xy"}}),
+		requiring(record.Requirements{Tags: []string{"x"}, Capabilities: []string{"y"}}))
 }
 
 func TestThePreferredWorkerWinsWhileItHasRoom(t *testing.T) {
@@ -136,8 +136,8 @@ func TestEveryKindOfResourceMustFitAndTheScarcestRanks(t *testing.T) {
 
 func TestReplicasTakeAWorkerEachAndAvoidATakenPort(t *testing.T) {
 	var f Fleet
-	a := join(&f, fsm.Worker{Name: "a", Address: "shared"}, 1)
-	join(&f, fsm.Worker{Name: "b", Address: "shared"}, 1)
+	a := join(&f, record.Worker{Name: "a", Address: "shared"}, 1)
+	join(&f, record.Worker{Name: "b", Address: "shared"}, 1)
 	join(&f, named("c"), 1).Allocate(plain.Allocation)
 	web := replica(1, 80)
 	wantChoices(t, newPass(&f).Choose, "a c b -", web, web, web, web)
@@ -163,7 +163,7 @@ func TestTheIndexChoosesAsALookAtEveryWorkerWould(t *testing.T) {
 		some := func() []string { return [][]string{nil, nil, {"x"}, {"y"}, {"x", "y"}}[random.IntN(5)] }
 		var f Fleet
 		for i := range 1 + random.IntN(12) {
-			stored := fsm.Worker{Name: fmt.Sprint("w", i), Tags: some(), Capabilities: some(), Exclusive: random.IntN(8) == 0}
+			stored := record.Worker{Name: fmt.Sprint("w", i), Tags: some(), Capabilities: some(), Exclusive: random.IntN(8) == 0}
 			join(&f, stored, 1+random.Int64N(6), random.Int64N(8)).Unhealthy = random.IntN(8) == 0
 		}
 		pass := f.NewPass()
@@ -172,7 +172,7 @@ func TestTheIndexChoosesAsALookAtEveryWorkerWould(t *testing.T) {
 			if random.IntN(8) == 0 {
 				job = replica(1+random.Uint64N(3), 80)
 			}
-			job.Requirements = fsm.Requirements{Tags: some(), Capabilities: some()}
+			job.Requirements = record.Requirements{Tags: some(), Capabilities: some()}
 			if random.IntN(4) == 0 {
 				job.Preferred = f.workers[random.IntN(len(f.workers))]
 			}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/record"
 )
 
 func newStandbyPass(s *Standby, f *Fleet) *StandbyPass { return new(s.Extend(f.NewPass())) }
@@ -56,7 +56,7 @@ func TestAJobThatCannotStandByKeepsItsTurnOnTheWorkersThatFitIt(t *testing.T) {
 			var f Fleet
 			var s Standby
 			job.Requirements.Tags = []string{"gpu"}
-			s.Set(join(&f, fsm.Worker{Name: "gpu", Tags: job.Requirements.Tags}, 1, 9), 1)
+			s.Set(join(&f, record.Worker{Name: "gpu", Tags: job.Requirements.Tags}, 1, 9), 1)
 			s.Set(join(&f, named("other"), 1), 1)
 			wantChoices(t, newStandbyPass(&s, &f).Choose, "gpu other - other -", job, plain, job, plain, plain)
 			wantChoices(t, newStandbyPass(&s, &f).Choose, "gpu", plain)

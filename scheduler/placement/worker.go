@@ -4,13 +4,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/record"
 )
 
 // Worker is what placement knows of an admitted worker.
 type Worker struct {
 	// Worker is its record in the state. The caller replaces it when that changes.
-	*fsm.Worker
+	*record.Worker
 	Capacity Resources
 	// Connected says that it has a session with this leader, and Unhealthy that it
 	// reports that it can start nothing.

@@ -1,10 +1,9 @@
-package fsm
+package view
 
 import (
 	"encoding/base64"
+	"iter"
 	"strconv"
-	"strings"
-	"time"
 
 	"github.com/titan/titan/spec"
 )
@@ -48,34 +47,21 @@ func badCursor() error {
 }
 
 // listByName pages through the records whose keys start with prefix, less those
-// that view turns down.
-func listByName[R, V any](table treeMap[string, R], prefix string, p Paging, view func(R) (V, bool)) (spec.Page[V], error) {
+// that show turns down.
+func listByName[R, V any](scan func(prefix, from string) iter.Seq2[string, R], prefix string, p Paging, show func(R) (V, bool)) (spec.Page[V], error) {
 	page := spec.Page[V]{Items: []V{}}
 	from, err := base64.RawURLEncoding.DecodeString(p.Cursor)
 	if err != nil {
 		return page, badCursor()
 	}
-	mapTree(table).Ascend(prefix+string(from), func(key string, record R) bool {
-		rest, ok := strings.CutPrefix(key, prefix)
-		if !ok {
-			return false
-		}
+	for rest, stored := range scan(prefix, string(from)) {
 		if len(page.Items) == p.length() {
 			page.Next = base64.RawURLEncoding.EncodeToString([]byte(rest))
-			return false
+			break
 		}
-		if item, ok := view(record); ok {
+		if item, ok := show(stored); ok {
 			page.Items = append(page.Items, item)
 		}
-		return true
-	})
-	return page, nil
-}
-
-// instant turns a stored time into one to show. Zero stays zero.
-func instant(nanoseconds int64) time.Time {
-	if nanoseconds == 0 {
-		return time.Time{}
 	}
-	return time.Unix(0, nanoseconds).UTC()
+	return page, nil
 }

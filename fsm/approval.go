@@ -1,0 +1,109 @@
+package fsm
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/titan/titan/fsm/format"
+	"github.com/titan/titan/fsm/record"
+	"github.com/titan/titan/spec"
+)
+
+// awaitApproval makes a job wait for a person.
+func (s *State) awaitApproval(r *record.Run, j *record.Job) {
+	s.move(r, j, record.Approval, func() {
+		j.Until = s.after(j.Settings.ApprovalTimeout)
+		j.EditDetails().Decision = &record.Decision{}
+	})
+}
+
+// Decide approves or rejects a job that waits for approval, or every such job
+// of the run if Job is empty.
+type Decide struct {
+	Run     string `msgpack:"run"`
+	Job     string `msgpack:"job,omitempty"`
+	Approve bool   `msgpack:"approve,omitempty"`
+	Comment string `msgpack:"comment,omitempty"`
+}
+
+func (*Decide) kind() string { return "decide" }
+
+func (op *Decide) perform(s *State, by caller) (Reply, error) {
+	if len(op.Comment) > format.MaxCommentBytes {
+		return Reply{}, spec.Errorf(spec.CodeTooLarge, "the comment has %d bytes, and the limit is %d", len(op.Comment), format.MaxCommentBytes)
+	}
+	r, err := s.FindRun(by.tenant, op.Run)
+	if err != nil {
+		return Reply{}, err
+	}
+	gates, err := op.gates(s, r)
+	if err != nil {
+		return Reply{}, err
+	}
+	r = s.editRun(r.Number)
+	for _, key := range gates {
+		j := s.editJob(key)
+		d := &record.Decision{Verdict: record.Rejected, By: by.name, At: s.Now, Comment: op.Comment}
+		j.EditDetails().Decision = d
+		if op.Approve {
+			d.Verdict = record.Approved
+			s.end(r, j, record.Completed, "")
+		} else {
+			s.end(r, j, record.Failed, d.String())
+		}
+	}
+	return Reply{Run: r.ID, Jobs: len(gates)}, nil
+}
+
+func (op *Decide) gates(s *State, r *record.Run) ([]record.JobKey, error) {
+	if op.Job == "" {
+		var gates []record.JobKey
+		var coming *record.Job
+		for j := range s.JobsOf(r) {
+			if j.Phase == record.Approval {
+				gates = append(gates, j.Key)
+			} else if coming == nil && j.WillAsk() {
+				coming = j
+			}
+		}
+		if len(gates) == 0 && coming != nil {
+			return nil, spec.Errorf(spec.CodeConflict, "no job of run %s waits for approval yet, and job %s %s", r.ID, coming.ID, s.tooEarly(r, coming))
+		}
+		if len(gates) == 0 {
+			return nil, spec.Errorf(spec.CodeConflict, "no job of run %s waits for approval", r.ID)
+		}
+		return gates, nil
+	}
+	j, err := s.FindJob(r, op.Job)
+	if err != nil {
+		return nil, err
+	}
+	if j.Phase == record.Approval {
+		return []record.JobKey{j.Key}, nil
+	}
+	if d := j.Details().Decision; d != nil && d.Verdict != "" {
+		return nil, spec.Errorf(spec.CodeConflict, "job %s was already %s", j.ID, d)
+	}
+	switch {
+	case j.WillAsk():
+		return nil, spec.Errorf(spec.CodeConflict, "job %s does not wait for approval: it %s", j.ID, s.tooEarly(r, j))
+	case j.Settings.ApprovalTimeout == 0:
+		return nil, spec.Errorf(spec.CodeConflict, "job %s does not wait for approval, since it is no gate: titan job list --state approval shows those that do", j.ID)
+	}
+	return nil, spec.Errorf(spec.CodeConflict, "job %s does not wait for approval: it is %s", j.ID, j.Phase.State())
+}
+
+// tooEarly says what stands before a job's question, as the end of a sentence about the job.
+func (s *State) tooEarly(r *record.Run, j *record.Job) string {
+	state, reason := string(j.Phase.State()), s.Explainer(nil).Reason(r, j)
+	if strings.HasPrefix(reason, state) {
+		state = reason
+	} else if reason != "" {
+		state += " (" + reason + ")"
+	}
+	return fmt.Sprintf("is %s, and asks only after that. Nothing was recorded: decide again once titan job list --state approval shows it", state)
+}
+
+func (s *State) expireApproval(r *record.Run, j *record.Job) {
+	s.end(r, j, record.Failed, fmt.Sprintf("nobody approved it within %s", j.Settings.ApprovalTimeout))
+}

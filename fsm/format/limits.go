@@ -1,0 +1,70 @@
+package format
+
+import "time"
+
+// These numbers decide what an entry does, so they belong to the format: servers of
+// two releases must agree on them. To change one, choose it by the state's format, or
+// send it in the entry as the limit on open jobs is.
+
+// Limits on a run.
+const (
+	MaxRunJobs  = 100_000
+	MaxRunEdges = 1_000_000
+	// MaxInputBytes bounds the outputs that one job is handed.
+	MaxInputBytes = 32 << 20
+	MaxParamBytes = 64 << 10
+	// MaxCommentBytes bounds the comment on a decision.
+	MaxCommentBytes = 4 << 10
+	// MaxFailedJobsBytes keeps TITAN_FAILED_JOBS well inside what one variable can hold.
+	MaxFailedJobsBytes = 32 << 10
+	// MaxAncestorVisits bounds the search that proves the inputs of late jobs to
+	// come from their ancestors.
+	MaxAncestorVisits = 5_000_000
+	// A job keeps its last KeptAttempts attempts, and the output of the last KeptTails.
+	KeptAttempts = 50
+	KeptTails    = 3
+	// A replica that stayed ready for SteadyAfter starts its backoff afresh.
+	SteadyAfter = time.Minute
+)
+
+// Limits on a cluster.
+const (
+	MaxSchedules   = 100_000
+	MaxWorkflows   = 100_000
+	MaxSecrets     = 10_000
+	MaxTokens      = 10_000
+	MaxConnections = 1000
+	// MaxOutbox bounds the outside actions that have fired and have no reply yet.
+	MaxOutbox = 100_000
+	// MaxStoredBundleBytes bounds all shipped files, which every server keeps in memory.
+	MaxStoredBundleBytes = 1 << 30
+	// BundleGrace is how long shipped files wait, after their upload, for a
+	// workflow or run to refer to them.
+	BundleGrace = 10 * time.Minute
+	// ExpireBatch bounds the timers that one command fires.
+	ExpireBatch = 10_000
+)
+
+// A schedule keeps its last HistoryLength firings, or its last ShortHistory once
+// the cluster holds CrowdedHistory in all.
+const (
+	HistoryLength  = 1000
+	ShortHistory   = 20
+	CrowdedHistory = 500_000
+)
+
+// A tenant's store holds up to StoreQuota bytes. Each key costs ValueOverhead
+// beside its text, so that tiny values have a limit too.
+const (
+	StoreQuota    = 16 << 20
+	ValueOverhead = 128
+)
+
+// The outcome of a request is kept for OutcomeLife. The newest MinOutcomes stay
+// whatever their age, so that a jump of the clock does not forget the requests
+// that are being retried.
+const (
+	OutcomeLife = 10 * time.Minute
+	MinOutcomes = 1000
+	MaxOutcomes = 1_000_000
+)

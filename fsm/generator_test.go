@@ -1,0 +1,181 @@
+package fsm
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/titan/titan/fsm/record"
+	"github.com/titan/titan/spec"
+	"github.com/titan/titan/spec/bundle"
+)
+
+// RunSequence applies random commands, sensible or not, and returns the follower. The
+// rig checks after each entry that the invariants hold, and that a follower which
+// is restored from snapshots at random points has the leader's bytes.
+func RunSequence(t *testing.T, seed uint64) *State {
+	g := &generator{Rig: NewRig(), Rand: rand.New(rand.NewPCG(seed, 0))}
+	g.maxOpen = 80
+	for entry := range 60 {
+		g.Now = g.Now.Add(time.Duration(g.IntN(900)-100) * time.Millisecond)
+		err := g.commit(func(d *Draft, s *State) {
+			for range 1 + g.IntN(12) {
+				g.command(t, d, s)
+			}
+		})
+		if err == nil && g.IntN(8) == 0 {
+			err = g.RestoreFollower()
+		}
+		if err != nil {
+			t.Fatalf("entry %d: %v", entry, err)
+		}
+	}
+	g.Leader.Rebase(g.Now)
+	if err := g.Leader.CheckInvariants(); err != nil {
+		t.Fatalf("after a rebase: %v", err)
+	}
+	return g.Follower
+}
+
+type generator struct {
+	*Rig
+	*rand.Rand
+}
+
+func oneOf[T any](g *generator, choices ...T) (chosen T) {
+	if len(choices) > 0 {
+		chosen = choices[g.IntN(len(choices))]
+	}
+	return chosen
+}
+
+func (g *generator) name(prefix string, n int) string { return fmt.Sprint(prefix, g.IntN(n)) }
+
+func (g *generator) command(t *testing.T, d *Draft, s *State) {
+	fence := oneOf(g, append(s.running.Keys(), g.Uint64N(s.LastFence+1))...)
+	switch n := g.IntN(100); {
+	case n < 26:
+		d.Do(&Assign{Job: oneOf(g, s.queue.Items()...).job, Worker: oneOf(g, s.WorkerNames()...)})
+		if _, ok := s.Launch(s.LastFence); ok {
+			key, _ := s.running.Get(s.LastFence)
+			s.ParentWorker(key)
+		}
+	case n < 50:
+		d.Do(&Finish{
+			Fence: fence, Backoff: time.Duration(g.IntN(2)) * time.Second, Unstarted: g.IntN(20) == 0, Returned: g.IntN(20) == 0,
+			Outcome: oneOf[spec.Outcome](g, "completed", "completed", "completed", "completed", "failed", "timeout", "drained", "cancelled"),
+			Outputs: oneOf(g, []string{"list=[1,2]"}, []string{"list=[1,2]"}, []string{"list=[]"}, []string{"list=x"}, nil),
+		})
+	case n < 55:
+		d.Do(&MarkReady{Fence: fence})
+	case n < 62:
+		d.Do(oneOf[Command](g, &Expire{}, &Expire{}, &Expire{}, &Rewind{}))
+	case n < 68:
+		name := g.name("w", 3)
+		d.Do(oneOf[Command](g, NewTestWorker(name), NewTestWorker(name), NewTestWorker(name), NewTestWorker(name), &RemoveWorker{Name: name}))
+	case n < 71:
+		d.Do(&Prune{Run: oneOf(g, s.runs.Keys()...)})
+	case n < 74:
+		key, at := record.Scoped(spec.DefaultTenant, g.name("s", 2)), g.Now.Add(-time.Duration(g.IntN(2))*time.Second)
+		d.Do(oneOf[Command](g, &Fire{Schedule: key, At: NewOccurrence(at)}, &Skip{Schedule: key, From: at.Unix(), Through: g.Now.Unix()},
+			&Sent{Serial: oneOf(g, s.outbox.Keys()...)}))
+	default:
+		op, err := g.op(s)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, _ = d.Write(Request{ID: oneOf(g, "", g.name("q", 200)), Tenant: spec.DefaultTenant, Op: op})
+	}
+}
+
+func (g *generator) op(s *State) (Op, error) {
+	run, job := g.name("r", 6), ""
+	if j := oneOf(g, s.jobs.Values()...); j != nil && g.IntN(8) > 0 {
+		run, job = s.RunAt(j.Key.Run()).ID, oneOf(g, j.ID, j.ID, "")
+	}
+	files, err := bundle.PackFiles(map[string][]byte{"a": []byte(g.name("", 2))})
+	if err != nil {
+		return nil, err
+	}
+	shipped, schedule := oneOf(g, "", "", "", bundle.Hash(files)), g.schedule()
+	switch n := g.IntN(26); {
+	case n < 5:
+		return NewSubmit(g.name("r", 12), g.workflow("j", true), nil, shipped)
+	case n < 7:
+		return NewExtend(run, g.workflow(g.name("late", 3)+"-", false), nil, shipped)
+	case n < 9:
+		return &Cancel{Run: run, Job: job}, nil
+	case n < 14:
+		return &Retry{Run: run, Job: job, Force: g.IntN(2) == 0}, nil
+	case n < 17:
+		return &Decide{Run: run, Job: job, Approve: g.IntN(3) > 0}, nil
+	case n < 18:
+		return NewPutWorkflow(g.workflow("j", true), shipped)
+	case n < 19:
+		return NewPutSchedule(schedule, oneOf(g, nil, g.workflow("j", true)), false)
+	case n < 20:
+		return NewBackfill(schedule, spec.Backfill{From: g.Now.Add(-4 * time.Second), To: g.Now.Add(-time.Second), Rerun: g.IntN(3) == 0})
+	case n < 21:
+		return NewPutBundle(files)
+	case n < 22:
+		return NewPutValue(g.name("k", 3), spec.ValueWrite{IfRevision: oneOf(g, nil, new(uint64)), TTL: spec.Duration(g.IntN(2)) * spec.Duration(time.Second)})
+	}
+	service := g.name("f", 2) + "." + g.name("j", 5)
+	return oneOf[Op](g,
+		&StopService{Name: service}, &RestartService{Name: service}, &DrainWorker{Name: g.name("w", 9)},
+		&Trigger{Name: schedule.Name, At: NewOccurrence(g.Now)}, &PauseSchedule{Name: schedule.Name, Paused: g.IntN(2) == 0},
+		&DeleteSchedule{Name: schedule.Name}, &DeleteWorkflow{Name: g.name("f", 2)}, &DeleteValue{Key: g.name("k", 3)},
+		&PutConnection{Name: "c", Kind: spec.ConnectionHTTP, Tenants: []string{"*"}, Sealed: []byte("x")}, &DeleteConnection{Name: "c"},
+		&PutSecret{Name: "s", Sealed: []byte("x")}, &PutToken{Name: g.name("t", 2), Hash: g.name("h", 3)}, &RevokeToken{Name: g.name("t", 2)},
+	), nil
+}
+
+func (g *generator) schedule() spec.Schedule {
+	return spec.Schedule{
+		Name: g.name("s", 2), Cron: "* * * * * *", Overlap: oneOf(g, spec.OverlapAllow, spec.OverlapSkip, spec.OverlapQueue),
+		Action: oneOf(g, spec.Action{Start: &spec.StartAction{Workflow: g.name("f", 2)}}, spec.Action{HTTP: &spec.HTTPAction{Connection: "c"}}),
+	}
+}
+
+func (g *generator) workflow(prefix string, whole bool) *spec.Workflow {
+	second, command := spec.Duration(time.Second), spec.Command{Shell: "true"}
+	w := &spec.Workflow{Name: g.name("f", 2)}
+	if whole {
+		w.Deadline = oneOf(g, 0, 0, 5*second)
+		w.OnFailure = oneOf(g, nil, &spec.Job{Command: command})
+		w.Concurrency = oneOf(g, nil, nil, &spec.Concurrency{Key: "runs", Limit: 1 + g.IntN(2)})
+	}
+	for i := range 1 + g.IntN(5) {
+		j := spec.Job{ID: fmt.Sprint(prefix, i), Command: command, JobOptions: spec.JobOptions{
+			When: oneOf(g, "", "", spec.WhenAlways, spec.WhenFailure), Priority: new(g.IntN(2)), Retries: new(g.IntN(2)),
+			Delay: oneOf(g, nil, nil, nil, &second), AllowFailure: new(g.IntN(5) == 0), OnLost: oneOf(g, "", "", spec.OnLostFail),
+			Requirement: oneOf(g, nil, []string{"gpu"}), Concurrency: oneOf(g, nil, nil, &spec.Concurrency{Key: "jobs", Limit: 2}),
+		}}
+		for parent := range i {
+			if g.IntN(2) == 0 {
+				j.DependsOn = append(j.DependsOn, fmt.Sprint(prefix, parent))
+			}
+		}
+		if !whole && g.IntN(2) == 0 {
+			j.DependsOn = append(j.DependsOn, g.name("j", 2))
+		}
+		switch n := g.IntN(12); {
+		case n == 0:
+			j.Type, j.Timeout = spec.TypeGate, new(4*second)
+		case n == 1:
+			j.Type, j.Port, j.Replicas = spec.TypeService, 80, 1+g.IntN(2)
+		case n == 2:
+			j.Each = &spec.Each{Range: g.IntN(3)}
+		case n < 5 && len(j.DependsOn) > 0:
+			j.Each = &spec.Each{From: j.DependsOn[0] + ".list"}
+		case n == 5 && len(j.DependsOn) > 0:
+			j.Inputs = map[string]string{"LIST": j.DependsOn[0] + ".list"}
+		}
+		if g.IntN(10) == 0 {
+			j.HITLMessage, j.MaxWaitSeconds = "go on?", 3*second
+		}
+		w.Jobs = append(w.Jobs, j)
+	}
+	return w
+}

@@ -1,0 +1,146 @@
+package fsm
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/titan/titan/fsm/format"
+	"github.com/titan/titan/fsm/record"
+	"github.com/titan/titan/spec"
+)
+
+// runKind is a command that a worker runs to its end.
+type runKind struct{}
+
+func (runKind) add(*record.Run, *record.Job) {}
+
+func (runKind) unblock(s *State, r *record.Run, j *record.Job) {
+	if j.FannedOut() {
+		s.gather(r, j)
+		return
+	}
+	if !j.IsItem() {
+		if to, reason := s.checkParents(r, j); to.Ended() {
+			s.end(r, j, to, reason)
+			return
+		}
+		if reason := s.missingInput(r, j); reason != "" {
+			s.end(r, j, record.Failed, reason)
+			return
+		}
+		if s.inputBytes(r, j) > format.MaxInputBytes {
+			s.end(r, j, record.Failed, fmt.Sprintf("its inputs pass the limit of %d MiB", format.MaxInputBytes>>20))
+			return
+		}
+		if j.Settings.Each != nil {
+			s.fanOut(r, j)
+			return
+		}
+	}
+	if j.Settings.Delay > 0 {
+		s.delay(r, j, j.Settings.Delay)
+		return
+	}
+	s.begin(r, j)
+}
+
+func (runKind) begin(s *State, r *record.Run, j *record.Job) {
+	s.move(r, j, record.Queued, func() { j.Arrival = s.nextSerial() })
+}
+
+func (runKind) kill(s *State, r *record.Run, j *record.Job) {
+	if s.effects != nil {
+		s.effects.Kills = append(s.effects.Kills, describe(r, j))
+	}
+}
+
+// retry keeps the job's place in the graph and the record of its attempts.
+func (runKind) retry(s *State, r *record.Run, j *record.Job) {
+	s.move(r, j, record.Waiting, func() {
+		d := j.Details()
+		j.Detail = &record.Detail{
+			Digest: d.Digest, FirstItem: d.FirstItem, Items: d.Items, Group: d.Group, Item: d.Item,
+			ResetAfter: j.NextAttemptNumber() - 1,
+		}
+	})
+	s.unblocked = append(s.unblocked, j.Key)
+}
+
+func (runKind) assign(_ *State, _ *record.Run, j *record.Job, _ *record.Worker) int {
+	return j.NextAttemptNumber()
+}
+
+func (runKind) launch(s *State, r *record.Run, j *record.Job, l *Launch) {
+	l.Env, l.Received, l.Gathered = s.environment(r, j)
+}
+
+func (runKind) finish(s *State, r *record.Run, j *record.Job, c *Finish) {
+	if len(c.Outputs) > 0 && c.Outcome == spec.OutcomeCompleted {
+		j.EditDetails().Outputs = c.Outputs
+	}
+	switch {
+	case j.Killing:
+		s.end(r, j, record.Cancelled, j.Details().Reason)
+	case c.Returned:
+		arrival := j.Arrival
+		s.move(r, j, record.Queued, func() { j.Attempts, j.Arrival = j.Attempts[:len(j.Attempts)-1], arrival })
+	case c.Outcome == spec.OutcomeCompleted:
+		s.succeed(r, j)
+	case c.failure():
+		d := j.EditDetails()
+		d.Failures++
+		if d.Failures > j.Settings.Retries {
+			s.end(r, j, record.Failed, c.describe(j))
+		} else {
+			s.delay(r, j, c.Backoff)
+		}
+	default:
+		s.lose(r, j, c)
+	}
+}
+
+// lose deals with an attempt that its worker, not its command, brought to an end.
+func (s *State) lose(r *record.Run, j *record.Job, c *Finish) {
+	if c.Outcome == spec.OutcomeLost {
+		j.EditDetails().Losses++
+	}
+	switch losses := j.Details().Losses; {
+	case c.Unstarted:
+		s.begin(r, j)
+	case j.Settings.AtMostOnce:
+		s.end(r, j, record.Failed, c.describe(j)+", and on_lost is fail")
+	case c.Outcome == spec.OutcomeLost && j.Settings.MaxLosses >= 0 && losses >= j.Settings.MaxLosses:
+		s.end(r, j, record.Failed, fmt.Sprintf("%s, and max_losses is %d", c.describe(j), j.Settings.MaxLosses))
+	default:
+		s.begin(r, j)
+	}
+}
+
+func (runKind) reason(e *Explainer, r *record.Run, j *record.Job) string {
+	if j.Phase == record.Queued {
+		return cmp.Or(e.onlyUnhealthy(r, j), "waiting for a free slot")
+	}
+	return ""
+}
+
+func (runKind) attemptBytes(j *record.Job) (size int) {
+	for i := range j.Attempts {
+		size += attemptOverhead
+		if exit := j.Attempts[i].Exit; exit != nil {
+			size += len(exit.Error) + len(exit.Tail)
+		}
+	}
+	return size
+}
+
+func (runKind) check(s *State, j *record.Job) error {
+	if (j.Fence != 0) != (j.Phase == record.Running) {
+		return fmt.Errorf("it has fence %d", j.Fence)
+	}
+	for _, a := range j.Attempts {
+		if open := a.Outcome == ""; open != (a.Fence == j.Fence) || open && s.Worker(a.Worker) == nil {
+			return fmt.Errorf("attempt %d is open without being current, or has no worker", a.Number)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,44 @@
+// Package plan compiles a valid workflow into the form that the log holds. It runs
+// before the log, so a change to it never changes how an old entry applies.
+package plan
+
+import "time"
+
+// Plan is a workflow as the log holds it: defaults are resolved, parents are
+// positions, and jobs that are set up alike share their settings. It never
+// changes, so runs share its slices.
+type Plan struct {
+	Name string `msgpack:"name,omitempty"`
+	// Env holds NAME=VALUE pairs, in order of name, as all such lists here do.
+	Env       []string      `msgpack:"env,omitempty"`
+	Params    []Param       `msgpack:"params,omitempty"`
+	Deadline  time.Duration `msgpack:"deadline,omitempty"`
+	Key       string        `msgpack:"key,omitempty"`
+	Limit     int           `msgpack:"limit,omitempty"`
+	Bundle    string        `msgpack:"bundle,omitempty"`
+	Scripts   []string      `msgpack:"scripts,omitempty"`
+	Settings  []*Settings   `msgpack:"settings"`
+	Jobs      []Job         `msgpack:"jobs"`
+	OnFailure *Job          `msgpack:"on_failure,omitempty"`
+}
+
+// Job is one node of a plan.
+type Job struct {
+	ID       string   `msgpack:"id"`
+	Argv     []string `msgpack:"argv,omitempty"`
+	Settings int32    `msgpack:"settings,omitempty"`
+	Parents  []int32  `msgpack:"parents,omitempty"`
+	// Outside names parents in the run that the job joins, and Digest tells a
+	// repeat of such a job from another with its id.
+	Outside []string `msgpack:"outside,omitempty"`
+	Digest  string   `msgpack:"digest,omitempty"`
+}
+
+// Weight is the number of jobs that a run of the plan is known to come to.
+func (p *Plan) Weight() int {
+	n := 0
+	for i := range p.Jobs {
+		n += p.Settings[p.Jobs[i].Settings].Weight()
+	}
+	return n
+}

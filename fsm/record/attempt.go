@@ -1,0 +1,56 @@
+package record
+
+import (
+	"slices"
+
+	"github.com/titan/titan/fsm/format"
+	"github.com/titan/titan/spec"
+)
+
+// Attempt is one try of a job on a worker.
+type Attempt struct {
+	Number    int          `msgpack:"number"`
+	Fence     uint64       `msgpack:"fence"`
+	Worker    string       `msgpack:"worker"`
+	StartedAt int64        `msgpack:"started_at"`
+	EndedAt   int64        `msgpack:"ended_at,omitempty"`
+	Outcome   spec.Outcome `msgpack:"outcome,omitempty"`
+	// Exit is nil for an exit code of zero. It is replaced, never changed.
+	Exit *Exit `msgpack:"exit,omitempty"`
+}
+
+// Exit describes the end of an attempt.
+type Exit struct {
+	// Code is -1 unless the command exited by itself.
+	Code   int    `msgpack:"code,omitempty"`
+	Signal string `msgpack:"signal,omitempty"`
+	Error  string `msgpack:"error,omitempty"`
+	Tail   string `msgpack:"tail,omitempty"`
+}
+
+func (j *Job) LastAttempt() *Attempt {
+	if len(j.Attempts) == 0 {
+		return nil
+	}
+	return &j.Attempts[len(j.Attempts)-1]
+}
+
+func (j *Job) NextAttemptNumber() int {
+	if last := j.LastAttempt(); last != nil {
+		return last.Number + 1
+	}
+	return 1
+}
+
+// AddAttempt also drops what is past the limits on attempts and their output.
+func (j *Job) AddAttempt(a Attempt) {
+	j.Attempts = append(j.Attempts, a)
+	if len(j.Attempts) > format.KeptAttempts {
+		j.Attempts = slices.Delete(j.Attempts, 0, 1)
+	}
+	if i := len(j.Attempts) - 1 - format.KeptTails; i >= 0 && j.Attempts[i].Exit != nil {
+		exit := *j.Attempts[i].Exit
+		exit.Tail = ""
+		j.Attempts[i].Exit = &exit
+	}
+}

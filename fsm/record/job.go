@@ -1,0 +1,116 @@
+package record
+
+import "github.com/titan/titan/fsm/plan"
+
+// Job is one node of a run. A cluster holds millions, so what few of them need
+// stands in Detail.
+type Job struct {
+	Key           JobKey   `msgpack:"key"`
+	ID            string   `msgpack:"id"`
+	Argv          []string `msgpack:"argv,omitempty"`
+	Parents       []int32  `msgpack:"parents,omitempty"`
+	SettingsIndex int32    `msgpack:"settings,omitempty"`
+	Phase         Phase    `msgpack:"phase,omitempty"`
+	// Killing marks a running job that was cancelled. It ends once its worker
+	// has reported the attempt gone.
+	Killing bool `msgpack:"killing,omitempty"`
+	// Feeds marks a parent of an each job. It stands here to fill padding.
+	Feeds bool `msgpack:"-"`
+	// Since is when the job entered its phase.
+	Since int64 `msgpack:"since,omitempty"`
+	// Arrival orders a queued job, and keeps the place of a running one. Until ends
+	// a delay or a wait for approval, and Fence names the running attempt.
+	Arrival  uint64    `msgpack:"arrival,omitempty"`
+	Until    int64     `msgpack:"until,omitempty"`
+	Fence    uint64    `msgpack:"fence,omitempty"`
+	Attempts []Attempt `msgpack:"attempts,omitempty"`
+	// Detail is replaced, never changed.
+	Detail *Detail `msgpack:"detail,omitempty"`
+
+	// Unmet counts the parents, and the items, that have not ended.
+	Unmet int32 `msgpack:"-"`
+	// Bytes is the size with which it entered the totals.
+	Bytes      int32          `msgpack:"-"`
+	Children   []int32        `msgpack:"-"`
+	Settings   *plan.Settings `msgpack:"-"`
+	Generation uint64         `msgpack:"-"`
+}
+
+// Detail is the part of a job that most jobs lack.
+type Detail struct {
+	Digest      string   `msgpack:"digest,omitempty"`
+	Reason      string   `msgpack:"reason,omitempty"`
+	CancelledBy string   `msgpack:"cancelled_by,omitempty"`
+	Failures    int      `msgpack:"failures,omitempty"`
+	Losses      int      `msgpack:"losses,omitempty"`
+	Outputs     []string `msgpack:"outputs,omitempty"`
+	// Decision is set once the job has asked for approval.
+	Decision *Decision `msgpack:"decision,omitempty"`
+	// ResetAfter is the number of the last attempt before a retry reset the job.
+	ResetAfter int `msgpack:"reset_after,omitempty"`
+	// Items is how many jobs an each job has fanned out to, from FirstItem on.
+	FirstItem int32 `msgpack:"first_item,omitempty"`
+	Items     int32 `msgpack:"items,omitempty"`
+	// Group is the each job that an item belongs to.
+	Group JobKey `msgpack:"group,omitempty"`
+	Item  string `msgpack:"item,omitempty"`
+	// Child is the number of the run that the job has started.
+	Child uint64 `msgpack:"service,omitempty"`
+	// A replica has been ready since ReadyAt, and was placed Starts times, last at Address.
+	ReadyAt int64  `msgpack:"ready_at,omitempty"`
+	Address string `msgpack:"address,omitempty"`
+	Starts  int    `msgpack:"starts,omitempty"`
+}
+
+var noDetail Detail
+
+// Details returns the job's detail for reading.
+func (j *Job) Details() *Detail {
+	if j.Detail == nil {
+		return &noDetail
+	}
+	return j.Detail
+}
+
+// EditDetails returns the detail of a job that may be changed, for changing.
+func (j *Job) EditDetails() *Detail {
+	own := *j.Details()
+	j.Detail = &own
+	return j.Detail
+}
+
+func (j *Job) IsItem() bool { return j.Details().Group != 0 }
+
+func (j *Job) FannedOut() bool { return j.Details().Items > 0 }
+
+// PlannedItems is how many items a job has yet to fan out to.
+func (j *Job) PlannedItems() int {
+	if j.Settings.Each == nil || j.IsItem() || j.FannedOut() {
+		return 0
+	}
+	return max(j.Settings.Weight()-1, 1)
+}
+
+// Succeeded reports whether the job counts as completed for its children.
+func (j *Job) Succeeded() bool {
+	return j.Phase == Completed || j.Phase == Failed && j.Settings.AllowFailure
+}
+
+// Dead reports whether the job is a dead letter. An each job whose items failed
+// is not, since they are.
+func (j *Job) Dead() bool {
+	if j.Phase != Failed || j.Settings.AllowFailure {
+		return false
+	}
+	return !j.FannedOut() || j.Details().Decision != nil
+}
+
+// HasRun reports whether, since it was last reset, the job has had an attempt or
+// has let its children go on, as an approved gate does.
+func (j *Job) HasRun() bool {
+	last := j.LastAttempt()
+	return j.Phase == Completed || last != nil && last.Number > j.Details().ResetAfter
+}
+
+// Ready reports whether a replica has passed a probe, and is not being killed.
+func (j *Job) Ready() bool { return j.Details().ReadyAt != 0 && !j.Killing }

@@ -1,0 +1,98 @@
+package record
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/titan/titan/spec"
+)
+
+// Timetable is a schedule as its author gave it.
+type Timetable struct {
+	// Definition is the spec.Schedule in JSON, less whether it is paused. The
+	// other fields are the parts of it that the state machine and the leader use.
+	Definition []byte        `msgpack:"definition"`
+	Cron       string        `msgpack:"cron"`
+	Timezone   string        `msgpack:"timezone,omitempty"`
+	Missed     spec.Missed   `msgpack:"missed,omitempty"`
+	Overlap    spec.Overlap  `msgpack:"overlap,omitempty"`
+	Jitter     time.Duration `msgpack:"jitter,omitempty"`
+	// Start is set for a start action, and Connection for any other.
+	Start          *Arguments          `msgpack:"start,omitempty"`
+	Connection     string              `msgpack:"connection,omitempty"`
+	ConnectionKind spec.ConnectionKind `msgpack:"connection_kind,omitempty"`
+}
+
+// Schedule is a timetable with how far it has come.
+type Schedule struct {
+	Key       string `msgpack:"key"`
+	Timetable `msgpack:",inline"`
+	Paused    bool `msgpack:"paused,omitempty"`
+	// Every occurrence up to Cursor, in Unix seconds, is recorded as fired or
+	// skipped. Those after it and up to ResumedAt fell in a pause.
+	Cursor    int64 `msgpack:"cursor"`
+	ResumedAt int64 `msgpack:"resumed_at,omitempty"`
+	// Firings counts all that it has recorded, and Kept those still in its history.
+	Firings   uint64 `msgpack:"firings,omitempty"`
+	Kept      int    `msgpack:"kept,omitempty"`
+	Revision  int    `msgpack:"revision"`
+	UpdatedAt int64  `msgpack:"updated_at"`
+	UpdatedBy string `msgpack:"updated_by,omitempty"`
+}
+
+// Name returns the name within its tenant.
+func (sch *Schedule) Name() string { return NameOf(sch.Key) }
+
+// FiringID returns the id of the first firing of an occurrence, in Unix seconds.
+func (sch *Schedule) FiringID(at int64) string { return sch.Name() + "@" + strconv.FormatInt(at, 10) }
+
+// The causes of a firing.
+const (
+	BySchedule = "schedule"
+	ByTrigger  = "trigger"
+	ByBackfill = "backfill"
+)
+
+// Firing is a line of a schedule's history. It is replaced, never changed.
+type Firing struct {
+	Schedule string `msgpack:"schedule"`
+	Number   uint64 `msgpack:"number"`
+	ID       string `msgpack:"id"`
+	// At and Through are in Unix seconds.
+	At      int64            `msgpack:"at"`
+	Through int64            `msgpack:"through,omitempty"`
+	FiredAt int64            `msgpack:"fired_at"`
+	State   spec.FiringState `msgpack:"state"`
+	Run     string           `msgpack:"run,omitempty"`
+	Cause   string           `msgpack:"cause"`
+	Reason  string           `msgpack:"reason,omitempty"`
+	Reply   string           `msgpack:"reply,omitempty"`
+}
+
+// Span is a stretch of time, in Unix seconds and with both ends, in which every
+// occurrence of a schedule has fired. They are what tells a backfill which to leave
+// alone, so only a backfill of the gaps, or the schedule's deletion, removes any.
+type Span struct {
+	Schedule string `msgpack:"schedule"`
+	From     int64  `msgpack:"from"`
+	To       int64  `msgpack:"to"`
+}
+
+// Message is an outside action that has fired and has no reply yet. Every leader
+// sends it until one records a reply. It never changes.
+type Message struct {
+	Serial   uint64 `msgpack:"serial"`
+	Schedule string `msgpack:"schedule"`
+	// Firing is its number in the schedule's history, and ID its id.
+	Firing uint64 `msgpack:"firing"`
+	ID     string `msgpack:"id"`
+	// At is the occurrence, in Unix seconds.
+	At int64 `msgpack:"at"`
+	// Definition is the schedule as it was when it fired, in JSON.
+	Definition []byte `msgpack:"definition"`
+	// Parallel, when set, is how many messages of its backfill may go at once.
+	Parallel int `msgpack:"parallel,omitempty"`
+}
+
+// Tenant returns the tenant of the message's schedule.
+func (m *Message) Tenant() string { return TenantOf(m.Schedule) }

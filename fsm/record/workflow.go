@@ -1,0 +1,36 @@
+package record
+
+import "github.com/titan/titan/fsm/plan"
+
+// Workflow is the current revision of a named workflow. A run copies what it
+// needs from it, so earlier revisions need no keeping.
+type Workflow struct {
+	Key    string     `msgpack:"key"`
+	Digest string     `msgpack:"digest"`
+	Plan   *plan.Plan `msgpack:"plan"`
+	// Definition is the workflow as its author gave it, in JSON.
+	Definition      []byte `msgpack:"definition"`
+	Description     string `msgpack:"description,omitempty"`
+	Revision        int    `msgpack:"revision"`
+	UpdatedAt       int64  `msgpack:"updated_at"`
+	UpdatedBy       string `msgpack:"updated_by,omitempty"`
+	LastCompletedAt int64  `msgpack:"last_completed_at,omitempty"`
+}
+
+// Arguments are what a caller or a schedule gives to a named workflow.
+type Arguments struct {
+	Workflow      string   `msgpack:"workflow"`
+	Params        []string `msgpack:"params,omitempty"`
+	Payload       string   `msgpack:"payload,omitempty"`
+	CorrelationID string   `msgpack:"correlation_id,omitempty"`
+}
+
+// Bundle is an archive of shipped files. Each tenant stores its own, so that a
+// hash reveals nothing of another's.
+type Bundle struct {
+	Key   string   `msgpack:"key"`
+	Data  []byte   `msgpack:"data"`
+	Files []string `msgpack:"files,omitempty"`
+	// Until is when the archive goes if nothing refers to it.
+	Until int64 `msgpack:"until"`
+}

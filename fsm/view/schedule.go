@@ -1,0 +1,119 @@
+package view
+
+import (
+	"encoding/json"
+	"math"
+	"time"
+
+	"github.com/titan/titan/fsm/record"
+	"github.com/titan/titan/spec"
+	"github.com/titan/titan/spec/cron"
+)
+
+// Schedule returns a schedule with its last and next firing.
+func (v View) Schedule(tenant, name string) (spec.ScheduleStatus, error) {
+	sch, err := v.FindSchedule(tenant, name)
+	if err != nil {
+		return spec.ScheduleStatus{}, err
+	}
+	return v.scheduleStatus(sch), nil
+}
+
+// Schedules lists a tenant's schedules.
+func (v View) Schedules(tenant string, p Paging) (spec.Page[spec.ScheduleStatus], error) {
+	return listByName(v.ScanSchedules, record.Scoped(tenant, ""), p, func(sch *record.Schedule) (spec.ScheduleStatus, bool) {
+		return v.scheduleStatus(sch), true
+	})
+}
+
+func (v View) scheduleStatus(sch *record.Schedule) spec.ScheduleStatus {
+	status := spec.ScheduleStatus{UpdatedAt: instant(sch.UpdatedAt), UpdatedBy: sch.UpdatedBy}
+	if err := json.Unmarshal(sch.Definition, &status.Schedule); err != nil {
+		panic("fsm: a stored schedule is not JSON: " + err.Error())
+	}
+	if status.Paused = sch.Paused; !sch.Paused && sch.ResumedAt != 0 {
+		status.ResumedAt = time.Unix(sch.ResumedAt, 0).UTC()
+	}
+	if last := v.latestFiring(sch); last != nil {
+		status.Last = new(v.firingStatus(last))
+	}
+	if expression, err := cron.Parse(sch.Cron, sch.Timezone); err == nil && !sch.Paused {
+		status.Next = expression.Next(time.Unix(max(sch.Cursor, sch.ResumedAt), 0)).UTC()
+	}
+	return status
+}
+
+// latestFiring returns the firing of the latest occurrence, or nil. Only
+// backfills are recorded out of order, so the search ends at the first other.
+func (v View) latestFiring(sch *record.Schedule) *record.Firing {
+	var latest *record.Firing
+	onlyBackfills := true
+	for f := range v.FiringsOf(sch, sch.Firings) {
+		if latest == nil || max(f.At, f.Through) > latest.At {
+			latest = f
+		}
+		if onlyBackfills = f.Cause == record.ByBackfill; !onlyBackfills {
+			break
+		}
+	}
+	if latest != nil && onlyBackfills && latest.At < sch.Cursor {
+		// A long backfill has pushed all else out of the history, but not the run.
+		if r := v.RunByID(record.TenantOf(sch.Key), sch.FiringID(sch.Cursor)); r != nil {
+			return &record.Firing{
+				Schedule: sch.Key, ID: r.ID, At: sch.Cursor, FiredAt: r.CreatedAt, State: spec.FiringFired, Run: r.ID, Cause: record.BySchedule,
+			}
+		}
+	}
+	return latest
+}
+
+// LastFirings returns, for each of a tenant's schedules that has a history, when it
+// last fired, in Unix seconds. That is zero if all that is kept was skipped.
+func (v View) LastFirings(tenant string) map[string]int64 {
+	times := map[string]int64{}
+	for name, sch := range v.ScanSchedules(record.Scoped(tenant, ""), "") {
+		for f := range v.FiringsOf(sch, sch.Firings) {
+			if times[name] = 0; f.State != spec.FiringSkipped {
+				times[name] = instant(f.FiredAt).Unix()
+				break
+			}
+		}
+	}
+	return times
+}
+
+// Firings lists the history of a schedule, newest first.
+func (v View) Firings(tenant, name string, p Paging) (spec.Page[spec.Firing], error) {
+	page := spec.Page[spec.Firing]{Items: []spec.Firing{}}
+	sch, err := v.FindSchedule(tenant, name)
+	if err != nil {
+		return page, err
+	}
+	from, err := p.number(math.MaxUint64)
+	if err != nil {
+		return page, err
+	}
+	for f := range v.FiringsOf(sch, from) {
+		if len(page.Items) == p.length() {
+			page.Next = numberCursor(f.Number)
+			break
+		}
+		page.Items = append(page.Items, v.firingStatus(f))
+	}
+	return page, nil
+}
+
+func (v View) firingStatus(f *record.Firing) spec.Firing {
+	status := spec.Firing{
+		ID: f.ID, ScheduledAt: time.Unix(f.At, 0).UTC(), FiredAt: instant(f.FiredAt), State: f.State,
+		Run: f.Run, Cause: f.Cause, Reason: f.Reason, Reply: f.Reply,
+	}
+	// The id of a pruned run can be given to another.
+	if r := v.RunByID(record.TenantOf(f.Schedule), f.Run); r != nil && r.CreatedAt == f.FiredAt {
+		status.RunState = r.State
+	}
+	if f.Through != 0 {
+		status.Through = time.Unix(f.Through, 0).UTC()
+	}
+	return status
+}
