@@ -12,11 +12,14 @@ import (
 
 // BenchmarkJob is the CPU that one job costs a leader, from admission to its end.
 func BenchmarkJob(b *testing.B) {
-	for _, slots := range []int{1, 16, 256} {
-		b.Run(fmt.Sprint(slots, "-slots"), func(b *testing.B) {
+	for _, c := range []struct {
+		name           string
+		slots, standby int
+	}{{"1-slots", 1, 0}, {"16-slots", 16, 0}, {"256-slots", 256, 0}, {"16-slots-standby", 16, 48}} {
+		b.Run(c.name, func(b *testing.B) {
 			r := newHarness(b, Config{})
 			r.checked = false
-			w := r.join("w", slots)
+			w := r.join("w", c.slots)
 			flow := &spec.Workflow{}
 			for i := range b.N {
 				flow.Jobs = append(flow.Jobs, spec.Job{ID: fmt.Sprint("j", i), Command: spec.Command{Argv: []string{"true"}}})
@@ -25,7 +28,7 @@ func BenchmarkJob(b *testing.B) {
 			b.ResetTimer()
 			r.write(must(fsm.NewSubmit("r", flow, nil, "")))
 			for len(w.assigned) > 0 {
-				var up wire.Up
+				up := wire.Up{Standby: c.standby}
 				for _, a := range w.assigned {
 					up.Results = append(up.Results, wire.Result{Fence: a.Fence, Outcome: spec.OutcomeCompleted})
 				}
