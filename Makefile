@@ -96,7 +96,7 @@ $(OASDIFF):
 
 # This release beside the first, which it builds from the repository's history and keeps in bin/.
 upgrade-test:
-	CGO_ENABLED=0 go test -tags release -count=1 -run SideBySide ./e2e
+	CGO_ENABLED=0 go test -tags release -count=1 -run 'SideBySide|JobOption' ./e2e
 
 # Slow checks of what is shipped. Needs dpkg-deb, docker-compose, kubectl, kube-apiserver and etcd.
 release-test:
