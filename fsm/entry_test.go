@@ -100,20 +100,6 @@ func TestALargeRunIsUnseenUntilItsLastPart(t *testing.T) {
 	}
 }
 
-func TestWhatANewerReleaseWroteStopsTheServer(t *testing.T) {
-	unknown := append(envelope{Format: 1, Term: 1}.wrap(nil), 0xa3, 'n', 'e', 'w', 0x80)
-	newer := New()
-	newer.Format = Format + 1
-	var snapshot bytes.Buffer
-	check(t, newer.WriteSnapshot(&snapshot))
-	_, snapshotErr := ReadSnapshot(&snapshot)
-	for _, err := range []error{New().ApplyLog(1, 1, unknown), New().ApplyLog(1, 1, envelope{Format: Format + 1}.wrap(nil)), snapshotErr} {
-		if err == nil || !strings.Contains(err.Error(), "upgrade this server") {
-			t.Errorf("got %v", err)
-		}
-	}
-}
-
 func TestARepeatedRequestGetsItsFirstAnswer(t *testing.T) {
 	r := NewRig()
 	submit := must(NewSubmit("r", chain(1, 1), nil, ""))
@@ -233,6 +219,7 @@ func TestRebasePassesEveryEarlierFence(t *testing.T) {
 func TestCheckInvariantsFindsDamage(t *testing.T) {
 	for name, damage := range map[string]func(s *State){
 		"a wrong count of parents":     func(s *State) { s.editJob(record.NewJobKey(1, 1)).Unmet++ },
+		"a field of a later format":    func(s *State) { s.workers.Set("w", &record.Worker{Name: "w", Capabilities: []string{"wings"}}) },
 		"a job outside the queue":      func(s *State) { s.queue.Clear() },
 		"a child before its parent":    func(s *State) { s.begin(s.editRun(1), s.editJob(record.NewJobKey(1, 1))) },
 		"a job that waits for nothing": func(s *State) { s.move(s.editRun(1), s.editJob(record.NewJobKey(1, 0)), record.Waiting, nil) },

@@ -17,11 +17,15 @@ import (
 func RunSequence(t *testing.T, seed uint64) *State {
 	g := &generator{Rig: NewRig(), Rand: rand.New(rand.NewPCG(seed, 0))}
 	g.maxOpen = 80
+	upgradeAt := []int{0, 30, -1}[seed%3]
 	for entry := range 60 {
 		g.Now = g.Now.Add(time.Duration(g.IntN(900)-100) * time.Millisecond)
 		err := g.commit(func(d *Draft, s *State) {
 			for range 1 + g.IntN(12) {
 				g.command(t, d, s)
+				if entry == upgradeAt {
+					d.Do(&Upgrade{Format: Format})
+				}
 			}
 		})
 		if err == nil && g.IntN(8) == 0 {

@@ -20,6 +20,12 @@ type Rig struct {
 	entries          [][]byte
 }
 
+// NewRigIn returns a rig whose state has a format.
+func NewRigIn(format int) (*Rig, error) {
+	r := NewRig()
+	return r, r.Do(&Upgrade{Format: format})
+}
+
 func NewRig() *Rig { return &Rig{Leader: New(), Follower: New(), Now: testEpoch} }
 
 // commit drafts an entry on a clone, applies it to both servers, and checks that

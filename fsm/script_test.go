@@ -2,6 +2,7 @@ package fsm_test
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -18,7 +19,8 @@ import (
 	"github.com/titan/titan/spec"
 )
 
-// TestScripts runs the scenarios in testdata. After every command the follower is
+// TestScripts runs the scenarios in testdata, in each format. A line that starts
+// with [format2] is for that one alone. After every command the follower is
 // restored from a snapshot, so each scenario also holds across a failover.
 func TestScripts(t *testing.T) {
 	commands := map[string]func(*testscript.TestScript, bool, []string){}
@@ -42,14 +44,19 @@ func TestScripts(t *testing.T) {
 			ts.Check(s.RestoreFollower())
 		}
 	}
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata", Cmds: commands,
-		Setup: func(env *testscript.Env) error {
-			r := fsm.NewRig()
-			env.Values["rig"] = r
-			return r.Do(fsm.NewTestWorker("w1"))
-		},
-	})
+	for format := 1; format <= fsm.Format; format++ {
+		t.Run(fmt.Sprint("format ", format), func(t *testing.T) {
+			testscript.Run(t, testscript.Params{
+				Dir: "testdata", Cmds: commands,
+				Condition: func(name string) (bool, error) { return name == fmt.Sprint("format", format), nil },
+				Setup: func(env *testscript.Env) error {
+					r, err := fsm.NewRigIn(format)
+					env.Values["rig"] = r
+					return errors.Join(err, r.Do(fsm.NewTestWorker("w1")))
+				},
+			})
+		})
+	}
 }
 
 type script struct {

@@ -3,6 +3,7 @@ package fsm
 import (
 	"cmp"
 	"iter"
+	"reflect"
 	"slices"
 
 	"github.com/tidwall/btree"
@@ -76,6 +77,7 @@ func newSet[T any](name string, field func(*State) *treeSet[T], less func(a, b T
 type table struct {
 	tree
 	format  int
+	record  reflect.Type
 	section func(*State) snapshot.Section
 	records func(*State) iter.Seq[any]
 }
@@ -104,7 +106,7 @@ func newTable[R any](t tree, format int, open func(*State) (length int, all iter
 		_, all, _ := open(s)
 		return func(yield func(any) bool) { all(func(stored R) bool { return yield(stored) }) }
 	}
-	return table{tree: t, format: format, section: section, records: records}
+	return table{tree: t, format: format, record: reflect.TypeFor[R](), section: section, records: records}
 }
 
 // index is a tree that follows from the tables.
