@@ -156,6 +156,7 @@ func (s *State) admit(r *record.Run, p *plan.Plan) (Reply, error) {
 		return Reply{}, err
 	}
 	r.Workflow, r.Env, r.Settings, r.OnFailure, r.TimeLimit = p.Name, p.Env, p.Settings, p.OnFailure, p.Deadline
+	r.SecretList = p.SecretList
 	if p.Bundle != "" {
 		r.Bundles = []string{p.Bundle}
 	}

@@ -11,7 +11,7 @@ import (
 func (s *State) derive() error {
 	s.clearIndexes()
 	for _, t := range s.tenants.Values() {
-		*t = record.Tenant{Name: t.Name, Ended: t.Ended, Generation: s.generation}
+		t.Counts, t.Dead, t.StoreBytes, t.Generation = record.Counts{}, 0, 0, s.generation
 	}
 	for _, b := range s.bundles.Values() {
 		s.indexBundle(b, enter)

@@ -122,6 +122,12 @@ func (op *extend) check(s *State, r *record.Run, jobs []*record.Job) error {
 	case edges > format.MaxRunEdges:
 		return spec.Errorf(spec.CodeTooLarge, "run %s would have %d edges, and the limit is %d", r.ID, edges, format.MaxRunEdges)
 	}
+	// This goes first, so that the answer does not tell which other secrets exist.
+	for _, j := range jobs {
+		if err := s.checkSecretList(r, j.ID, op.Plan.Settings[j.SettingsIndex]); err != nil {
+			return err
+		}
+	}
 	if err := s.checkPlan(r.Tenant, op.Plan); err != nil {
 		return err
 	}

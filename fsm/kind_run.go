@@ -24,7 +24,7 @@ func (runKind) unblock(s *State, r *record.Run, j *record.Job) {
 			s.end(r, j, to, reason)
 			return
 		}
-		if reason := s.missingInput(r, j); reason != "" {
+		if reason := cmp.Or(s.missingInput(r, j), s.forbiddenInput(r, j)); reason != "" {
 			s.end(r, j, record.Failed, reason)
 			return
 		}

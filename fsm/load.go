@@ -116,6 +116,9 @@ func (s *State) indexContent(r *record.Run) {
 	if r.OnFailure != nil {
 		size += textBytes(r.OnFailure.Argv)
 	}
+	if r.SecretList != nil {
+		size += textBytes(r.SecretList.Names)
+	}
 	if r.Parent != nil {
 		for _, file := range r.Parent.Files {
 			size += len(file.Data)

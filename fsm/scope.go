@@ -62,6 +62,7 @@ const byJobMark = "+job"
 
 // marked returns the op with byJobMark on the services that a job's token adds. A
 // job that the run has already keeps its digest, so a repeat matches whoever sends it.
+// From format 2 on, the settings of all that a job's token adds say so too.
 func (op *extend) marked(s *State, request Request) *extend {
 	r, err := s.FindRun(request.Tenant, op.Run)
 	if err != nil {
@@ -76,6 +77,13 @@ func (op *extend) marked(s *State, request Request) *extend {
 		}
 		if existing := s.JobByID(r, planned.ID); existing == nil && request.ByJob || existing != nil && addedByJob(existing) {
 			planned.Digest += byJobMark
+		}
+	}
+	if request.ByJob && s.Format >= 2 {
+		p.Settings = slices.Clone(p.Settings)
+		for i, d := range p.Settings {
+			p.Settings[i] = new(*d)
+			p.Settings[i].AddedByJob = true
 		}
 	}
 	return &extend{Run: op.Run, Plan: &p}

@@ -27,3 +27,19 @@ func (s *State) Tenant(name string) *record.Tenant {
 	}
 	return &record.Tenant{Name: name}
 }
+
+// SetTenant changes those settings of a tenant that it gives.
+type SetTenant struct {
+	Name              string `msgpack:"name"`
+	RequireSecretList *bool  `msgpack:"require_secret_list,omitempty"`
+}
+
+func (*SetTenant) kind() string { return "set-tenant" }
+
+func (op *SetTenant) perform(s *State, _ caller) (Reply, error) {
+	t := s.editTenant(op.Name)
+	if op.RequireSecretList != nil {
+		t.RequireSecretList = *op.RequireSecretList
+	}
+	return Reply{}, nil
+}

@@ -10,6 +10,8 @@ import (
 // onFailureID is the id of an on_failure job that has none of its own.
 const onFailureID = "on_failure"
 
+const maxListedSecrets = 1000
+
 // Validate checks a workflow and returns its warnings, or an *Error that lists
 // every fault. It also brings the workflow into normal form: types and
 // requirements in lower case, and no "general" or repeated parent. It does not
@@ -82,6 +84,7 @@ func (w *Workflow) checkTop(r *report, fragment bool) {
 	w.checkFiles(r)
 	r.checkDuration("deadline", w.Deadline)
 	w.Concurrency.check(r)
+	w.checkSecretList(r)
 	if w.Defaults != nil {
 		w.checkDefaults(r)
 	}
@@ -91,9 +94,20 @@ func (w *Workflow) checkTop(r *report, fragment bool) {
 	if fragment {
 		for _, field := range given(
 			use{"deadline", w.Deadline != 0}, use{"on_failure", w.OnFailure != nil}, use{"concurrency", w.Concurrency != nil},
+			use{"secrets", w.Secrets != nil},
 		) {
 			r.fail(field, "this belongs to a whole run, and jobs that join one cannot set it: remove it")
 		}
+	}
+}
+
+func (w *Workflow) checkSecretList(r *report) {
+	if len(w.Secrets) > maxListedSecrets {
+		r.fail("secrets", "it lists %d, and the limit is %d", len(w.Secrets), maxListedSecrets)
+		return
+	}
+	for _, name := range w.Secrets {
+		r.checkName("secrets", name)
 	}
 }
 

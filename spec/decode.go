@@ -175,6 +175,10 @@ func (d *decoder) decodeStruct(n *yaml.Node, v reflect.Value) {
 		case strings.HasPrefix(key.Value, "x-"):
 		case !known:
 			d.unknownKey(key, v.Type())
+		case key.Value == "secrets" && v.Type() == reflect.TypeFor[Workflow]():
+			d.enter(key.Value)
+			v.FieldByIndex(index).Set(reflect.ValueOf(d.secretList(value)))
+			d.leave()
 		case !isNull(value):
 			d.enter(key.Value)
 			d.decodeField(key.Value, value, v.FieldByIndex(index))
@@ -198,6 +202,18 @@ func (d *decoder) decodeField(name string, n *yaml.Node, v reflect.Value) {
 	default:
 		d.decode(n, v)
 	}
+}
+
+// secretList reads a key without a value as the empty list, so that to take out the
+// last name does not lift the limit.
+func (d *decoder) secretList(n *yaml.Node) []string {
+	switch {
+	case n.Kind == yaml.MappingNode:
+		d.refuse(n, "here this is a list of the secrets that added jobs may name: to give jobs a secret, put it in a job, or under defaults")
+	case !isNull(n) && d.checkTag(n):
+		return append([]string{}, d.texts(n)...)
+	}
+	return []string{}
 }
 
 func (d *decoder) unknownKey(key *yaml.Node, t reflect.Type) {

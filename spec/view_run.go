@@ -28,6 +28,8 @@ type RunStatus struct {
 	CreatedAt        time.Time         `json:"created_at"`
 	EndedAt          time.Time         `json:"ended_at,omitzero"`
 	Deadline         time.Time         `json:"deadline,omitzero"`
+	// Secrets is its workflow's list of those that added jobs may name, or nil.
+	Secrets []string `json:"secrets,omitzero"`
 	// Revision rises whenever the run or one of its jobs changes.
 	Revision uint64 `json:"revision"`
 	// Jobs is the first page of the run's jobs, and Next the cursor of the

@@ -18,7 +18,9 @@ type Workflow struct {
 	Deadline    Duration           `json:"deadline,omitempty" doc:"Fails a run that has not ended by then."`
 	OnFailure   *Job               `json:"on_failure,omitempty" schema:"form=handler" doc:"A command or a job that starts when the run would end failed. It sees TITAN_FAILED_JOBS."`
 	Concurrency *Concurrency       `json:"concurrency,omitempty" doc:"A key that a run holds from its start to its end."`
-	Jobs        []Job              `json:"jobs" doc:"The nodes of the graph."`
+	// Secrets sets no limit if it is nil, and allows none if it is empty.
+	Secrets []string `json:"secrets,omitzero" doc:"The only secrets that the jobs which a job's token adds to the run may name. An empty list allows none."`
+	Jobs    []Job    `json:"jobs" doc:"The nodes of the graph."`
 }
 
 // Job is one node of a workflow.

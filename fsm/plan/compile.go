@@ -51,6 +51,9 @@ func outline(w *spec.Workflow, bundle string) *Plan {
 	if w.Concurrency != nil {
 		p.Key, p.Limit = w.Concurrency.Key, max(w.Concurrency.Limit, 1)
 	}
+	if w.Secrets != nil {
+		p.SecretList = &SecretList{Names: sortedSet(slices.Clone(w.Secrets))}
+	}
 	return p
 }
 
@@ -118,8 +121,8 @@ func Compile(w *spec.Workflow, bundle string) (*Plan, error) {
 // CompileFragment compiles jobs that join a run. They see the run's environment and
 // params, and then the fragment's.
 func CompileFragment(w *spec.Workflow, params map[string]string, bundle string) (*Plan, error) {
-	if w.Deadline != 0 || w.OnFailure != nil || w.Concurrency != nil {
-		return nil, spec.Errorf(spec.CodeInvalid, "deadline, on_failure and concurrency belong to a whole run, so jobs that join one cannot set them")
+	if w.Deadline != 0 || w.OnFailure != nil || w.Concurrency != nil || w.Secrets != nil {
+		return nil, spec.Errorf(spec.CodeInvalid, "deadline, on_failure, concurrency and secrets belong to a whole run, so jobs that join one cannot set them")
 	}
 	p := outline(w, bundle)
 	bound, err := p.Bind(pairs.Of(params))

@@ -10,16 +10,23 @@ import "time"
 type Plan struct {
 	Name string `msgpack:"name,omitempty"`
 	// Env holds NAME=VALUE pairs, in order of name, as all such lists here do.
-	Env       []string      `msgpack:"env,omitempty"`
-	Params    []Param       `msgpack:"params,omitempty"`
-	Deadline  time.Duration `msgpack:"deadline,omitempty"`
-	Key       string        `msgpack:"key,omitempty"`
-	Limit     int           `msgpack:"limit,omitempty"`
-	Bundle    string        `msgpack:"bundle,omitempty"`
-	Scripts   []string      `msgpack:"scripts,omitempty"`
-	Settings  []*Settings   `msgpack:"settings"`
-	Jobs      []Job         `msgpack:"jobs"`
-	OnFailure *Job          `msgpack:"on_failure,omitempty"`
+	Env        []string      `msgpack:"env,omitempty"`
+	Params     []Param       `msgpack:"params,omitempty"`
+	Deadline   time.Duration `msgpack:"deadline,omitempty"`
+	Key        string        `msgpack:"key,omitempty"`
+	Limit      int           `msgpack:"limit,omitempty"`
+	Bundle     string        `msgpack:"bundle,omitempty"`
+	Scripts    []string      `msgpack:"scripts,omitempty"`
+	Settings   []*Settings   `msgpack:"settings"`
+	Jobs       []Job         `msgpack:"jobs"`
+	OnFailure  *Job          `msgpack:"on_failure,omitempty"`
+	SecretList *SecretList   `msgpack:"secrets,omitempty" format:"2"`
+}
+
+// SecretList names, in order, the only secrets that jobs which a job's token adds may
+// use. It is a struct so that an empty list is stored, and differs from none.
+type SecretList struct {
+	Names []string `msgpack:"names,omitempty"`
 }
 
 // Job is one node of a plan.

@@ -41,6 +41,8 @@ type Settings struct {
 	// that it must have for them.
 	Execution execution.Options `msgpack:"execution,omitempty"`
 	Needs     []string          `msgpack:"needs,omitempty" format:"2"`
+	// AddedByJob says that a job's token added the job to its run. The leader sets it.
+	AddedByJob bool `msgpack:"added_by_job,omitempty" format:"2"`
 }
 
 // Options returns all that are for the worker. Those of format 1 stand outside

@@ -52,7 +52,8 @@ type Run struct {
 	Cancelled   bool          `msgpack:"cancelled,omitempty"`
 	CancelledBy string        `msgpack:"cancelled_by,omitempty"`
 	// Parent is set for a run that a job started. It is replaced, never changed.
-	Parent *Parent `msgpack:"service,omitempty"`
+	Parent     *Parent          `msgpack:"service,omitempty"`
+	SecretList *plan.SecretList `msgpack:"secrets,omitempty" format:"2"`
 
 	Counts Counts `msgpack:"-"`
 	Dead   int    `msgpack:"-"`

@@ -67,6 +67,9 @@ func runStatus(r *record.Run) spec.RunStatus {
 		SubmittedBy: r.By, CancelledBy: r.CancelledBy, CreatedAt: instant(r.CreatedAt), EndedAt: instant(r.EndedAt),
 		Deadline: instant(r.Deadline), Revision: r.Revision,
 	}
+	if r.SecretList != nil {
+		status.Secrets = append([]string{}, r.SecretList.Names...)
+	}
 	if r.ScheduledDate != "" {
 		status.ScheduledAt = time.Unix(r.ScheduledAt, 0).UTC()
 	}
