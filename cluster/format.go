@@ -35,14 +35,12 @@ func (n *Node) checkFormat(other greeting) error {
 // keepFolderFormat raises the folder's format with the state's, so that an older
 // release refuses the folder before it takes part in anything.
 func (n *Node) keepFolderFormat() {
-	for n.folder.Format() < fsm.Format {
-		if n.Wait(n.ctx, func(s *fsm.State) bool { return s.Format > n.folder.Format() }) != nil {
-			return
-		}
-		if err := n.folder.SetFormat(n.Format()); err != nil {
-			n.logger.Error("cannot record the cluster's format in the data folder", "error", err)
-			if !sleep(n.ctx, 5*time.Second, nil) {
-				return
+	for wait := time.Hour; sleep(n.ctx, wait, n.machine.formatChanged); {
+		wait = time.Hour
+		if format := int(n.machine.format.Load()); format > n.folder.Format() {
+			if err := n.folder.SetFormat(format); err != nil {
+				n.logger.Error("cannot record the cluster's format in the data folder", "error", err)
+				wait = 5 * time.Second
 			}
 		}
 	}

@@ -27,7 +27,8 @@ type machine struct {
 	applied  atomic.Uint64
 	logBytes atomic.Int64
 	// format is the state's, for those who must not wait while an entry is applied.
-	format atomic.Int64
+	format        atomic.Int64
+	formatChanged chan struct{}
 	// stateBytes is the uncompressed size of the last snapshot.
 	stateBytes atomic.Int64
 	// longestPause is the most that a snapshot has held up applying.
@@ -50,7 +51,10 @@ type waiter struct {
 }
 
 func newMachine(fail func(error)) *machine {
-	return &machine{fail: fail, state: fsm.New(), waiters: map[*waiter]struct{}{}, crowded: make(chan struct{}, 1)}
+	return &machine{
+		fail: fail, state: fsm.New(), waiters: map[*waiter]struct{}{},
+		crowded: make(chan struct{}, 1), formatChanged: make(chan struct{}, 1),
+	}
 }
 
 // Apply returns the entry's term, or zero if it was not applied.
@@ -123,7 +127,9 @@ func (m *machine) changed() {
 	size, _ := m.state.Bytes()
 	m.peakBytes = max(m.peakBytes, size)
 	m.view.Store(nil)
-	m.format.Store(int64(m.state.Format))
+	if format := int64(m.state.Format); m.format.Swap(format) != format {
+		signal(m.formatChanged)
+	}
 	if len(m.waiters) > inlineWaiters {
 		signal(m.crowded)
 	} else {
