@@ -23,7 +23,7 @@ func startFormat1Lab(t *testing.T, servers int) *lab {
 
 // upgrade stands in for the scheduler, and calls between after the servers are checked.
 func (h *host) upgrade(between func()) error {
-	_, err := h.Upgrade(h.lab.t.Context(), func(ctx context.Context, op fsm.Op, stillLeads func() error) error {
+	_, err := h.Upgrade(h.lab.t.Context(), func(_ context.Context, op fsm.Op, stillLeads func() error) error {
 		between()
 		if err := stillLeads(); err != nil {
 			return err
@@ -32,7 +32,8 @@ func (h *host) upgrade(between func()) error {
 		if _, err := d.Write(fsm.Request{Tenant: spec.DefaultTenant, Op: op}); err != nil {
 			return err
 		}
-		return h.Append(ctx, d.Entries()[0])
+		// The scheduler may take a request whose context has ended, so that must not be what stops it.
+		return h.Append(h.lab.t.Context(), d.Entries()[0])
 	})
 	return err
 }

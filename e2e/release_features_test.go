@@ -10,7 +10,7 @@ import (
 )
 
 func TestSideBySideANewFeatureWaitsForTheUpgrade(t *testing.T) {
-	f := newMixedFleet(t, 1)
+	f := newMixedFleet(t, 1, steadyLeader...)
 	s1, s2, s3 := f.Servers[0], f.Servers[1], f.Servers[2]
 	s1.Binary, s2.Binary, f.Workers[0].Binary = thisRelease, thisRelease, f.old
 	f.StartAll()

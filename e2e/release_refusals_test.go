@@ -16,6 +16,9 @@ import (
 
 const upgradeCure = "titan cluster upgrade"
 
+// steadyLeader keeps a busy machine from causing an election, where a refusal depends on who leads.
+var steadyLeader = []string{"--election-timeout", "3s"}
+
 // wantRefusedEverywhere sends a command to each server in turn, since either release may receive it.
 func (f mixedFleet) wantRefusedEverywhere(args []string, words ...string) {
 	f.t.Helper()
@@ -33,7 +36,7 @@ func (f mixedFleet) raw(n *testcluster.Node) rawCaller {
 }
 
 func TestSideBySideAnUpgradeIsRefusedByName(t *testing.T) {
-	f := newMixedFleet(t, 0)
+	f := newMixedFleet(t, 0, steadyLeader...)
 	s1, s2, s3 := f.Servers[0], f.Servers[1], f.Servers[2]
 	// One old founder is enough for format 1.
 	s1.Binary, s2.Binary = thisRelease, thisRelease

@@ -32,13 +32,13 @@ type mixedFleet struct {
 }
 
 // newMixedFleet lays out three servers of the first release, and starts nothing.
-func newMixedFleet(t *testing.T, workers int) mixedFleet {
+func newMixedFleet(t *testing.T, workers int, serverArgs ...string) mixedFleet {
 	old, err := firstReleaseBinary()
 	if err != nil {
 		t.Fatal(err)
 	}
 	f := newFleet(t, testcluster.Options{
-		Servers: 3, Workers: workers, Secure: true, ServerArgs: slices.Concat(longWorkerTimeout, []string{"--snapshot-entries", "50"}),
+		Servers: 3, Workers: workers, Secure: true, ServerArgs: slices.Concat(longWorkerTimeout, []string{"--snapshot-entries", "50"}, serverArgs),
 	})
 	for _, n := range f.Servers {
 		n.Binary = old
