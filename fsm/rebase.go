@@ -21,6 +21,9 @@ func (s *State) Rebase(now time.Time) (running int) {
 	s.LastFence = max(s.LastFence+fenceLeap, uint64(now.UnixMicro()))
 	s.LastSerial = max(s.LastSerial+fenceLeap, uint64(now.UnixMicro()))
 	s.LastRun += runLeap
+	if s.Format >= 2 {
+		s.Epoch = max(s.Epoch+runLeap, uint64(now.UnixMicro()))
+	}
 	for _, name := range s.WorkerNames() {
 		(&RemoveWorker{Name: name}).apply(s)
 		s.settle()

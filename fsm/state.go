@@ -42,6 +42,8 @@ type header struct {
 	ConnectionChanges uint64 `msgpack:"connection_changes,omitempty"`
 	// Stage holds the parts so far of an entry that is too large for one.
 	Stage [][]byte `msgpack:"stage,omitempty"`
+	// Epoch counts the AdvanceEpoch commands.
+	Epoch uint64 `msgpack:"epoch,omitempty" format:"2"`
 }
 
 // records are the tables that a snapshot stores. Runs, jobs and tenants change
@@ -88,6 +90,7 @@ type indexes struct {
 	// has the key of a job in the place of a run's number.
 	overdue      treeSet[runInGroup]
 	lateServices treeSet[runInGroup]
+	files        treeSet[storedFile]
 
 	sums
 }
@@ -99,6 +102,7 @@ type sums struct {
 	endedJobs   int // the jobs of ended runs
 	failedJobs  int // those of them in failed runs
 	bundleBytes int
+	fileBytes   int64
 }
 
 var generations atomic.Uint64

@@ -56,5 +56,6 @@ var indexTrees = []index{
 	mapIndex("tokens", func(s *State) *treeMap[string, string] { return &s.tokenHashes }),
 	mapIndex("request ids", func(s *State) *treeMap[string, uint64] { return &s.requestIDs }),
 	setIndex("overdue runs", func(s *State) *treeSet[runInGroup] { return &s.overdue }, runInGroup.less),
+	setIndex("stored files", func(s *State) *treeSet[storedFile] { return &s.files }, storedFile.less),
 	setIndex("late services", func(s *State) *treeSet[runInGroup] { return &s.lateServices }, runInGroup.less),
 }

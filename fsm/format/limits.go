@@ -41,6 +41,8 @@ const (
 	// BundleGrace is how long shipped files wait, after their upload, for a
 	// workflow or run to refer to them.
 	BundleGrace = 10 * time.Minute
+	// UploadEpochs is for how many epochs a record can come to refer to an upload.
+	UploadEpochs = 6
 	// ExpireBatch bounds the timers that one command fires.
 	ExpireBatch = 10_000
 )
