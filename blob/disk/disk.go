@@ -1,0 +1,131 @@
+// Package disk keeps blobs in a folder.
+//
+// A blob is a plain file, DIR/SHARD/KEY, so sha256sum can check it. It gets that name
+// only once it is synced, and a copy that fails its check is renamed to KEY.damaged
+// until a good one replaces it. The folder is made by the first write.
+package disk
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/titan/titan/blob"
+)
+
+// FolderName is the folder of blobs in a server's data folder.
+const FolderName = "blobs"
+
+// Options configure a Store.
+type Options struct {
+	// Reserve is the free space that blobs leave on the disk. Zero means a tenth of
+	// the disk or 2 GiB, whichever is less.
+	Reserve int64
+	// Damaged, if set, is told of each copy that fails its check.
+	Damaged func(blob.Key, error)
+}
+
+// Store is a blob.Store on one folder, which no other Store may write to.
+type Store struct {
+	dir     string
+	options Options
+	// unfinished begins the names of the files that this Store is writing, which
+	// tells them from those that a crash has left.
+	unfinished string
+	shards     [Shards]shard
+	// admitted counts the bytes that have passed the check for room and may not
+	// have reached the disk yet.
+	admitted atomic.Int64
+	// flushing holds a place for each large blob that is on its way to the device.
+	flushing chan struct{}
+}
+
+// Open returns the store in dir. It reads and writes nothing yet.
+func Open(dir string, options Options) *Store {
+	s := &Store{dir: dir, options: options, unfinished: unfinishedPrefix + rand.Text()[:10], flushing: make(chan struct{}, largeFlushes)}
+	for i := range s.shards {
+		s.shards[i].dir = filepath.Join(dir, fmt.Sprintf("%02x", i))
+	}
+	return s
+}
+
+// Path returns the file that holds a blob, if it is here.
+func (s *Store) Path(key blob.Key) string { return s.shards[ShardOf(key)].path(key) }
+
+// Has reports whether there is a copy, without checking it.
+func (s *Store) Has(key blob.Key) bool {
+	_, err := os.Lstat(s.Path(key))
+	return err == nil
+}
+
+// Get implements blob.Getter.
+func (s *Store) Get(ctx context.Context, key blob.Key, buffer []byte) ([]byte, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	file, info, err := s.open(key)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data := slices.Grow(buffer[:0], int(info.Size()))[:info.Size()]
+	if _, err = io.ReadFull(file, data); err == nil && blob.Sum(data) != key.Hash {
+		err = errors.New("its content does not match its hash")
+	}
+	if err != nil {
+		return nil, s.setAside(key, info, err)
+	}
+	return data, nil
+}
+
+// OpenUnchecked returns a blob's file and size, for passing it on to somebody who
+// checks the hash.
+func (s *Store) OpenUnchecked(key blob.Key) (io.ReadSeekCloser, int64, error) {
+	file, info, err := s.open(key)
+	if err != nil {
+		return nil, 0, err
+	}
+	return file, info.Size(), nil
+}
+
+func (s *Store) open(key blob.Key) (*os.File, fs.FileInfo, error) {
+	file, err := os.Open(s.Path(key))
+	if absent(err) {
+		return nil, nil, fmt.Errorf("%w: %s", blob.ErrNotFound, key)
+	} else if err != nil {
+		return nil, nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && info.Size() > blob.ChunkBytes {
+		err = s.setAside(key, info, errors.New("it is longer than any blob"))
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, nil, err
+	}
+	return file, info, nil
+}
+
+// setAside takes a damaged copy out of the listing, and returns the reader's error.
+func (s *Store) setAside(key blob.Key, read fs.FileInfo, cause error) error {
+	if s.shards[ShardOf(key)].markDamaged(key, read) && s.options.Damaged != nil {
+		s.options.Damaged(key, cause)
+	}
+	return fmt.Errorf("%w: %s: %w", blob.ErrNotFound, key, cause)
+}
+
+// Delete implements blob.Store. It also removes a damaged copy. It does not sync: a
+// blob that a crash brings back is garbage again.
+func (s *Store) Delete(_ context.Context, key blob.Key) error {
+	return s.shards[ShardOf(key)].remove(key)
+}
+
+func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
