@@ -42,11 +42,40 @@ linters:
             - "!$test"
           deny:
             - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}
-        sdk-and-wire:
+        blob:
+          list-mode: lax
+          files:
+            - "${base-path}/blob/*.go"
+            - "!$test"
+          deny:
+            - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}
+            - {pkg: github.com/hashicorp/raft, desc: only cluster uses Raft}
+        execution:
+          list-mode: lax
+          files:
+            - "${base-path}/execution/*.go"
+            - "!$test"
+          allow:
+            - github.com/titan/titan/blob$
+          deny:
+            - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}
+            - {pkg: github.com/hashicorp/raft, desc: only cluster uses Raft}
+        wire:
+          list-mode: lax
+          files:
+            - "${base-path}/wire/*.go"
+            - "!$test"
+          allow:
+            - github.com/titan/titan/spec
+            - github.com/titan/titan/execution
+            - github.com/titan/titan/blob$
+          deny:
+            - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}
+            - {pkg: github.com/hashicorp/raft, desc: only cluster uses Raft}
+        sdk:
           list-mode: lax
           files:
             - "${base-path}/rpc/client/*.go"
-            - "${base-path}/wire/*.go"
             - "!$test"
           allow:
             - github.com/titan/titan/spec
@@ -58,14 +87,29 @@ linters:
           list-mode: lax
           files:
             - "${base-path}/fsm/*.go"
+            - "${base-path}/fsm/**/*.go"
             - "!$test"
           allow:
+            - github.com/titan/titan/fsm
             - github.com/titan/titan/spec
+            - github.com/titan/titan/execution
+            - github.com/titan/titan/blob$
           deny:
             - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}
             - {pkg: github.com/hashicorp/raft, desc: only cluster uses Raft}
             - {pkg: math/rand, desc: the state is a pure function of the log}
             - {pkg: os, desc: the state is a pure function of the log}
+        placement:
+          list-mode: lax
+          files:
+            - "${base-path}/scheduler/placement/*.go"
+            - "!$test"
+          allow:
+            - github.com/titan/titan/fsm/record
+            - github.com/titan/titan/wire
+          deny:
+            - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}
+            - {pkg: github.com/hashicorp/raft, desc: only cluster uses Raft}
         cluster:
           list-mode: lax
           files:
@@ -78,6 +122,8 @@ linters:
             - github.com/titan/titan/spec
             - github.com/titan/titan/rpc/client
             - github.com/titan/titan/wire
+            - github.com/titan/titan/execution
+            - github.com/titan/titan/blob
           deny:
             - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}
         worker:
@@ -93,6 +139,8 @@ linters:
             - github.com/titan/titan/wire
             - github.com/titan/titan/cluster/gossip
             - github.com/titan/titan/cluster/credentials
+            - github.com/titan/titan/execution
+            - github.com/titan/titan/blob
           deny:
             - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}
             - {pkg: github.com/hashicorp/raft, desc: only cluster uses Raft}
@@ -110,6 +158,8 @@ linters:
             - github.com/titan/titan/wire
             - github.com/titan/titan/cluster/gossip
             - github.com/titan/titan/cluster/credentials
+            - github.com/titan/titan/execution
+            - github.com/titan/titan/blob
           deny:
             - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}
             - {pkg: github.com/hashicorp/raft, desc: only cluster uses Raft}
@@ -124,6 +174,9 @@ linters:
             - github.com/titan/titan/cluster
             - github.com/titan/titan/fsm
             - github.com/titan/titan/spec
+            - github.com/titan/titan/execution
+            - github.com/titan/titan/blob
+            - github.com/titan/titan/wire
           deny:
             - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}
         mcp:

@@ -56,7 +56,7 @@ func (r *Reader) Read(buffer []byte) (int, error) {
 func (r *Reader) WriteTo(w io.Writer) (int64, error) {
 	for from := r.at; ; {
 		data, err := r.next()
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // A store's error may wrap the EOF of a connection.
 			return r.at - from, nil
 		}
 		if err == nil {

@@ -58,7 +58,7 @@ func (w *Writer) ReadFrom(source io.Reader) (total int64, err error) {
 		}
 		n, err := source.Read(room)
 		w.grow(n)
-		if total += int64(n); err == io.EOF {
+		if total += int64(n); err == io.EOF { //nolint:errorlint // Only a bare EOF is the end of a reader.
 			return total, nil
 		} else if err != nil {
 			return total, err

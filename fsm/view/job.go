@@ -43,7 +43,7 @@ type presenter struct {
 }
 
 func (v View) presenter() presenter {
-	return presenter{View: v, Explainer: v.State.Explainer(v.Unhealthy), lists: map[record.JobKey][]string{}}
+	return presenter{View: v, Explainer: v.Explainer(v.Unhealthy), lists: map[record.JobKey][]string{}}
 }
 
 // Job returns the status of one job.
