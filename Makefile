@@ -5,8 +5,10 @@ RACE := $(shell command -v $$(go env CC) >/dev/null 2>&1 && echo -race)
 TEST_BUILD := $(RACE) -gcflags=all=-dwarf=false '-gcflags=github.com/nats-io/nats-server/...=-dwarf=false -N -l'
 # These do their work in one goroutine, so the race detector would only slow them down. The tests of their callers run them under it.
 SEQUENTIAL := ./fsm/... ./spec/... ./cluster/store ./chaos/sim
-LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
-LINT_BIN := bin/lint-v2.15.0/golangci-lint
+# It is built from source unless LINT_BIN names one of this version.
+LINT_VERSION := 2.12.2
+LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
+LINT_BIN ?= bin/lint-v$(LINT_VERSION)/golangci-lint
 APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
 APIDIFF := bin/apidiff-$(APIDIFF_VERSION)/apidiff
 OASDIFF_VERSION := v1.39.0
