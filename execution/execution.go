@@ -27,6 +27,10 @@ type Spec struct {
 	// Bundles are the hashes of shipped files to unpack into the workspace, in
 	// order and once each.
 	Bundles []string `msgpack:"bundles,omitempty"`
+	// Inputs are copied outside the workspace for the life of the attempt.
+	Inputs []ArtifactInput `msgpack:"inputs,omitempty"`
+	// MaxArtifactBytes is the store's limit on all the Artifacts together.
+	MaxArtifactBytes int64 `msgpack:"max_artifact_bytes,omitempty"`
 	// Fault, when set, is why the attempt must fail without starting.
 	Fault string `msgpack:"fault,omitempty"`
 
@@ -53,4 +57,6 @@ type Options struct {
 	// probed by HTTP at Health, or else by TCP.
 	Port   int    `msgpack:"port,omitempty"`
 	Health string `msgpack:"health,omitempty"`
+	// Artifacts are the paths and globs, below the working directory, of the files to store.
+	Artifacts []string `msgpack:"artifacts,omitempty" format:"2" capability:"artifacts"`
 }

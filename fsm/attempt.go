@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/titan/titan/execution"
 	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
@@ -52,7 +53,8 @@ type Finish struct {
 	Returned bool     `msgpack:"returned,omitempty"`
 	Outputs  []string `msgpack:"outputs,omitempty"`
 	// Backoff is the wait before the next attempt, if a failure leads to one.
-	Backoff time.Duration `msgpack:"backoff,omitempty"`
+	Backoff   time.Duration        `msgpack:"backoff,omitempty"`
+	Artifacts *execution.Artifacts `msgpack:"artifacts,omitempty" format:"2"`
 }
 
 func (*Finish) kind() string { return "finish" }

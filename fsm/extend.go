@@ -147,26 +147,46 @@ func (op *extend) checkInputs(s *State, r *record.Run, jobs []*record.Job) error
 		return s.JobAt(r, position)
 	}
 	visits := 0
-	for _, j := range jobs {
-		for _, in := range op.Plan.Settings[j.SettingsIndex].Sources() {
-			seen := map[int32]bool{}
-			frontier, found := slices.Clone(j.Parents), false
-			for ; len(frontier) > 0 && !found; frontier = frontier[1:] {
-				if position := frontier[0]; !seen[position] {
-					seen[position] = true
-					ancestor := at(position)
-					found = ancestor.ID == in.Job
-					if !found {
-						frontier = append(frontier, ancestor.Parents...)
-					}
+	ancestor := func(j *record.Job, id, input string) (*record.Job, error) {
+		seen := map[int32]bool{}
+		var found *record.Job
+		for frontier := slices.Clone(j.Parents); len(frontier) > 0 && found == nil; frontier = frontier[1:] {
+			if position := frontier[0]; !seen[position] {
+				seen[position] = true
+				if next := at(position); next.ID == id {
+					found = next
+				} else {
+					frontier = append(frontier, next.Parents...)
 				}
-				visits++
 			}
-			if !found {
-				return spec.Errorf(spec.CodeInvalid, "job %s reads %s.%s, but %s is not one of its ancestors: add it to depends_on", j.ID, in.Job, in.Key, in.Job)
+			visits++
+		}
+		if found == nil {
+			return nil, spec.Errorf(spec.CodeInvalid, "job %s reads %s, but %s is not one of its ancestors: add it to depends_on", j.ID, input, id)
+		}
+		if visits > format.MaxAncestorVisits {
+			return nil, spec.Errorf(spec.CodeTooLarge, "checking the inputs passed the limit of %d steps: add fewer jobs at a time", format.MaxAncestorVisits)
+		}
+		return found, nil
+	}
+	for _, j := range jobs {
+		d := op.Plan.Settings[j.SettingsIndex]
+		for _, in := range d.Sources() {
+			if _, err := ancestor(j, in.Job, in.Job+"."+in.Key); err != nil {
+				return err
 			}
-			if visits > format.MaxAncestorVisits {
-				return spec.Errorf(spec.CodeTooLarge, "checking the inputs passed the limit of %d steps: add fewer jobs at a time", format.MaxAncestorVisits)
+		}
+		for _, in := range d.FileInputs {
+			source, err := ancestor(j, in.Job, in.String())
+			if err != nil {
+				return err
+			}
+			settings := source.Settings
+			if settings == nil { // it joins the run together with j
+				settings = op.Plan.Settings[source.SettingsIndex]
+			}
+			if err := checkFileInput(j.ID, in, settings); err != nil {
+				return err
 			}
 		}
 	}

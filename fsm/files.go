@@ -75,6 +75,13 @@ func (s *State) acceptsUpload(owner blob.Owner) bool {
 
 // MayRead reports whether an attempt is running, and was handed a file of an owner.
 func (s *State) MayRead(fence uint64, owner blob.Owner) bool {
+	key, running := s.running.Get(fence)
+	if !running {
+		return false
+	}
+	if r := s.RunAt(key.Run()); s.readsArtifactsOf(r, s.JobAt(r, key.Position()), owner) {
+		return true
+	}
 	l, _ := s.Launch(fence)
 	return slices.ContainsFunc(blob.RefsIn(&l.Spec), func(ref blob.Ref) bool { return ref.Owner == owner })
 }

@@ -108,6 +108,7 @@ func (s *State) indexJob(r *record.Run, j *record.Job, c change) {
 	r.Counts[j.Phase] += int32(c)
 	r.Dead += dead
 	s.indexLoad(r, j, c)
+	s.indexArtifacts(j, c)
 	if !r.Hidden() {
 		s.indexLateService(r, j, c)
 		t := s.editTenant(r.Tenant)

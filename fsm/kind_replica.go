@@ -38,6 +38,7 @@ func (replicaKind) assign(s *State, hidden *record.Run, replica *record.Job, w *
 
 func (replicaKind) launch(s *State, hidden *record.Run, replica *record.Job, l *Launch) {
 	l.Job, l.Files = hidden.Parent.JobID, slices.Clip(hidden.Parent.Files)
+	l.Inputs = hidden.Parent.Inputs
 	l.Env = append(slices.Clip(hidden.Env), "TITAN_INDEX="+replica.ID)
 	l.Received = s.serviceInputs(hidden, replica.Settings)
 }

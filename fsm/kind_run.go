@@ -24,7 +24,7 @@ func (runKind) unblock(s *State, r *record.Run, j *record.Job) {
 			s.end(r, j, to, reason)
 			return
 		}
-		if reason := cmp.Or(s.missingInput(r, j), s.forbiddenInput(r, j)); reason != "" {
+		if reason := cmp.Or(s.missingInput(r, j), s.missingFile(r, j), s.forbiddenInput(r, j)); reason != "" {
 			s.end(r, j, record.Failed, reason)
 			return
 		}
@@ -72,9 +72,11 @@ func (runKind) assign(_ *State, _ *record.Run, j *record.Job, _ *record.Worker) 
 
 func (runKind) launch(s *State, r *record.Run, j *record.Job, l *Launch) {
 	l.Env, l.Received, l.Gathered = s.environment(r, j)
+	l.Inputs, l.GatheredFiles = s.fileInputs(r, j)
 }
 
 func (runKind) finish(s *State, r *record.Run, j *record.Job, c *Finish) {
+	s.keepArtifacts(j, c)
 	if len(c.Outputs) > 0 && c.Outcome == spec.OutcomeCompleted {
 		j.EditDetails().Outputs = c.Outputs
 	}

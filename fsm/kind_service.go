@@ -30,10 +30,14 @@ func (serviceKind) begin(s *State, r *record.Run, j *record.Job) {
 	for _, input := range gathered {
 		files = append(files, execution.InputFile{Name: input.Name, Data: input.Outputs.JSON(s)})
 	}
+	inputs, fanOuts := s.fileInputs(r, j)
+	for _, from := range fanOuts {
+		inputs[from.Index].Sources = from.Files.Sources(s)
+	}
 	hidden := &record.Run{
 		Tenant: r.Tenant, ID: r.ID, Env: env, Bundles: r.Bundles, Settings: []*plan.Settings{j.Settings},
 		Holds:  []record.Hold{{Key: serviceHold(key), Limit: 1, Waiting: "the service that it replaces is still stopping"}},
-		Parent: &record.Parent{Service: key, Job: j.Key, JobID: j.ID, Files: files},
+		Parent: &record.Parent{Service: key, Job: j.Key, JobID: j.ID, Files: files, Inputs: inputs},
 	}
 	s.addRun(hidden)
 	for i := range j.Settings.Replicas {

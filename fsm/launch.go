@@ -17,13 +17,14 @@ import (
 )
 
 // Launch is what the state knows of an attempt. The leader completes the Spec with
-// the values of Sealed and the files of Gathered.
+// the values of Sealed, the files of Gathered and the sources of GatheredFiles.
 type Launch struct {
 	execution.Spec
 	// Received holds those pairs of Env whose values other jobs wrote.
-	Received []Received
-	Sealed   []SealedSecret
-	Gathered []GatheredInput
+	Received      []Received
+	Sealed        []SealedSecret
+	Gathered      []GatheredInput
+	GatheredFiles []GatheredFiles
 }
 
 // Received is a variable whose value another job wrote.

@@ -51,9 +51,12 @@ func textBytes(lists ...[]string) (size int) {
 }
 
 func settingsBytes(d *plan.Settings) int {
-	size := settingsOverhead + len(d.Dir) + len(d.Key) + len(d.Question) + len(d.Health) + textBytes(d.Env, d.Tags, d.Secrets)
+	size := settingsOverhead + len(d.Dir) + len(d.Key) + len(d.Question) + len(d.Health) + textBytes(d.Env, d.Tags, d.Secrets, d.Execution.Artifacts)
 	for _, in := range d.Inputs {
 		size += len(in.Name) + len(in.Job) + len(in.Key) + 3*stringOverhead
+	}
+	for _, in := range d.FileInputs {
+		size += len(in.Name) + len(in.Job) + len(in.Path) + 3*stringOverhead
 	}
 	if d.Each != nil {
 		size += textBytes(d.Each.Items)
@@ -101,7 +104,7 @@ func jobBytes(r *record.Run, j *record.Job) int32 {
 	if d.Decision != nil {
 		size += len(d.Decision.Comment)
 	}
-	size += kindOf(r, j).attemptBytes(j)
+	size += kindOf(r, j).attemptBytes(j) + ArtifactsBytes(d.Artifacts)
 	return int32(size)
 }
 
@@ -122,6 +125,9 @@ func (s *State) indexContent(r *record.Run) {
 	if r.Parent != nil {
 		for _, file := range r.Parent.Files {
 			size += len(file.Data)
+		}
+		for _, in := range r.Parent.Inputs {
+			size += len(in.Sources) * sourceOverhead
 		}
 	}
 	s.grow(r, size)

@@ -95,6 +95,8 @@ type Candidate struct {
 	Port    int
 	// Affinity asks for the worker that ParentWorker names.
 	Affinity bool
+	// ReadsFiles asks for the one that InputWorker names.
+	ReadsFiles bool
 	// Fragile says that one lost worker would fail it.
 	Fragile  bool
 	QueuedAt time.Time
@@ -119,7 +121,7 @@ func (s *State) NextCandidate(last Candidate) (next Candidate, found bool) {
 		}
 		next, found = Candidate{
 			Job: t.job, Requirements: requirements(r, j), Service: r.ServiceID(), Port: j.Settings.Port,
-			Affinity: j.Settings.Affinity, QueuedAt: time.Unix(0, j.Since), entry: t,
+			Affinity: j.Settings.Affinity, ReadsFiles: len(j.Settings.FileInputs) > 0, QueuedAt: time.Unix(0, j.Since), entry: t,
 			Fragile: j.Settings.AtMostOnce || j.Settings.MaxLosses == j.Details().Losses+1,
 		}, true
 		return false

@@ -72,6 +72,7 @@ func (s *State) indexRunName(r *record.Run, c change) {
 		s.useBundle(r.Tenant, hash, c)
 	}
 	if r.Hidden() {
+		s.useServiceInputs(r, c)
 		return
 	}
 	if c == enter {

@@ -88,9 +88,10 @@ type indexes struct {
 	requestIDs  treeMap[string, uint64]
 	// overdue lists the open runs that have passed their deadline. lateServices
 	// has the key of a job in the place of a run's number.
-	overdue      treeSet[runInGroup]
-	lateServices treeSet[runInGroup]
-	files        treeSet[storedFile]
+	overdue         treeSet[runInGroup]
+	lateServices    treeSet[runInGroup]
+	artifactHolders treeSet[artifactHolder]
+	files           treeSet[storedFile]
 
 	sums
 }

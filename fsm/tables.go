@@ -58,4 +58,5 @@ var indexTrees = []index{
 	setIndex("overdue runs", func(s *State) *treeSet[runInGroup] { return &s.overdue }, runInGroup.less),
 	setIndex("stored files", func(s *State) *treeSet[storedFile] { return &s.files }, storedFile.less),
 	setIndex("late services", func(s *State) *treeSet[runInGroup] { return &s.lateServices }, runInGroup.less),
+	setIndex("holders of artifacts", func(s *State) *treeSet[artifactHolder] { return &s.artifactHolders }, artifactHolder.less),
 }

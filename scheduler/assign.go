@@ -15,16 +15,25 @@ func (s *step) place() {
 	// Replicas come first in the queue, so none is left when the slots run out.
 	for ; ok && (c.Service != 0 || !pass.Full()); c, ok = s.state.NextCandidate(c) {
 		job := placement.Job{Requirements: c.Requirements, Allocation: allocation(c.Service, c.Port), Fragile: c.Fragile}
-		if c.Affinity {
-			if w := s.workers.byName[s.state.ParentWorker(c.Job)]; w != nil {
-				job.Preferred = &w.Worker
-			}
+		if w := s.preferred(&c); w != nil {
+			job.Preferred = &w.Worker
 		}
 		if chosen := pass.Choose(&job); chosen != nil {
 			chosen.Allocate(job.Allocation)
 			s.assign(&c, s.workers.byName[chosen.Name])
 		}
 	}
+}
+
+// preferred returns the worker that a job goes to if that has room, or nil.
+func (s *step) preferred(c *fsm.Candidate) *worker {
+	switch {
+	case c.Affinity:
+		return s.workers.byName[s.state.ParentWorker(c.Job)]
+	case c.ReadsFiles:
+		return s.workers.byName[s.state.InputWorker(c.Job)]
+	}
+	return nil
 }
 
 // allocation is what an attempt holds on its worker. service is zero but for a replica.

@@ -12,15 +12,9 @@ import (
 func (s *step) assignment(fence uint64) execution.Spec {
 	l, _ := s.state.Launch(fence)
 	a := l.Spec
-	if len(l.Gathered) > 0 {
-		if s.unbuilt == nil {
-			s.unbuilt = map[uint64][]unbuiltFile{}
-		}
-		files := make([]unbuiltFile, len(l.Gathered))
-		for i, input := range l.Gathered {
-			files[i] = unbuiltFile{name: input.Name, data: s.sharedInput(input.Outputs)}
-		}
-		s.unbuilt[fence] = files
+	s.gatherLater(&l)
+	if len(a.Artifacts) > 0 {
+		a.MaxArtifactBytes = s.maxArtifactBytes()
 	}
 	// An input that holds a secret is kept out of its reader's log like one.
 	for _, in := range l.Received {
@@ -54,19 +48,26 @@ func limitPayload(a execution.Spec) execution.Spec {
 // failing returns an assignment that fails on the worker, so that it is retried
 // and reported like any failure.
 func failing(a execution.Spec, reason string) execution.Spec {
+	a.Inputs, a.Artifacts = nil, nil
 	a.Argv, a.Env, a.Secrets, a.Files, a.Bundles, a.Fault = nil, nil, nil, nil, nil, reason
 	return a
 }
 
 func payloadBytes(a *execution.Spec) int {
 	size := len(a.Dir)
-	for _, list := range [][]string{a.Argv, a.Env, a.Secrets} {
+	for _, list := range [][]string{a.Argv, a.Env, a.Secrets, a.Artifacts} {
 		for _, text := range list {
 			size += len(text) + 1
 		}
 	}
 	for _, file := range a.Files {
 		size += len(file.Data)
+	}
+	for _, input := range a.Inputs {
+		size += len(input.Path)
+		for i := range input.Sources {
+			size += len(input.Sources[i].Job) + sourceBytes
+		}
 	}
 	return size
 }

@@ -14,12 +14,13 @@ import (
 
 // The defaults of a Config.
 const (
-	DefaultWorkerTimeout = 10 * time.Second
-	DefaultMaxOpenJobs   = 2_000_000
-	DefaultMaxStateBytes = 4 << 30
-	DefaultKeepJobs      = 1_000_000
-	DefaultKeep          = 7 * 24 * time.Hour
-	DefaultKeepFailed    = 30 * 24 * time.Hour
+	DefaultWorkerTimeout    = 10 * time.Second
+	DefaultMaxOpenJobs      = 2_000_000
+	DefaultMaxStateBytes    = 4 << 30
+	DefaultMaxArtifactBytes = 10 << 30
+	DefaultKeepJobs         = 1_000_000
+	DefaultKeep             = 7 * 24 * time.Hour
+	DefaultKeepFailed       = 30 * 24 * time.Hour
 )
 
 // Config sets up a Scheduler or a Planner. Every field has a default.
@@ -31,6 +32,8 @@ type Config struct {
 	// MaxStateBytes limits what fsm.State.Bytes counts. Ended runs make way, and
 	// what would take the rest past it is refused.
 	MaxStateBytes int64
+	// MaxArtifactBytes limits the artifacts of one attempt. Zero leaves that to the store.
+	MaxArtifactBytes int64
 	// Ended runs are kept for Keep, or KeepFailed if they failed, while they hold
 	// no more than KeepJobs jobs in all.
 	Keep, KeepFailed time.Duration

@@ -85,7 +85,7 @@ type Outgoing struct {
 	Down  *wire.Down
 	Close bool
 
-	unbuilt map[uint64][]unbuiltFile
+	unbuilt map[uint64][]unbuiltInput
 }
 
 // Delivery is an outside action to send. Connection is sealed.

@@ -9,48 +9,67 @@ import (
 	"github.com/titan/titan/fsm"
 )
 
-// The file of a fan-out's outputs is kept until no job has been given it for
+// What was gathered from a fan-out is kept until no job has been given it for
 // keepInput, or until maxInputs others have been used since.
 const (
 	keepInput = time.Minute
 	maxInputs = 64
 )
 
-// sharedInput is a file that the first session to need it builds for all.
+// sharedInput is an input that the first session to need it builds for all.
 type sharedInput struct {
-	outputs fsm.ItemOutputs
-	data    func() []byte
-	used    time.Duration
+	// from is an fsm.ItemOutputs or an fsm.ItemFiles, and get a func that returns the input.
+	from, get any
+	used      time.Duration
 }
 
-// unbuiltFile is a file that an assignment lacks until Prepare.
-type unbuiltFile struct {
-	name string
-	data func() []byte
-}
+// unbuiltInput adds to an assignment what it lacks until Prepare.
+type unbuiltInput func(*execution.Spec)
 
-// sharedInput returns the builder of a file. It works on a clone, so it can run
-// on any goroutine. A file is built twice at most: from the draft in which its
+// share returns the builder of an input. It works on a clone, so it can run
+// on any goroutine. An input is built twice at most: from the draft in which its
 // fan-out ends, and from the applied state. s.inputs is in order of last use.
-func (s *step) sharedInput(outputs fsm.ItemOutputs) func() []byte {
-	input := sharedInput{outputs: outputs, used: s.now.Steady}
-	if i := slices.IndexFunc(s.inputs, func(in sharedInput) bool { return in.outputs == outputs }); i >= 0 {
-		input.data = s.inputs[i].data
+func share[T any](s *step, from any, build func(*fsm.State) T) func() T {
+	input := sharedInput{from: from, used: s.now.Steady}
+	if i := slices.IndexFunc(s.inputs, func(in sharedInput) bool { return in.from == from }); i >= 0 {
+		input.get = s.inputs[i].get
 		s.inputs = slices.Delete(s.inputs, i, i+1)
 	} else {
 		state := s.state.Clone()
-		input.data = sync.OnceValue(func() []byte { return outputs.JSON(state) })
+		input.get = sync.OnceValue(func() T { return build(state) })
 	}
 	s.inputs = append(slices.Delete(s.inputs, 0, max(0, len(s.inputs)+1-maxInputs)), input)
-	return input.data
+	return input.get.(func() T)
+}
+
+// gatherLater leaves an attempt's inputs from fan-outs to Prepare.
+func (s *step) gatherLater(l *fsm.Launch) {
+	var inputs []unbuiltInput
+	for _, input := range l.Gathered {
+		data := share(s, input.Outputs, input.Outputs.JSON)
+		inputs = append(inputs, func(a *execution.Spec) {
+			a.Files = append(a.Files, execution.InputFile{Name: input.Name, Data: data()})
+		})
+	}
+	for _, input := range l.GatheredFiles {
+		sources := share(s, input.Files, input.Files.Sources)
+		inputs = append(inputs, func(a *execution.Spec) { a.Inputs[input.Index].Sources = sources() })
+	}
+	if len(inputs) == 0 {
+		return
+	}
+	if s.unbuilt == nil {
+		s.unbuilt = map[uint64][]unbuiltInput{}
+	}
+	s.unbuilt[l.Fence] = inputs
 }
 
 func (s *step) forgetInputs() {
 	s.inputs = slices.DeleteFunc(s.inputs, func(in sharedInput) bool { return s.now.Steady-in.used >= keepInput })
 }
 
-// Prepare gives the assignments in Down the files that gather a fan-out's outputs.
-// The sender calls it, away from the leader's loop, because one file can take a
+// Prepare gives the assignments in Down the inputs that gather from a fan-out.
+// The sender calls it, away from the leader's loop, because one input can take a
 // hundred thousand jobs to build.
 func (o *Outgoing) Prepare() {
 	if o.Down == nil || o.unbuilt == nil {
@@ -58,9 +77,9 @@ func (o *Outgoing) Prepare() {
 	}
 	for i := range o.Down.Assign {
 		a := &o.Down.Assign[i]
-		if files := o.unbuilt[a.Fence]; files != nil && a.Fault == "" {
-			for _, file := range files {
-				a.Files = append(a.Files, execution.InputFile{Name: file.name, Data: file.data()})
+		if inputs := o.unbuilt[a.Fence]; inputs != nil && a.Fault == "" {
+			for _, add := range inputs {
+				add(a)
 			}
 			*a = limitPayload(*a)
 		}

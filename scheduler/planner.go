@@ -61,7 +61,7 @@ type step struct {
 	// outgoing finds what out already has for a session.
 	outgoing map[SessionID]*Outgoing
 	// unbuilt holds, by fence, the files that the step's assignments lack.
-	unbuilt map[uint64][]unbuiltFile
+	unbuilt map[uint64][]unbuiltInput
 }
 
 // Step turns what has happened into one entry and what follows from it. state is

@@ -81,7 +81,7 @@ func (s *step) accept(w *worker, result *wire.Result) {
 
 // bounded turns a result into a command that keeps the limits of the state.
 func bounded(result *wire.Result) *fsm.Finish {
-	end := &fsm.Finish{Fence: result.Fence, Outcome: result.Outcome, Unstarted: result.Unstarted}
+	end := &fsm.Finish{Fence: result.Fence, Outcome: result.Outcome, Unstarted: result.Unstarted, Artifacts: result.Artifacts}
 	exit := record.Exit{Code: result.ExitCode, Signal: truncate(result.Signal), Error: truncate(result.Error)}
 	switch result.Outcome {
 	case spec.OutcomeCompleted:

@@ -13,6 +13,7 @@ const smallOutputs = 256
 // sanitizeResult makes the end of an attempt fit to be stored: it masks the secrets in
 // its outputs, and keeps the state within its limit of bytes.
 func (s *step) sanitizeResult(end *fsm.Finish) {
+	s.sanitizeArtifacts(end)
 	if len(end.Outputs) > 0 {
 		scope, _ := s.state.Scope(end.Fence)
 		if s.knowsSecrets(scope.Tenant, end.Fence) {

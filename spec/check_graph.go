@@ -41,7 +41,14 @@ func newGraph(r *report, jobs []Job, fragment bool) *graph {
 	return g
 }
 
-func (g *graph) at(job int32) { g.atJob(int(job), g.jobs[job].ID) }
+// noJob stands for on_failure, which is then the part in hand already.
+const noJob = -1
+
+func (g *graph) at(job int32) {
+	if job != noJob {
+		g.atJob(int(job), g.jobs[job].ID)
+	}
+}
 
 func (g *graph) parents(job int32) []int32 { return g.links[g.starts[job]:g.starts[job+1]] }
 

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/titan/titan/spec/filepattern"
 )
 
-// outputUse is a job's use of another's output.
+// outputUse is a job's use of another's output or artifact.
 type outputUse struct {
 	reader, source int32
 	field, item    string
@@ -44,7 +46,11 @@ func (g *graph) outputUsesOf(reader int32) []outputUse {
 		dot := strings.LastIndexByte(output, '.')
 		key := output[dot+1:]
 		if dot <= 0 || key == "" || strings.Contains(key, "=") || strings.ContainsFunc(key, isBlankOrControl) || textFault(key, MaxKeyLength) != "" {
-			g.failItem(field, item, "%.140q does not name an output: write JOB.KEY, such as extract.rows", output)
+			fix := "write JOB.KEY, such as extract.rows"
+			if field == "inputs" {
+				fix += ", or JOB/PATH for a file"
+			}
+			g.failItem(field, item, "%.140q does not name an output: %s", output, fix)
 			return
 		}
 		source, inside := g.index[output[:dot]]
@@ -59,10 +65,24 @@ func (g *graph) outputUsesOf(reader int32) []outputUse {
 			uses = append(uses, outputUse{reader, source, field, item})
 		}
 	}
+	g.spellOutFileInputs(job)
 	for _, name := range sortedKeys(job.Inputs) {
-		add("inputs", name, job.Inputs[name])
+		id, path, isFile := filepattern.SplitInput(job.Inputs[name])
+		if !isFile {
+			add("inputs", name, job.Inputs[name])
+			continue
+		}
+		g.at(reader)
+		if source, ok := g.checkFileInput(reader, name, id, path); ok {
+			uses = append(uses, outputUse{reader, source, "inputs", name})
+		}
 	}
 	if job.Each != nil && job.Each.From != "" {
+		if _, _, isFile := filepattern.SplitInput(job.Each.From); isFile {
+			g.at(reader)
+			g.fail("each", "%.140q names a file, but the list must be an output: write JOB.KEY, such as extract.parts", job.Each.From)
+			return uses
+		}
 		add("each", "", job.Each.From)
 	}
 	return uses

@@ -43,6 +43,7 @@ func (j *Job) check(r *report) {
 
 func (j *Job) checkProcess(r *report) {
 	j.checkCommand(r)
+	j.checkArtifacts(r)
 	if j.Message != "" {
 		r.fail("message", `only a gate has this: add "type: gate", or write hitl_message to ask after this job`)
 	}
@@ -97,7 +98,7 @@ func (j *Job) checkCommand(r *report) {
 func (j *Job) checkGate(r *report) {
 	for _, field := range given(
 		use{"command", !j.Command.IsZero()}, use{"file", j.File != ""}, use{"args", len(j.Args) > 0},
-		use{"inputs", len(j.Inputs) > 0}, use{"each", j.Each != nil}, use{"secrets", len(j.Secrets) > 0},
+		use{"inputs", len(j.Inputs) > 0}, use{"each", j.Each != nil}, use{"secrets", len(j.Secrets) > 0}, use{"artifacts", len(j.Artifacts) > 0},
 		use{"port", j.Port != 0}, use{"health", j.Health != ""}, use{"replicas", j.Replicas != 0},
 	) {
 		r.fail(field, "a gate runs nothing: move this to a job that depends on the gate")
@@ -134,6 +135,9 @@ func (j *Job) checkService(r *report) {
 	}
 	if j.Each != nil {
 		r.fail("each", "a service cannot fan out: use replicas")
+	}
+	if len(j.Artifacts) > 0 {
+		r.fail("artifacts", "a service does not end, so it leaves none: make the files in a job of their own")
 	}
 }
 

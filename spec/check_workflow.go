@@ -144,12 +144,12 @@ func (w *Workflow) checkOnFailure(r *report, g *graph) {
 	}
 	for _, field := range given(
 		use{"type", !job.isRun()}, use{"depends_on", len(job.DependsOn) > 0}, use{"when", job.When != ""},
-		use{"inputs", len(job.Inputs) > 0}, use{"each", job.Each != nil},
-		use{"hitl_message", job.HITLMessage != ""}, use{"max_wait_seconds", job.MaxWaitSeconds != 0},
+		use{"each", job.Each != nil}, use{"hitl_message", job.HITLMessage != ""}, use{"max_wait_seconds", job.MaxWaitSeconds != 0},
 	) {
 		r.fail(field, "on_failure is one command that stands outside the graph: remove this")
 	}
-	job.Type, job.When, job.Inputs, job.Each = "", "", nil, nil
+	g.checkHandlerInputs(w.OnFailure)
+	job.Type, job.When, job.Each = "", "", nil
 	w.checkJob(r, &job)
 }
 

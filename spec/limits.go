@@ -14,6 +14,7 @@ const (
 	MaxBundleBytes     = 16 << 20 // shipped files, compressed
 	MaxValueBytes      = 64 << 10 // a payload, a job's outputs, a stored value, a secret
 	MaxKeyLength       = 512      // a key in the store
+	MaxArtifactFiles   = 100_000  // of one attempt, with its links and empty folders
 	MaxReplicas        = 100
 	MaxBackfillFirings = 10_000
 )

@@ -31,7 +31,7 @@ type Job struct {
 	DependsOn []string          `json:"depends_on,omitempty" doc:"The id of a parent, or a list of them."`
 	File      string            `json:"file,omitempty" schema:"form=path" doc:"A shipped script, run in its own folder: .py under python3 -u, .sh under bash, the rest directly."`
 	Args      []string          `json:"args,omitempty" doc:"The arguments of file: a list, or a string that is split as a shell would."`
-	Inputs    map[string]string `json:"inputs,omitempty" schema:"form=variables" doc:"Maps a variable to an ancestor's output, as JOB.KEY. A job writes key=value lines to the file $TITAN_OUTPUT, or key<<END, several lines and END. From an each job the variable is the path of a JSON file."`
+	Inputs    map[string]string `json:"inputs,omitempty" schema:"form=variables" doc:"Maps a variable to the path of an ancestor's artifact, as JOB/PATH, or to its output, as JOB.KEY. A job writes key=value lines to the file $TITAN_OUTPUT, or key<<END, several lines and END. From an each job the variable is the path of a JSON file of outputs, or of a folder with 0/PATH, 1/PATH and so on."`
 	Each      *Each             `json:"each,omitempty" doc:"Fans out over a list, {range: N}, or JOB.KEY, an ancestor's output that is a JSON list. Each job sees TITAN_ITEM and TITAN_INDEX."`
 	Message   string            `json:"message,omitempty" doc:"A gate's question."`
 	// On a gate, these two are other names for Message and Timeout.
@@ -40,6 +40,7 @@ type Job struct {
 	Port           int      `json:"port,omitempty" schema:"minimum=0,maximum=65535" doc:"The port that a service listens on."`
 	Health         string   `json:"health,omitempty" schema:"form=path,pattern=^/" doc:"An HTTP path at which a service is probed. Without it the probe is a TCP connection."`
 	Replicas       int      `json:"replicas,omitempty" schema:"minimum=1,maximum=100,default=1" doc:"How many processes a service has."`
+	Artifacts      []string `json:"artifacts,omitempty" doc:"Files, folders or globs below the working directory, which are stored when the command ends. A plain name must exist; a glob may match nothing."`
 	JobOptions
 }
 

@@ -126,13 +126,16 @@ func TestAFieldOfALaterReleaseIsSkipped(t *testing.T) {
 // safeWithAnOlderPeer says of each field that 43c02fb lacks, but for the options of a
 // job, why no harm comes of a peer that does not know it.
 var safeWithAnOlderPeer = map[string]string{
-	"hello.worker.capabilities": "a leader that skips it knows no option that needs one",
-	"hello.drain_timeout":       "the worker keeps to it by itself",
-	"hello.trouble":             "the worker returns what it is assigned",
-	"up.trouble":                "the worker returns what it is assigned",
-	"up.logs.silent":            "the chunk is empty and Done, as it always was",
-	"up.logs.gone":              "the chunk is empty and Done, as it always was",
-	"up.logs.truncated":         "the first line of the data says so too",
+	"hello.worker.capabilities":      "a leader that skips it knows no option that needs one",
+	"hello.drain_timeout":            "the worker keeps to it by itself",
+	"hello.trouble":                  "the worker returns what it is assigned",
+	"up.results.artifacts":           "only a leader that asked for artifacts gets any",
+	"down.assign.inputs":             "a job that has any needs the capability artifacts",
+	"down.assign.max_artifact_bytes": "it comes only with the option artifacts",
+	"up.trouble":                     "the worker returns what it is assigned",
+	"up.logs.silent":                 "the chunk is empty and Done, as it always was",
+	"up.logs.gone":                   "the chunk is empty and Done, as it always was",
+	"up.logs.truncated":              "the first line of the data says so too",
 }
 
 func TestEveryNewFieldIsSafeWithAnOlderPeer(t *testing.T) {

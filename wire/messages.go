@@ -148,6 +148,8 @@ type Result struct {
 	Outputs []string `msgpack:"outputs,omitempty"`
 	// Tail is the last output of an attempt that did not complete.
 	Tail []byte `msgpack:"tail,omitempty"`
+	// Artifacts, unless nil, are in the store already.
+	Artifacts *execution.Artifacts `msgpack:"artifacts,omitempty"`
 }
 
 // Tail is the last output of a running attempt.

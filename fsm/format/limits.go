@@ -12,7 +12,9 @@ const (
 	MaxRunEdges = 1_000_000
 	// MaxInputBytes bounds the outputs that one job is handed.
 	MaxInputBytes = 32 << 20
-	MaxParamBytes = 64 << 10
+	// MaxGatheredItems bounds the items of fan-outs whose files one job is handed.
+	MaxGatheredItems = 10_000
+	MaxParamBytes    = 64 << 10
 	// MaxCommentBytes bounds the comment on a decision.
 	MaxCommentBytes = 4 << 10
 	// MaxFailedJobsBytes keeps TITAN_FAILED_JOBS well inside what one variable can hold.

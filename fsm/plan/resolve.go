@@ -7,8 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/titan/titan/execution"
 	"github.com/titan/titan/fsm/pairs"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/spec/filepattern"
 )
 
 // builtIn holds what a job has where neither it nor its workflow's defaults say.
@@ -33,7 +35,12 @@ func resolve(j spec.Job, defaults spec.JobOptions) *Settings {
 		d.Key, d.Limit = j.Concurrency.Key, max(j.Concurrency.Limit, 1)
 	}
 	for _, name := range slices.Sorted(maps.Keys(j.Inputs)) {
-		d.Inputs = append(d.Inputs, parseInput(name, j.Inputs[name]))
+		if job, path, isFile := filepattern.SplitInput(j.Inputs[name]); isFile {
+			d.FileInputs = append(d.FileInputs, FileInput{Name: name, Job: job, Path: path})
+			d.Needs = sortedSet(append(d.Needs, execution.ArtifactsCapability))
+		} else {
+			d.Inputs = append(d.Inputs, parseInput(name, j.Inputs[name]))
+		}
 	}
 	if e := j.Each; e != nil && e.From != "" {
 		d.Each = &Each{From: new(parseInput("", e.From))}

@@ -42,7 +42,8 @@ type Settings struct {
 	Execution execution.Options `msgpack:"execution,omitempty"`
 	Needs     []string          `msgpack:"needs,omitempty" format:"2"`
 	// AddedByJob says that a job's token added the job to its run. The leader sets it.
-	AddedByJob bool `msgpack:"added_by_job,omitempty" format:"2"`
+	AddedByJob bool        `msgpack:"added_by_job,omitempty" format:"2"`
+	FileInputs []FileInput `msgpack:"file_inputs,omitempty" format:"2"`
 }
 
 // Options returns all that are for the worker. Those of format 1 stand outside
@@ -59,6 +60,15 @@ type Input struct {
 	Job  string `msgpack:"job"`
 	Key  string `msgpack:"key"`
 }
+
+// FileInput puts the path of a copy of Job's artifact Path into the variable Name.
+type FileInput struct {
+	Name string `msgpack:"name"`
+	Job  string `msgpack:"job"`
+	Path string `msgpack:"path"`
+}
+
+func (in FileInput) String() string { return in.Job + "/" + in.Path }
 
 // Each is the list that a job fans out over.
 type Each struct {

@@ -1,6 +1,9 @@
 package record
 
-import "github.com/titan/titan/fsm/plan"
+import (
+	"github.com/titan/titan/execution"
+	"github.com/titan/titan/fsm/plan"
+)
 
 // Job is one node of a run. A cluster holds millions, so what few of them need
 // stands in Detail.
@@ -60,6 +63,8 @@ type Detail struct {
 	ReadyAt int64  `msgpack:"ready_at,omitempty"`
 	Address string `msgpack:"address,omitempty"`
 	Starts  int    `msgpack:"starts,omitempty"`
+	// Artifacts are those of the last attempt that completed or failed. They never change.
+	Artifacts *execution.Artifacts `msgpack:"artifacts,omitempty" format:"2"`
 }
 
 var noDetail Detail

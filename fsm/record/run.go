@@ -114,6 +114,8 @@ type Parent struct {
 	Established bool `msgpack:"established,omitempty"`
 	// Stopped says why the service is being stopped.
 	Stopped string `msgpack:"stopped,omitempty"`
+	// Inputs are the artifacts that each replica is handed.
+	Inputs []execution.ArtifactInput `msgpack:"inputs,omitempty" format:"2"`
 }
 
 // Hidden reports whether the run holds the replicas of a service. It then has no id

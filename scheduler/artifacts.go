@@ -1,0 +1,38 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/titan/titan/blob"
+	"github.com/titan/titan/execution"
+	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/record"
+	"github.com/titan/titan/spec"
+)
+
+// sourceBytes bounds an execution.ArtifactSource in a message, less its job's id.
+const sourceBytes = 200
+
+func (s *step) maxArtifactBytes() int64 {
+	return cmp.Or(s.config.MaxArtifactBytes, DefaultMaxArtifactBytes)
+}
+
+// sanitizeArtifacts lets an attempt refer only to what it stored itself.
+func (s *step) sanitizeArtifacts(end *fsm.Finish) {
+	if end.Artifacts == nil {
+		return
+	}
+	a, own := *end.Artifacts, blob.AttemptOwner(end.Fence)
+	if s.state.Format < 2 || a.Manifest.Size <= 0 || a.Manifest.Owner != own || a.Content.Size < 0 || a.Content != (blob.Ref{}) && a.Content.Owner != own {
+		end.Outcome, end.Outputs, end.Artifacts = spec.OutcomeFailed, nil, nil
+		end.Exit = &record.Exit{Code: -1, Error: "its worker reported artifacts that are not the attempt's"}
+		return
+	}
+	// The paths only sharpen what the manifest's hash says, so a full state does without.
+	tooLong := func(p execution.ArtifactPath) bool { return len(p.Path) > execution.MaxArtifactPathBytes }
+	if len(a.Paths) > execution.MaxArtifactPaths || slices.ContainsFunc(a.Paths, tooLong) || s.draft.CheckBytes(fsm.ArtifactsBytes(&a)) != nil {
+		a.Paths = nil
+	}
+	end.Artifacts = &a
+}
