@@ -11,7 +11,8 @@ const (
 	MaxSeparators      = 3_000_000 // commas, colons and their kin in a file or a request
 	MaxRunJobs         = 100_000
 	MaxRunEdges        = 1_000_000
-	MaxBundleBytes     = 16 << 20 // shipped files, compressed
+	MaxBundleBytes     = 16 << 20 // shipped files, compressed, in memory or in a cluster of format 1
+	MaxShippedBytes    = 1 << 30  // shipped files, compressed
 	MaxValueBytes      = 64 << 10 // a payload, a job's outputs, a stored value, a secret
 	MaxKeyLength       = 512      // a key in the store
 	MaxArtifactFiles   = 100_000  // of one attempt, with its links and empty folders

@@ -10,14 +10,6 @@ import (
 	"github.com/titan/titan/spec"
 )
 
-// Limits on what a bundle holds, beside spec.MaxBundleBytes.
-const (
-	MaxUnpackedBytes = 256 << 20
-	MaxEntries       = 20_000
-
-	maxPathBytes = 1024
-)
-
 // The gzip comment names the format. An archive without one, as tar writes it,
 // is of the first.
 const (

@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"archive/tar"
+	"bufio"
 	"bytes"
 	"cmp"
 	"compress/gzip"
@@ -14,22 +15,28 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/titan/titan/spec"
 )
 
 // Pack returns a bundle of the selected files below root.
 func Pack(root string, s Selection) ([]byte, error) {
+	var out bytes.Buffer
+	if _, err := s.write(&out, root, small); err != nil {
+		return nil, err
+	}
+	return out.Bytes(), nil
+}
+
+func (s Selection) write(out io.Writer, root string, l limits) (*Contents, error) {
 	folder, err := os.OpenRoot(root)
 	if err != nil {
 		return nil, fmt.Errorf("pack: %w", err)
 	}
 	defer folder.Close()
-	entries, err := s.collect(folder)
+	entries, err := s.collect(folder, l)
 	if err != nil {
 		return nil, err
 	}
-	return entries.pack(func(name string) (io.ReadCloser, error) { return folder.Open(name) })
+	return entries.write(out, l, func(name string) (io.ReadCloser, error) { return folder.Open(name) })
 }
 
 // PackFiles returns a bundle of the given contents by path. Those that start
@@ -49,15 +56,20 @@ func PackFiles(files map[string][]byte) ([]byte, error) {
 		}
 		entries[e.name], contents[e.name] = e, data
 	}
-	return entries.pack(func(name string) (io.ReadCloser, error) {
+	var out bytes.Buffer
+	_, err := entries.write(&out, small, func(name string) (io.ReadCloser, error) {
 		return io.NopCloser(bytes.NewReader(contents[name])), nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	return out.Bytes(), nil
 }
 
 type opener func(name string) (io.ReadCloser, error)
 
-func (t tree) pack(open opener) ([]byte, error) {
-	names := slices.Sorted(maps.Keys(t))
+// check refuses what can be told before a file is read.
+func (t tree) check(names []string, l limits) (*Contents, error) {
 	var total int64
 	for _, name := range names {
 		if err := t[name].check(); err != nil {
@@ -68,31 +80,51 @@ func (t tree) pack(open opener) ([]byte, error) {
 	if err := t.checkNesting(); err != nil {
 		return nil, err
 	}
-	if total > MaxUnpackedBytes {
-		return nil, t.refuseSize(fmt.Sprintf("%d MiB before compression", MaxUnpackedBytes>>20))
+	if total > l.unpacked {
+		return nil, t.refuseSize(sizeText(l.unpacked) + " before compression")
 	}
+	contents := newContents()
+	for _, name := range names {
+		if err := contents.add(t[name], l); err != nil {
+			return nil, err
+		}
+	}
+	return contents, nil
+}
 
-	var out boundedBuffer
-	compressor := gzip.NewWriter(&out)
+func (t tree) write(out io.Writer, l limits, open opener) (*Contents, error) {
+	names := slices.Sorted(maps.Keys(t))
+	contents, err := t.check(names, l)
+	if err != nil {
+		return nil, err
+	}
+	// What earlier releases could pack must keep its hash. The rest is worth the speed.
+	level := gzip.DefaultCompression
+	if contents.Large() {
+		level = gzip.BestSpeed
+	}
+	bounded := &boundedWriter{out: out, limit: l.packed}
+	buffered := bufio.NewWriterSize(bounded, 64<<10)
+	compressor, _ := gzip.NewWriterLevel(buffered, level) // both levels are valid
 	compressor.Comment = format
 	archive := tar.NewWriter(compressor)
-	var err error
 	for i := 0; i < len(names) && err == nil; i++ {
-		err = t[names[i]].write(archive, open)
+		err = t[names[i]].write(archive, open, contents)
 	}
 	if err == nil {
-		err = errors.Join(archive.Close(), compressor.Close())
+		err = cmp.Or(archive.Close(), compressor.Close(), buffered.Flush())
 	}
 	switch {
 	case errors.Is(err, errFull):
-		return nil, t.refuseSize(fmt.Sprintf("%d MiB compressed", spec.MaxBundleBytes>>20))
+		return nil, t.refuseSize(sizeText(l.packed) + " compressed")
 	case err != nil:
 		return nil, fmt.Errorf("pack: %w", err)
 	}
-	return out.data, nil
+	contents.packed = bounded.written
+	return contents, nil
 }
 
-func (e entry) write(archive *tar.Writer, open opener) error {
+func (e entry) write(archive *tar.Writer, open opener, contents *Contents) error {
 	header := tar.Header{Typeflag: tar.TypeReg, Name: e.name, Mode: int64(e.permissions()), Size: e.size}
 	switch {
 	case e.mode.IsDir():
@@ -101,17 +133,21 @@ func (e entry) write(archive *tar.Writer, open opener) error {
 		header.Typeflag, header.Linkname = tar.TypeSymlink, e.target
 	}
 	if err := archive.WriteHeader(&header); err != nil || e.size == 0 {
-		return err
+		return cmp.Or(err, contents.addHead(e, nil))
 	}
 	content, err := open(e.name)
 	if err != nil {
 		return err
 	}
 	defer content.Close()
-	if _, err = io.CopyN(archive, content, e.size); errors.Is(err, io.EOF) {
+	var head bytes.Buffer
+	if _, err = io.CopyN(archive, io.TeeReader(content, &head), min(e.size, headBytes)); err == nil && e.size > headBytes {
+		_, err = io.CopyN(archive, content, e.size-headBytes)
+	}
+	if errors.Is(err, io.EOF) {
 		return fmt.Errorf("%s shrank while it was read", e.name)
 	}
-	return err
+	return cmp.Or(err, contents.addHead(e, head.Bytes()))
 }
 
 func (t tree) refuseSize(limit string) error {
@@ -130,13 +166,15 @@ func (t tree) refuseSize(limit string) error {
 
 var errFull = errors.New("bundle is full")
 
-// boundedBuffer ends the compression of a folder as soon as it is too large.
-type boundedBuffer struct{ data []byte }
+// boundedWriter ends the compression of a folder as soon as it is too large.
+type boundedWriter struct {
+	out            io.Writer
+	written, limit int64
+}
 
-func (b *boundedBuffer) Write(p []byte) (int, error) {
-	if len(b.data)+len(p) > spec.MaxBundleBytes {
+func (b *boundedWriter) Write(p []byte) (int, error) {
+	if b.written += int64(len(p)); b.written > b.limit {
 		return 0, errFull
 	}
-	b.data = append(b.data, p...)
-	return len(p), nil
+	return b.out.Write(p)
 }

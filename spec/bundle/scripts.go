@@ -3,7 +3,6 @@ package bundle
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"path"
 	"slices"
 	"strings"
@@ -46,29 +45,27 @@ type firstLines struct {
 }
 
 func readFirstLines(data []byte) firstLines {
-	const entryOverhead = 128
-	lines, buffer := firstLines{byFile: map[string][]byte{}, links: tree{}}, new(bytes.Buffer)
-	err := scan(data, func(e entry, content io.Reader) error {
-		if e.isLink() {
-			lines.links[e.name] = e
-			lines.bytes += entryOverhead + len(e.name) + len(e.target)
-		}
-		if !e.mode.IsRegular() {
-			return nil
-		}
-		buffer.Reset()
-		_, err := buffer.ReadFrom(io.LimitReader(content, headBytes))
-		line, _, _ := bytes.Cut(buffer.Bytes(), []byte("\n"))
-		if _, _, found := shebang.Parse(string(line)); found || bytes.ContainsRune(line, '\r') {
-			lines.byFile[e.name] = bytes.Clone(line)
-			lines.bytes += entryOverhead + len(e.name) + len(line)
-		}
-		return err
-	})
+	contents, err := check(data)
 	if err != nil {
 		return firstLines{}
 	}
-	return lines
+	return contents.lines
+}
+
+// add notes an entry that begins with head, and returns how much of that it keeps.
+func (l *firstLines) add(e entry, head []byte) int {
+	const entryOverhead = 128
+	if e.isLink() {
+		l.links[e.name] = e
+		l.bytes += entryOverhead + len(e.name) + len(e.target)
+	}
+	line, _, _ := bytes.Cut(head, []byte("\n"))
+	if _, _, found := shebang.Parse(string(line)); !found && !bytes.ContainsRune(line, '\r') {
+		return 0
+	}
+	l.byFile[e.name] = bytes.Clone(line)
+	l.bytes += entryOverhead + len(e.name) + len(line)
+	return len(line)
 }
 
 func (l firstLines) warnings(names []string) (warnings []spec.Problem) {

@@ -1,8 +1,10 @@
 package bundle
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -30,6 +32,19 @@ type Selection struct {
 // PackWorkflow packs what a valid workflow ships from root, the folder of its
 // file. It returns nil if the workflow ships nothing.
 func PackWorkflow(root string, w *spec.Workflow) ([]byte, error) {
+	var out bytes.Buffer
+	if contents, err := writeWorkflow(&out, root, w, small); contents == nil {
+		return nil, err
+	}
+	return out.Bytes(), nil
+}
+
+// WriteWorkflow is like PackWorkflow, but writes the bundle to out.
+func WriteWorkflow(out io.Writer, root string, w *spec.Workflow) (*Contents, error) {
+	return writeWorkflow(out, root, w, large)
+}
+
+func writeWorkflow(out io.Writer, root string, w *spec.Workflow, l limits) (*Contents, error) {
 	s := Selection{Globs: w.Files, Files: scripts(w)}
 	s.All = len(s.Files) > 0
 	if w.Project != nil {
@@ -45,7 +60,7 @@ func PackWorkflow(root string, w *spec.Workflow) ([]byte, error) {
 			return nil, invalid("the file %s is run directly but is not executable: chmod +x %[1]s", name)
 		}
 	}
-	return Pack(root, s)
+	return s.write(out, root, l)
 }
 
 // scripts lists the files that a workflow's jobs run, each once.
@@ -63,10 +78,10 @@ func scripts(w *spec.Workflow) []string {
 	return slices.Compact(names)
 }
 
-func (s Selection) collect(root *os.Root) (tree, error) {
+func (s Selection) collect(root *os.Root, l limits) (tree, error) {
 	entries := tree{}
 	if s.All || len(s.Globs) > 0 {
-		if err := entries.addFolder(root, s.Globs); err != nil {
+		if err := entries.addFolder(root, s.Globs, l); err != nil {
 			return nil, err
 		}
 	}
@@ -78,7 +93,7 @@ func (s Selection) collect(root *os.Root) (tree, error) {
 	return entries, nil
 }
 
-func (t tree) addFolder(root *os.Root, globs []string) error {
+func (t tree) addFolder(root *os.Root, globs []string, l limits) error {
 	rules, err := readIgnoreRules(root.FS())
 	if err != nil {
 		return err
@@ -110,7 +125,7 @@ func (t tree) addFolder(root *os.Root, globs []string) error {
 		if !selected {
 			return nil
 		}
-		return t.addFound(root, name)
+		return t.addFound(root, name, l)
 	})
 	if i := slices.Index(used, false); err == nil && i >= 0 {
 		return invalid("files: %q matches nothing in %s that %s lets through", globs[i], root.Name(), ignoreFile)
@@ -118,7 +133,7 @@ func (t tree) addFolder(root *os.Root, globs []string) error {
 	return err
 }
 
-func (t tree) addFound(root *os.Root, name string) error {
+func (t tree) addFound(root *os.Root, name string, l limits) error {
 	info, err := root.Lstat(name)
 	if err != nil {
 		return fmt.Errorf("pack: %w", err)
@@ -135,9 +150,9 @@ func (t tree) addFound(root *os.Root, name string) error {
 	case !e.mode.IsDir():
 		return nil // a socket, pipe or device means nothing on another machine
 	}
-	if t[name] = e; len(t) > MaxEntries {
+	if t[name] = e; len(t) > l.entries {
 		return tooLarge("the folder has over the limit of %d files, most of them in %s: list what is not needed in %s, or narrow it with files",
-			MaxEntries, t.fullestFolder(), ignoreFile)
+			l.entries, t.fullestFolder(), ignoreFile)
 	}
 	return nil
 }

@@ -2,7 +2,9 @@ package bundle
 
 import (
 	"archive/tar"
+	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -10,29 +12,18 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/titan/titan/spec"
 )
 
-// maxStreamBytes bounds decompression, headers and padding included.
-const maxStreamBytes = MaxUnpackedBytes + MaxEntries*(4*maxPathBytes)
-
 // List checks a whole bundle and returns the sorted paths of its files and links.
 func List(data []byte) ([]string, error) {
-	entries, err := check(data)
+	contents, err := check(data)
 	if err != nil {
 		return nil, err
 	}
-	var names []string
-	for name, e := range entries {
-		if !e.mode.IsDir() {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names, nil
+	return contents.Files(), nil
 }
 
 // Unpack writes a bundle into dir, which it creates if need be, and replaces
@@ -41,16 +32,34 @@ func Unpack(data []byte, dir string) error {
 	if _, err := check(data); err != nil {
 		return err
 	}
+	_, err := Extract(bytes.NewReader(data), dir)
+	return err
+}
+
+func check(data []byte) (*Contents, error) {
+	if len(data) > spec.MaxBundleBytes {
+		return nil, tooLarge("the bundle is over the limit of %s", sizeText(small.packed))
+	}
+	return scan(bytes.NewReader(data), small, nil)
+}
+
+// Inspect checks a bundle, and reads it to its end unless it is refused. An error of
+// the source is returned as it is.
+func Inspect(source io.Reader) (*Contents, error) { return scan(source, large, nil) }
+
+// Extract is like Unpack, but checks a bundle as it goes. So it may have written a
+// part of one that it refuses, though nothing outside dir.
+func Extract(source io.Reader, dir string) (*Contents, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return fmt.Errorf("unpack: %w", err)
+		return nil, fmt.Errorf("unpack: %w", err)
 	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return fmt.Errorf("unpack: %w", err)
+		return nil, fmt.Errorf("unpack: %w", err)
 	}
 	defer root.Close()
 	w := workspace{root: root, folders: map[string]bool{".": true}}
-	return scan(data, func(e entry, content io.Reader) error {
+	return scan(source, large, func(e entry, content io.Reader) error {
 		if err := w.place(e, content); err != nil {
 			return fmt.Errorf("unpack %s: %w", e.name, err)
 		}
@@ -58,47 +67,48 @@ func Unpack(data []byte, dir string) error {
 	})
 }
 
-func check(data []byte) (tree, error) {
-	entries, implied := tree{}, map[string]bool{".": true}
-	var total int64
-	err := scan(data, func(e entry, _ io.Reader) error {
-		if _, ok := entries[e.name]; ok {
-			return invalid("the bundle holds %s twice", e.name)
-		}
-		if e.size > MaxUnpackedBytes-total {
-			return tooLarge("the bundle unpacks to over the limit of %d MiB", MaxUnpackedBytes>>20)
-		}
-		total += e.size
-		entries[e.name] = e
-		// A deep path makes folders that the archive need not list.
-		for dir := path.Dir(e.name); !implied[dir]; dir = path.Dir(dir) {
-			implied[dir] = true
-		}
-		if len(entries) > MaxEntries || len(implied) > MaxEntries {
-			return tooLarge("the bundle holds over the limit of %d files", MaxEntries)
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return entries, entries.checkNesting()
+// boundedSource tells a source that fails, or is too long, from a damaged archive.
+type boundedSource struct {
+	source      io.Reader
+	read, limit int64
+	err         error
 }
 
-// scan visits each entry that is safe by itself, and verifies the checksum.
-func scan(data []byte, visit func(entry, io.Reader) error) error {
-	if len(data) > spec.MaxBundleBytes {
-		return tooLarge("the bundle is over the limit of %d MiB", spec.MaxBundleBytes>>20)
+func (b *boundedSource) Read(buffer []byte) (int, error) {
+	if b.err != nil {
+		return 0, b.err
 	}
-	decompressor, err := gzip.NewReader(bytes.NewReader(data))
+	n, err := b.source.Read(buffer)
+	if b.read += int64(n); b.read > b.limit {
+		err = tooLarge("the bundle is over the limit of %s", sizeText(b.limit))
+	}
+	if !errors.Is(err, io.EOF) {
+		b.err = err
+	}
+	return n, err
+}
+
+// scan checks a bundle and its checksum. visit, unless nil, gets each entry that is
+// safe by itself.
+func scan(source io.Reader, l limits, visit func(entry, io.Reader) error) (*Contents, error) {
+	bounded, contents := &boundedSource{source: source, limit: l.packed}, newContents()
+	if err := contents.read(bufio.NewReaderSize(bounded, 64<<10), l, visit); err != nil || bounded.err != nil {
+		return nil, cmp.Or(bounded.err, err)
+	}
+	contents.packed = bounded.read
+	return contents, contents.entries.checkNesting()
+}
+
+func (c *Contents) read(source io.Reader, l limits, visit func(entry, io.Reader) error) error {
+	decompressor, err := gzip.NewReader(source)
 	if err != nil {
 		return damaged(err)
 	}
 	if name := decompressor.Comment; strings.HasPrefix(name, formatPrefix) && name != format {
 		return invalid("the bundle has the format %q, which needs a newer Titan", name)
 	}
-	stream := &io.LimitedReader{R: decompressor, N: maxStreamBytes}
-	archive := tar.NewReader(stream)
+	stream := &io.LimitedReader{R: decompressor, N: l.stream()}
+	archive, buffer := tar.NewReader(stream), make([]byte, headBytes)
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -108,8 +118,21 @@ func scan(data []byte, visit func(entry, io.Reader) error) error {
 			return damaged(err)
 		}
 		e, err := entryOf(header)
-		if err == nil && e.name != "" {
-			err = visit(e, archive)
+		if err != nil {
+			return err
+		}
+		if e.name == "" {
+			continue
+		}
+		if err := c.add(e, l); err != nil {
+			return err
+		}
+		head := buffer[:min(e.size, headBytes)]
+		if _, err := io.ReadFull(archive, head); err != nil {
+			return damaged(err)
+		}
+		if err = c.addHead(e, head); err == nil && visit != nil {
+			err = visit(e, io.MultiReader(bytes.NewReader(head), archive))
 		}
 		if err != nil {
 			return err
@@ -118,8 +141,8 @@ func scan(data []byte, visit func(entry, io.Reader) error) error {
 	if _, err := io.Copy(io.Discard, stream); err != nil {
 		return damaged(err)
 	}
-	if stream.N == 0 {
-		return tooLarge("the bundle unpacks to over the limit of %d MiB", MaxUnpackedBytes>>20)
+	if c.stream = l.stream() - stream.N; stream.N == 0 {
+		return tooLarge("the bundle unpacks to over the limit of %s", sizeText(l.unpacked))
 	}
 	return nil
 }
