@@ -134,3 +134,36 @@ jobs:
 	admin.do("DELETE /v1/secrets/db", "").want(204)
 	admin.do("GET /v1/runs/r", "").want(200, `"url":"db://u:***@h"`, `"again":"db://u:***@h"`, `"plain":"1"`, `"item":"a"`, `"item":"x***"`, `"***":"1"`)
 }
+
+func TestSecurityAJobAddsOnlyTheListedSecrets(t *testing.T) {
+	t.Parallel()
+	p := startPipeline(t, testcluster.Options{Workers: 1, Secure: true})
+	admin := p.raw(p.Servers[0])
+	p.MustCLI("secret", "set", "listed", "value-one")
+	p.MustCLI("secret", "set", "other", "value-two")
+	jobToken := func(run, top string) rawCaller {
+		p.submit(run, top+fmt.Sprintf(`jobs: [{id: a, command: note "%s $TITAN_TOKEN"; hold %[1]s}]`, run))
+		p.awaitNote("hold " + run)
+		return admin.as(p.noted(run + " ")[0])
+	}
+	naming := func(secret string) string {
+		return fmt.Sprintf(`{"source": "jobs: [{id: %s, secrets: {S: %[1]s}, command: 'note \"got $S\"'}]"}`, secret)
+	}
+
+	limited := jobToken("limited", "secrets: [listed]\n")
+	limited.do("POST /v1/runs/limited/jobs", naming("other")).want(403, "do not list it")
+	limited.do("POST /v1/runs/limited/jobs", `{"workflow": {"secrets": ["other"], "jobs": [{"id": "b", "type": "gate"}]}}`).want(400, "whole run")
+	limited.do("POST /v1/runs/limited/jobs", naming("listed")).want(200)
+	p.awaitNote("got value-one")
+	admin.do("GET /v1/runs/limited", "").want(200, `"secrets":["listed"]`)
+	jobToken("none", "secrets: []\n").do("POST /v1/runs/none/jobs", naming("listed")).want(403)
+
+	open := jobToken("open", "")
+	p.MustCLI("tenant", "set", "default", "--require-secret-list")
+	open.do("POST /v1/runs/open/jobs", naming("other")).want(403, "requires a list")
+	admin.do("PATCH /v1/tenants/default", "{}").want(400)
+	admin.as(p.newToken("red", spec.RoleViewer, "red", 0)).do("GET /v1/tenants", "").want(200, `"items":[{"name":"red","require_secret_list":false}]`)
+	admin.do("PATCH /v1/tenants/default", `{"require_secret_list": false}`).want(200, `"require_secret_list":false`)
+	open.do("POST /v1/runs/open/jobs", naming("other")).want(200)
+	p.awaitNote("got value-two")
+}

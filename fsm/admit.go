@@ -142,17 +142,9 @@ func (s *State) checkPlan(tenant string, p *plan.Plan) error {
 	return nil
 }
 
-func (s *State) checkRoom(jobs int) error {
-	if s.maxOpen > 0 && s.openJobs+jobs > s.maxOpen {
-		return spec.Errorf(spec.CodeFull, "the cluster has %d jobs that have not ended, and %d more would pass its limit of %d (--max-open-jobs)",
-			s.openJobs, jobs, s.maxOpen)
-	}
-	return nil
-}
-
 // admit starts a run with all of its jobs, in one step.
 func (s *State) admit(r *record.Run, p *plan.Plan) (Reply, error) {
-	if err := s.checkRoom(p.Weight()); err != nil {
+	if err := s.checkRoom(s.planPlaces(p)); err != nil {
 		return Reply{}, err
 	}
 	r.Workflow, r.Env, r.Settings, r.OnFailure, r.TimeLimit = p.Name, p.Env, p.Settings, p.OnFailure, p.Deadline

@@ -41,12 +41,20 @@ func (op *Decide) perform(s *State, by caller) (Reply, error) {
 		return Reply{}, err
 	}
 	r = s.editRun(r.Number)
+	asked := &record.Intervention{Action: record.Rejected, By: by.name, At: s.Now, Comment: op.Comment}
+	if op.Approve {
+		asked.Action = record.Approved
+	}
+	if len(gates) == 1 {
+		asked.Job = s.JobAt(r, gates[0].Position()).ID
+	}
+	s.noteOnRun(r, asked)
 	for _, key := range gates {
 		j := s.editJob(key)
-		d := &record.Decision{Verdict: record.Rejected, By: by.name, At: s.Now, Comment: op.Comment}
+		s.noteOnJob(r, j, asked)
+		d := &record.Decision{Verdict: asked.Action, By: by.name, At: s.Now, Comment: op.Comment}
 		j.EditDetails().Decision = d
 		if op.Approve {
-			d.Verdict = record.Approved
 			s.end(r, j, record.Completed, "")
 		} else {
 			s.end(r, j, record.Failed, d.String())

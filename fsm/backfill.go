@@ -60,10 +60,12 @@ func (op *backfill) perform(s *State, by caller) (Reply, error) {
 	for _, at := range op.Occurrences {
 		switch {
 		case at.Unix > s.nowUnix():
-			return Reply{}, spec.Errorf(spec.CodeInvalid, "the occurrence at %s is in the future: end the range before it",
-				time.Unix(at.Unix, 0).UTC().Format(time.RFC3339))
+			return Reply{}, spec.Errorf(spec.CodeInvalid, "the occurrence at %s is in the future: end the range before it", stamp(at.Unix))
 		case s.firedBefore(sch, at) && !op.Rerun:
 			reply.Kept++
+		case sch.Forgot(at.Unix) && !op.Rerun:
+			return Reply{}, spec.Errorf(spec.CodeConflict, "schedule %s no longer knows which of its occurrences from %s through %s have fired, and %s is one of them: "+
+				"choose a range outside that time, or add --rerun to fire every occurrence of the range", op.Name, stamp(sch.Forgotten.From), stamp(sch.Forgotten.To), stamp(at.Unix))
 		default:
 			due = append(due, at)
 			reply.Fired = append(reply.Fired, at.Unix)
@@ -78,14 +80,16 @@ func (op *backfill) perform(s *State, by caller) (Reply, error) {
 	sch = s.editSchedule(sch)
 	for _, at := range due {
 		f := s.newFiring(sch, at.Unix, record.ByBackfill)
-		if s.firedBefore(sch, at) {
+		if s.firedBefore(sch, at) || sch.Forgot(at.Unix) {
 			s.distinguish(f)
 		}
 		s.takeCheckedAction(sch, f, at, by.name, op.Parallel)
 	}
-	s.addSpan(record.Span{Schedule: sch.Key, From: op.Occurrences[0].Unix, To: op.Occurrences[len(op.Occurrences)-1].Unix})
+	s.addSpan(sch, record.Span{Schedule: sch.Key, From: op.Occurrences[0].Unix, To: op.Occurrences[len(op.Occurrences)-1].Unix})
 	return reply, nil
 }
+
+func stamp(unix int64) string { return time.Unix(unix, 0).UTC().Format(time.RFC3339) }
 
 // firedBefore also finds the run of an earlier schedule of the same name.
 func (s *State) firedBefore(sch *record.Schedule, at Occurrence) bool {

@@ -21,13 +21,15 @@ func (op *Cancel) perform(s *State, by caller) (Reply, error) {
 		return Reply{}, err
 	}
 	reply := Reply{Run: r.ID}
+	asked := &record.Intervention{Action: record.ActionCancelled, By: by.name, At: s.Now, Job: op.Job}
 	if op.Job == "" {
 		if !r.State.Ended() {
 			r = s.editRun(r.Number)
 			if !r.Cancelled {
 				r.Cancelled, r.CancelledBy = true, by.name
+				s.noteOnRun(r, asked)
 			}
-			reply.Jobs = s.cancel(r, slices.Collect(s.JobsOf(r)), "the run was cancelled", by.name)
+			reply.Jobs = s.cancel(r, slices.Collect(s.JobsOf(r)), "the run was cancelled", asked)
 		}
 		return reply, nil
 	}
@@ -45,7 +47,10 @@ func (op *Cancel) perform(s *State, by caller) (Reply, error) {
 	}
 	own := slices.AppendSeq([]*record.Job{j}, s.ItemsOf(r, j))
 	below := s.descendants(r, []*record.Job{top})
-	reply.Jobs = s.cancel(r, own, "it was cancelled", by.name) + s.cancel(r, below, fmt.Sprintf("its ancestor %s was cancelled", j.ID), by.name)
+	reply.Jobs = s.cancel(r, own, "it was cancelled", asked) + s.cancel(r, below, fmt.Sprintf("its ancestor %s was cancelled", j.ID), asked)
+	if reply.Jobs > 0 {
+		s.noteOnRun(r, asked)
+	}
 	return reply, nil
 }
 
@@ -75,7 +80,8 @@ func (s *State) descendants(r *record.Run, tops []*record.Job) []*record.Job {
 }
 
 // cancel stops those of the jobs that are open, and returns how many those were.
-func (s *State) cancel(r *record.Run, jobs []*record.Job, reason, by string) int {
+// asked is nil if no caller did.
+func (s *State) cancel(r *record.Run, jobs []*record.Job, reason string, asked *record.Intervention) int {
 	stopped := 0
 	for _, j := range jobs {
 		if j.Phase.Ended() {
@@ -87,7 +93,11 @@ func (s *State) cancel(r *record.Run, jobs []*record.Job, reason, by string) int
 		}
 		stopped++
 		d := j.EditDetails()
-		d.Reason, d.CancelledBy = reason, by
+		d.Reason, d.CancelledBy = reason, ""
+		if asked != nil {
+			d.CancelledBy = asked.By
+			s.noteOnJob(r, j, asked)
+		}
 		if j.Phase != record.Running {
 			s.end(r, j, record.Cancelled, reason)
 			continue
@@ -108,6 +118,6 @@ func (s *State) kill(r *record.Run, j *record.Job) {
 func (s *State) expireRun(r *record.Run) {
 	s.changeRun(r, func() { r.Overdue = true })
 	jobs := slices.DeleteFunc(slices.Collect(s.JobsOf(r)), func(j *record.Job) bool { return j.Key == r.Handler })
-	s.cancel(r, jobs, fmt.Sprintf("the run passed its deadline of %s", r.TimeLimit), "")
+	s.cancel(r, jobs, fmt.Sprintf("the run passed its deadline of %s", r.TimeLimit), nil)
 	s.unblocked = append(s.unblocked, r.Handler)
 }

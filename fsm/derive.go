@@ -33,6 +33,9 @@ func (s *State) derive() error {
 	if jobs != s.jobs.Len() {
 		return fmt.Errorf("%d jobs belong to no run", s.jobs.Len()-jobs)
 	}
+	for _, span := range s.spans.Items() {
+		count(s.spanCounts, span.Schedule, enter)
+	}
 	for _, v := range s.values.Values() {
 		s.indexValue(v, enter)
 	}

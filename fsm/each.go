@@ -15,52 +15,76 @@ import (
 // fanOut gives an each job one job per item. It stays in the waiting room until
 // they have all ended, so its children need to know nothing of them.
 func (s *State) fanOut(r *record.Run, j *record.Job) {
-	items, err := s.items(r, j)
+	count, list, err := s.items(r, j)
 	switch {
 	case err != nil:
 		s.end(r, j, record.Failed, err.Error())
 		return
-	case len(items) == 0:
+	case count == 0:
 		s.succeed(r, j)
 		return
-	case r.Counts.Total()-1+len(items) > format.MaxRunJobs || int(r.NextPosition)+len(items) >= record.MaxPosition:
-		s.end(r, j, record.Failed, fmt.Sprintf("its %d items would take the run past the limit of %d jobs", len(items), format.MaxRunJobs))
+	case r.Counts.Total()+r.Load.Pending-1+count > format.MaxRunJobs || int(r.NextPosition)+count >= record.MaxPosition:
+		s.end(r, j, record.Failed, fmt.Sprintf("its %d items would take the run past the limit of %d jobs", count, format.MaxRunJobs))
 		return
 	}
-	s.setItems(r, j, r.NextPosition, int32(len(items)))
-	j.Unmet = int32(len(items))
-	for i, text := range items {
-		item := &record.Job{
-			ID: j.ID + "@" + strconv.Itoa(i), Argv: j.Argv, SettingsIndex: j.SettingsIndex,
-			Detail: &record.Detail{Group: j.Key, Item: text},
-		}
-		s.addJob(r, item)
-		s.unblocked = append(s.unblocked, item.Key)
+	s.changeDetail(r, j, func(d *record.Detail) {
+		d.FirstItem, d.Items, d.Pending = r.NextPosition, int32(count), int32(count)
+		d.PendingList = list
+	})
+	r.NextPosition += int32(count)
+	if s.Format < 2 {
+		s.addItems(r, j, count)
+		return
 	}
+	s.itemless = append(s.itemless, j.Key)
 }
 
-func (s *State) items(r *record.Run, j *record.Job) ([]string, error) {
+// addItems creates the next n of an each job's pending items.
+func (s *State) addItems(r *record.Run, j *record.Job, n int) {
+	d := j.Details()
+	for i := range n {
+		index := int(d.Items-d.Pending) + i
+		text := strconv.Itoa(index)
+		item := &record.Job{ID: j.ID + "@" + text, Argv: j.Argv, SettingsIndex: j.SettingsIndex}
+		if e := j.Settings.Each; e.From != nil {
+			text = d.PendingList[i]
+		} else if e.Range <= 0 {
+			text = e.Items[index]
+		}
+		item.Detail = &record.Detail{Group: j.Key, Item: text}
+		s.addJobAt(r, item, d.FirstItem+int32(index))
+		s.unblocked = append(s.unblocked, item.Key)
+	}
+	j.Unmet += int32(n)
+	s.changeDetail(r, j, func(d *record.Detail) {
+		if d.Pending -= int32(n); len(d.PendingList) > n {
+			d.PendingList = d.PendingList[n:]
+		} else {
+			d.PendingList = nil
+		}
+	})
+}
+
+// items counts those of an each job, and lists them if they come from an output.
+func (s *State) items(r *record.Run, j *record.Job) (count int, list []string, err error) {
 	e := j.Settings.Each
 	if e.From == nil {
 		if e.Range <= 0 {
-			return e.Items, nil
+			return len(e.Items), nil, nil
 		}
-		items := make([]string, min(e.Range, format.MaxRunJobs+1))
-		for i := range items {
-			items[i] = strconv.Itoa(i)
-		}
-		return items, nil
+		return min(e.Range, format.MaxRunJobs+1), nil, nil
 	}
 	source := s.JobByID(r, e.From.Job)
 	if source.Settings.Each != nil {
-		return s.gathered(r, source, e.From.Key), nil
+		list = s.gathered(r, source, e.From.Key)
+		return len(list), list, nil
 	}
 	text, _ := pairs.Lookup(source.Details().Outputs, e.From.Key)
-	items, ok := parseItems(text)
+	list, ok := parseItems(text)
 	if !ok {
-		return nil, fmt.Errorf("the output %s.%s is not a JSON list", e.From.Job, e.From.Key)
+		return 0, nil, fmt.Errorf("the output %s.%s is not a JSON list", e.From.Job, e.From.Key)
 	}
-	return items, nil
+	return len(list), list, nil
 }
 
 func parseItems(text string) ([]string, bool) {
@@ -115,12 +139,5 @@ func (s *State) dropItems(r *record.Run, j *record.Job) {
 		}
 		s.removeJob(r, item)
 	}
-	s.setItems(r, j, 0, 0)
-}
-
-func (s *State) setItems(r *record.Run, j *record.Job, first, n int32) {
-	s.indexLoad(r, j, leave)
-	d := j.EditDetails()
-	d.FirstItem, d.Items = first, n
-	s.indexLoad(r, j, enter)
+	s.changeDetail(r, j, func(d *record.Detail) { d.FirstItem, d.Items, d.Pending, d.PendingList = 0, 0, 0, nil })
 }

@@ -107,17 +107,18 @@ func (op *extend) newJobs(s *State, r *record.Run) ([]*record.Job, error) {
 }
 
 func (op *extend) check(s *State, r *record.Run, jobs []*record.Job) error {
-	edges, weight := r.Edges, 0
+	edges, weight, places := r.Edges, 0, 0
 	for _, j := range jobs {
 		edges += len(j.Parents)
 		weight += op.Plan.Settings[j.SettingsIndex].Weight()
+		places += s.places(op.Plan.Settings[j.SettingsIndex])
 	}
 	switch {
 	case r.State.Ended():
 		return spec.Errorf(spec.CodeConflict, "run %s has ended (%s), so no job can join it", r.ID, r.State)
 	case r.Cancelled || r.Overdue:
 		return spec.Errorf(spec.CodeConflict, "run %s is being stopped, so no job can join it", r.ID)
-	case r.Counts.Total()+weight > format.MaxRunJobs || int(r.NextPosition)+weight >= record.MaxPosition:
+	case r.Counts.Total()+r.Load.Pending+weight > format.MaxRunJobs || int(r.NextPosition)+weight >= record.MaxPosition:
 		return spec.Errorf(spec.CodeTooLarge, "%d more jobs would take run %s past the limit of %d", weight, r.ID, format.MaxRunJobs)
 	case edges > format.MaxRunEdges:
 		return spec.Errorf(spec.CodeTooLarge, "run %s would have %d edges, and the limit is %d", r.ID, edges, format.MaxRunEdges)
@@ -134,7 +135,7 @@ func (op *extend) check(s *State, r *record.Run, jobs []*record.Job) error {
 	if err := op.checkInputs(s, r, jobs); err != nil {
 		return err
 	}
-	return s.checkRoom(weight)
+	return s.checkRoom(places)
 }
 
 // checkInputs refuses an input from a job that is no ancestor. Validation could

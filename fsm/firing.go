@@ -29,31 +29,6 @@ func firingLess(a, b *record.Firing) bool {
 	return a.Number < b.Number
 }
 
-func spanLess(a, b record.Span) bool {
-	if a.Schedule != b.Schedule {
-		return a.Schedule < b.Schedule
-	}
-	return a.From < b.From
-}
-
-func (s *State) hasFired(key string, at int64) bool {
-	fired, ok := lastUpTo(s.spans, record.Span{Schedule: key, From: at})
-	return ok && fired.Schedule == key && fired.To >= at
-}
-
-// addSpan merges a span with all that it touches.
-func (s *State) addSpan(added record.Span) {
-	for {
-		other, ok := lastUpTo(s.spans, record.Span{Schedule: added.Schedule, From: added.To + 1})
-		if !ok || other.Schedule != added.Schedule || other.To < added.From-1 {
-			break
-		}
-		s.spans.Delete(other)
-		added.From, added.To = min(added.From, other.From), max(added.To, other.To)
-	}
-	s.spans.Set(added)
-}
-
 // Fire takes a schedule's action for its next occurrence.
 type Fire struct {
 	Schedule string     `msgpack:"schedule"`
@@ -74,13 +49,15 @@ func (c *Fire) apply(s *State) {
 	switch _, err := s.FindRun(record.TenantOf(sch.Key), f.ID); {
 	case err == nil || s.hasFired(sch.Key, f.At):
 		f.State, f.Reason = spec.FiringSkipped, "it has fired before"
+	case sch.Forgot(f.At):
+		f.State, f.Reason = spec.FiringSkipped, "a backfill may have fired it before"
 	case sch.Overlap == spec.OverlapSkip && !s.hasRoom(scheduleHold(sch.Key), 1):
 		f.State, f.Reason = spec.FiringSkipped, "an earlier run is still going, and overlap is skip"
 	default:
 		if err := s.takeAction(sch, f, c.At, "schedule "+sch.Name(), 0); err != nil {
 			f.State, f.Reason = spec.FiringSkipped, err.Error()
 		} else {
-			s.addSpan(covered)
+			s.addSpan(sch, covered)
 		}
 	}
 	s.addFiring(sch, f)
@@ -202,7 +179,7 @@ func (s *State) checkAction(sch *record.Schedule, times int) error {
 	if err != nil {
 		return err
 	}
-	return s.checkRoom(times * p.Weight())
+	return s.checkRoom(times * s.planPlaces(p))
 }
 
 // takeCheckedAction takes and records an action that checkAction has allowed.

@@ -17,6 +17,9 @@ import (
 func RunSequence(t *testing.T, seed uint64) *State {
 	g := &generator{Rig: NewRig(), Rand: rand.New(rand.NewPCG(seed, 0))}
 	g.maxOpen = 80
+	if seed%2 == 1 {
+		g.maxOpen = 12
+	}
 	upgradeAt := []int{0, 30, -1}[seed%3]
 	for entry := range 60 {
 		g.Now = g.Now.Add(time.Duration(g.IntN(900)-100) * time.Millisecond)
@@ -25,6 +28,12 @@ func RunSequence(t *testing.T, seed uint64) *State {
 				g.command(t, d, s)
 				if entry == upgradeAt {
 					d.Do(&Upgrade{Format: Format})
+				}
+				if upgradeAt == 0 && s.openJobs > g.maxOpen {
+					t.Fatalf("entry %d: %d jobs are open, and the limit is %d", entry, s.openJobs, g.maxOpen)
+				}
+				if s.WaitingFanOuts() > 0 && s.taken() < g.maxOpen {
+					t.Fatalf("entry %d: a fan-out waits though there is room", entry)
 				}
 			}
 		})
@@ -69,7 +78,7 @@ func (g *generator) command(t *testing.T, d *Draft, s *State) {
 		d.Do(&Finish{
 			Fence: fence, Backoff: time.Duration(g.IntN(2)) * time.Second, Unstarted: g.IntN(20) == 0, Returned: g.IntN(20) == 0,
 			Outcome: oneOf[spec.Outcome](g, "completed", "completed", "completed", "completed", "failed", "timeout", "drained", "cancelled"),
-			Outputs: oneOf(g, []string{"list=[1,2]"}, []string{"list=[1,2]"}, []string{"list=[]"}, []string{"list=x"}, nil),
+			Outputs: oneOf(g, []string{"list=[1,2]"}, []string{"list=[1,2,3,4,5,6,7,8,9]"}, []string{"list=[]"}, []string{"list=x"}, nil),
 		})
 	case n < 55:
 		d.Do(&MarkReady{Fence: fence})
@@ -89,7 +98,7 @@ func (g *generator) command(t *testing.T, d *Draft, s *State) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, _ = d.Write(Request{ID: oneOf(g, "", g.name("q", 200)), Tenant: spec.DefaultTenant, Op: op})
+		_, _ = d.Write(Request{ID: oneOf(g, "", g.name("q", 200)), Tenant: spec.DefaultTenant, By: "ann", ByJob: g.IntN(2) == 0, Op: op})
 	}
 }
 
@@ -132,6 +141,7 @@ func (g *generator) op(s *State) (Op, error) {
 		&DeleteSchedule{Name: schedule.Name}, &DeleteWorkflow{Name: g.name("f", 2)}, &DeleteValue{Key: g.name("k", 3)},
 		&PutConnection{Name: "c", Kind: spec.ConnectionHTTP, Tenants: []string{"*"}, Sealed: []byte("x")}, &DeleteConnection{Name: "c"},
 		&PutSecret{Name: "s", Sealed: []byte("x")}, &PutToken{Name: g.name("t", 2), Hash: g.name("h", 3)}, &RevokeToken{Name: g.name("t", 2)},
+		&SetTenant{Name: spec.DefaultTenant, RequireSecretList: new(g.IntN(2) == 0)},
 	), nil
 }
 
@@ -147,6 +157,7 @@ func (g *generator) workflow(prefix string, whole bool) *spec.Workflow {
 	w := &spec.Workflow{Name: g.name("f", 2)}
 	if whole {
 		w.Deadline = oneOf(g, 0, 0, 5*second)
+		w.Secrets = oneOf(g, nil, nil, nil, nil, nil, nil, []string{}, []string{"s"})
 		w.OnFailure = oneOf(g, nil, &spec.Job{Command: command})
 		w.Concurrency = oneOf(g, nil, nil, &spec.Concurrency{Key: "runs", Limit: 1 + g.IntN(2)})
 	}
@@ -175,6 +186,9 @@ func (g *generator) workflow(prefix string, whole bool) *spec.Workflow {
 			j.Each = &spec.Each{From: j.DependsOn[0] + ".list"}
 		case n == 5 && len(j.DependsOn) > 0:
 			j.Inputs = map[string]string{"LIST": j.DependsOn[0] + ".list"}
+		}
+		if g.IntN(20) == 0 {
+			j.Secrets = map[string]string{"S": "s"}
 		}
 		if g.IntN(10) == 0 {
 			j.HITLMessage, j.MaxWaitSeconds = "go on?", 3*second

@@ -79,6 +79,20 @@ func (r *Rig) Do(c Command) error {
 	return r.commit(func(d *Draft, _ *State) { d.Do(c) })
 }
 
+// SetLimit changes that on open jobs, as a new leader with other flags would.
+func (r *Rig) SetLimit(maxOpen int) error {
+	r.maxOpen = maxOpen
+	return r.Do(&Rewind{})
+}
+
+// WriteAsJob is Write with a job's token.
+func (r *Rig) WriteAsJob(op Op) (refused, broken error) {
+	broken = r.commit(func(d *Draft, _ *State) {
+		_, refused = d.Write(Request{Tenant: spec.DefaultTenant, By: "job", ByJob: true, Op: op})
+	})
+	return refused, broken
+}
+
 // Write returns the answer to a request, and apart from it what is broken.
 func (r *Rig) Write(id string, op Op) (reply Reply, refused, broken error) {
 	broken = r.commit(func(d *Draft, _ *State) {

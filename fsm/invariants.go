@@ -74,6 +74,8 @@ func (s *State) checkRun(r *record.Run, fresh *State) error {
 	switch {
 	case r.Counts != derived.Counts || r.Dead != derived.Dead || r.Load != derived.Load || !slices.Equal(r.SecretNames, derived.SecretNames):
 		return errors.New("its counts do not add up")
+	case len(r.Interventions) > format.KeptRunInterventions:
+		return fmt.Errorf("it keeps %d interventions", len(r.Interventions))
 	case r.State.Ended() != (r.Counts.Open() == 0):
 		return fmt.Errorf("it is %s with %d open jobs", r.State, r.Counts.Open())
 	case r.State.Ended() && (r.State == spec.RunFailed) != (r.Dead > 0 || r.Overdue):
@@ -95,8 +97,13 @@ func (s *State) checkJob(r *record.Run, j, derived *record.Job) error {
 		return errors.New("it waits for nothing")
 	case j.Phase != record.Waiting && j.Phase != record.Cancelled && j.Unmet > 0:
 		return errors.New("it went on before its parents had ended")
+	case len(j.Details().Interventions) > format.KeptJobInterventions:
+		return fmt.Errorf("it keeps %d interventions", len(j.Details().Interventions))
 	case j.Killing && j.Phase != record.Running:
 		return errors.New("it is being killed")
+	}
+	if err := s.checkItems(r, j); err != nil {
+		return err
 	}
 	var fence uint64
 	for _, a := range j.Attempts {
@@ -106,4 +113,20 @@ func (s *State) checkJob(r *record.Run, j, derived *record.Job) error {
 		fence = a.Fence
 	}
 	return kindOf(r, j).check(s, j)
+}
+
+func (s *State) checkItems(r *record.Run, j *record.Job) error {
+	d, created := j.Details(), int32(0)
+	for range s.ItemsOf(r, j) {
+		created++
+	}
+	switch {
+	case created+d.Pending != d.Items:
+		return fmt.Errorf("of its %d items, %d exist and %d are pending", d.Items, created, d.Pending)
+	case d.Pending > 0 && j.Phase != record.Waiting && j.Phase != record.Cancelled:
+		return errors.New("it went on before all of its items existed")
+	case d.Pending > 0 && j.Settings.Each.From != nil && len(d.PendingList) != int(d.Pending):
+		return fmt.Errorf("it has the texts of %d of its %d pending items", len(d.PendingList), d.Pending)
+	}
+	return nil
 }

@@ -83,9 +83,14 @@ func (s *State) editJob(key record.JobKey) *record.Job {
 // addJob puts a waiting job at the run's next position. The caller links it to
 // its parents.
 func (s *State) addJob(r *record.Run, j *record.Job) {
-	j.Key = record.NewJobKey(r.Number, r.NextPosition)
-	j.Since, j.Settings, j.Generation = s.Now, r.Settings[j.SettingsIndex], s.generation
 	r.NextPosition++
+	s.addJobAt(r, j, r.NextPosition-1)
+}
+
+// addJobAt is addJob for a position that was set aside.
+func (s *State) addJobAt(r *record.Run, j *record.Job, position int32) {
+	j.Key = record.NewJobKey(r.Number, position)
+	j.Since, j.Settings, j.Generation = s.Now, r.Settings[j.SettingsIndex], s.generation
 	r.Revision++
 	s.jobs.Load(j.Key, j)
 	s.jobIDs.Set(jobName{id: j.ID, key: j.Key})

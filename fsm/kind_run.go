@@ -15,6 +15,10 @@ type runKind struct{}
 func (runKind) add(*record.Run, *record.Job) {}
 
 func (runKind) unblock(s *State, r *record.Run, j *record.Job) {
+	if j.Details().Pending > 0 {
+		s.itemless = append(s.itemless, j.Key)
+		return
+	}
 	if j.FannedOut() {
 		s.gather(r, j)
 		return
@@ -60,7 +64,7 @@ func (runKind) retry(s *State, r *record.Run, j *record.Job) {
 		d := j.Details()
 		j.Detail = &record.Detail{
 			Digest: d.Digest, FirstItem: d.FirstItem, Items: d.Items, Group: d.Group, Item: d.Item,
-			ResetAfter: j.NextAttemptNumber() - 1,
+			ResetAfter: j.NextAttemptNumber() - 1, Pending: d.Pending, PendingList: d.PendingList, Interventions: d.Interventions,
 		}
 	})
 	s.unblocked = append(s.unblocked, j.Key)

@@ -10,8 +10,8 @@ import (
 )
 
 // This file keeps count of what runs take, in bytes and in jobs to come. The
-// counts are derived and decide no entry's outcome: only the leader reads them,
-// before it proposes a command.
+// counts are derived. But for those of open_jobs.go, they decide no entry's outcome:
+// only the leader reads them, before it proposes a command.
 
 // What a record costs beside its text, in memory with its indexes.
 const (
@@ -28,6 +28,8 @@ const (
 type load struct {
 	// runBytes covers all runs, and endedBytes those that have ended.
 	runBytes, endedBytes, workflowBytes int
+	// keptPlaces counts the open each jobs that have items still to create.
+	keptPlaces int
 	// openItems counts the items of fan-outs that have not ended, and reserved
 	// those that runs are about to create.
 	openItems, reserved int
@@ -105,6 +107,7 @@ func jobBytes(r *record.Run, j *record.Job) int32 {
 		size += len(d.Decision.Comment)
 	}
 	size += kindOf(r, j).attemptBytes(j) + ArtifactsBytes(d.Artifacts)
+	size += len(d.PendingList)*stringOverhead + interventionBytes(d.Interventions)
 	return int32(size)
 }
 
@@ -115,7 +118,7 @@ func (s *State) grow(r *record.Run, bytes int) {
 
 // indexContent counts what a run holds beside its jobs.
 func (s *State) indexContent(r *record.Run) {
-	size := runOverhead + len(r.Payload) + len(r.CorrelationID) + textBytes(r.Env, r.Params)
+	size := runOverhead + len(r.Payload) + len(r.CorrelationID) + textBytes(r.Env, r.Params) + interventionBytes(r.Interventions)
 	if r.OnFailure != nil {
 		size += textBytes(r.OnFailure.Argv)
 	}
@@ -158,6 +161,7 @@ func (s *State) indexLoad(r *record.Run, j *record.Job, c change) {
 	if r.Hidden() {
 		return
 	}
+	s.indexFanOut(r, j, c)
 	s.reserved -= r.Load.Reserved()
 	switch {
 	case j.Phase.Ended():
@@ -172,11 +176,11 @@ func (s *State) indexLoad(r *record.Run, j *record.Job, c change) {
 	s.reserved += r.Load.Reserved()
 }
 
-// lacksRoom reports whether a run must wait before it sets off its fan-outs. While
-// no other is under way one may always go, or runs that together fill the limit
+// lacksRoom reports whether, in format 1, a run must wait before it sets off its fan-outs.
+// While no other is under way one may always go, or runs that together fill the limit
 // would wait for each other for ever.
 func (s *State) lacksRoom(r *record.Run, items int) bool {
-	return s.maxOpen > 0 && items > 0 && r.Load.Feeding == 0 && s.reserved+s.openItems > 0 &&
+	return s.Format < 2 && s.maxOpen > 0 && items > 0 && r.Load.Feeding == 0 && s.reserved+s.openItems > 0 &&
 		s.openJobs+s.reserved+items > s.maxOpen
 }
 
@@ -190,4 +194,11 @@ func (s *State) awaitsRoom(r *record.Run, j *record.Job) bool {
 func (s *State) describeLoad() string {
 	return fmt.Sprintf("the cluster has %d jobs that have not ended, fan-outs are about to add %d, and its limit is %d (--max-open-jobs)",
 		s.openJobs, s.reserved, s.maxOpen)
+}
+
+// changeDetail changes a part of a job that the totals depend on, outside a move.
+func (s *State) changeDetail(r *record.Run, j *record.Job, set func(*record.Detail)) {
+	s.indexLoad(r, j, leave)
+	set(j.EditDetails())
+	s.indexLoad(r, j, enter)
 }

@@ -9,8 +9,16 @@ import (
 )
 
 // settle follows the consequences of a command to their end: jobs whose last
-// parent has ended go on, and runs without an open job end.
+// parent has ended go on, runs without an open job end, and fan-outs take the room
+// that is left after that.
 func (s *State) settle() {
+	s.advance()
+	for s.feedFanOuts() {
+		s.advance()
+	}
+}
+
+func (s *State) advance() {
 	jobs, runs := 0, 0
 	for jobs < len(s.unblocked) || runs < len(s.emptied) {
 		if jobs < len(s.unblocked) {

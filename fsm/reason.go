@@ -88,6 +88,9 @@ func (e *Explainer) skippedSource(r *record.Run, j *record.Job) string {
 }
 
 func (e *Explainer) waitingFor(r *record.Run, j *record.Job) string {
+	if d := j.Details(); d.Pending > 0 {
+		return fmt.Sprintf("waiting for room for %d of its %d items: the cluster is at its limit of jobs that have not ended (--max-open-jobs)", d.Pending, d.Items)
+	}
 	if j.FannedOut() {
 		return fmt.Sprintf("waiting for %d of its %d items", j.Unmet, j.Details().Items)
 	}

@@ -24,6 +24,8 @@ func (s *State) Rebase(now time.Time) (running int) {
 	if s.Format >= 2 {
 		s.Epoch = max(s.Epoch+runLeap, uint64(now.UnixMicro()))
 	}
+	// The limit on open jobs is not known here, so fan-outs wait for the first entry.
+	s.maxOpen = 1
 	for _, name := range s.WorkerNames() {
 		(&RemoveWorker{Name: name}).apply(s)
 		s.settle()

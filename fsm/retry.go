@@ -43,19 +43,26 @@ func (op *Retry) perform(s *State, by caller) (Reply, error) {
 	r = s.editRun(r.Number)
 	// To repeat on_failure alone does not undo the deadline that called for it.
 	overdue := r.Overdue && tops[0].Key == r.Handler
-	wasEnded := r.State.Ended()
+	wasEnded, cancel := r.State.Ended(), unnotedCancel(r)
 	s.changeRun(r, func() {
 		if (wasEnded || r.Overdue) && !overdue {
 			r.Deadline = 0
 		}
 		r.State, r.EndedAt, r.Overdue, r.Cancelled, r.CancelledBy = spec.RunRunning, 0, overdue, false, ""
 	})
+	if cancel != nil {
+		s.noteOnRun(r, cancel)
+	}
+	asked := &record.Intervention{Action: record.ActionRetried, By: by.name, At: s.Now, Job: op.Job}
+	s.noteOnRun(r, asked)
 	if handler != nil {
 		s.removeJob(r, handler)
 		r.Handler = 0
 	}
 	for _, j := range jobs {
-		kindOf(r, j).retry(s, r, s.editJob(j.Key))
+		j = s.editJob(j.Key)
+		s.noteRetry(r, j, asked)
+		kindOf(r, j).retry(s, r, j)
 	}
 	// A new result above an each job may change its list.
 	for _, j := range below {
@@ -100,7 +107,7 @@ func (op *Retry) tops(s *State, r *record.Run) ([]*record.Job, error) {
 		}
 		tops = append(tops, j)
 		// An each job resumes from its broken items, or else repeats them all.
-		resume := slices.ContainsFunc(slices.Collect(s.ItemsOf(r, j)), broken)
+		resume := j.Details().Pending > 0 || slices.ContainsFunc(slices.Collect(s.ItemsOf(r, j)), broken)
 		for item := range s.ItemsOf(r, j) {
 			if !resume || broken(item) {
 				tops = append(tops, item)
@@ -132,13 +139,9 @@ func (op *Retry) check(s *State, jobs, below []*record.Job, handler *record.Job)
 	if handler != nil && handler.Phase == record.Running {
 		return spec.Errorf(spec.CodeConflict, "job %s is running: wait for it or cancel it, then retry", handler.ID)
 	}
-	reopened := 0
 	for _, j := range jobs {
 		if j.Phase == record.Running {
 			return spec.Errorf(spec.CodeConflict, "job %s, which the retry would reset, is running: wait for it or cancel it, then retry", j.ID)
-		}
-		if j.Phase.Ended() {
-			reopened++
 		}
 	}
 	for _, j := range below {
@@ -146,5 +149,5 @@ func (op *Retry) check(s *State, jobs, below []*record.Job, handler *record.Job)
 			return spec.Errorf(spec.CodeConflict, "job %s (when: failure) has already run and may have undone earlier work: retry with --force to go on anyway", j.ID)
 		}
 	}
-	return s.checkRoom(reopened)
+	return s.checkRetryRoom(jobs, below)
 }

@@ -22,7 +22,7 @@ type demand struct {
 func (d *Draft) checkRoom(request Request) error {
 	s, wanted := d.state, d.state.demand(request.Tenant, request.Op)
 	switch {
-	case s.maxOpen > 0 && wanted.jobs > 0 && s.reserved > 0 && s.openJobs+s.reserved+wanted.jobs > s.maxOpen:
+	case s.Format < 2 && s.maxOpen > 0 && wanted.jobs > 0 && s.reserved > 0 && s.openJobs+s.reserved+wanted.jobs > s.maxOpen:
 		return spec.Errorf(spec.CodeFull, "there is no room for %d more jobs: %s", wanted.jobs, s.describeLoad())
 	case wanted.run != nil && s.lacksRoom(wanted.run, wanted.items):
 		return spec.Errorf(spec.CodeFull, "run %s would fan out, and has to wait for room: %s; ask again once jobs have ended", wanted.run.ID, s.describeLoad())

@@ -56,6 +56,11 @@ func (s *State) ScanTokens(prefix, from string) iter.Seq2[string, *record.Token]
 	return scan(s.tokens, prefix, from)
 }
 
+// ScanTenants yields them in order of name, as scan does.
+func (s *State) ScanTenants(prefix, from string) iter.Seq2[string, *record.Tenant] {
+	return scan(s.tenants, prefix, from)
+}
+
 // ScanWorkers yields the admitted workers in order of name.
 func (s *State) ScanWorkers() iter.Seq2[string, *record.Worker] { return scan(s.workers, "", "") }
 

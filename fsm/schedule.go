@@ -3,7 +3,6 @@ package fsm
 import (
 	"bytes"
 	"encoding/json"
-	"math"
 	"time"
 
 	"github.com/titan/titan/fsm/format"
@@ -121,6 +120,9 @@ func (op *putSchedule) perform(s *State, by caller) (Reply, error) {
 	}
 	if !replaces {
 		old = &record.Schedule{Key: key, Paused: op.Paused}
+		if op.Paused {
+			s.notePause(old, by)
+		}
 	}
 	sch := s.editSchedule(old)
 	if sch.Cron != op.Timetable.Cron || sch.Timezone != op.Timetable.Timezone {
@@ -174,8 +176,20 @@ func (op *PauseSchedule) perform(s *State, by caller) (Reply, error) {
 	if !op.Paused {
 		sch.ResumedAt = s.nowUnix()
 	}
+	s.notePause(sch, by)
 	s.rescheduled(sch.Key)
 	return Reply{Created: true}, nil
+}
+
+// notePause records who has just paused or resumed a schedule.
+func (s *State) notePause(sch *record.Schedule, by caller) {
+	switch {
+	case s.Format < 2:
+	case sch.Paused:
+		sch.PausedAt, sch.PausedBy = s.Now, by.name
+	default:
+		sch.ResumedBy = by.name
+	}
 }
 
 // DeleteSchedule removes a schedule with its history and its unsent messages.
@@ -193,12 +207,8 @@ func (op *DeleteSchedule) perform(s *State, by caller) (Reply, error) {
 	}
 	s.trimHistory(s.editSchedule(sch), 0)
 	s.schedules.Delete(sch.Key)
-	for {
-		fired, ok := firstFrom(s.spans, record.Span{Schedule: sch.Key, From: math.MinInt64})
-		if !ok || fired.Schedule != sch.Key {
-			break
-		}
-		s.spans.Delete(fired)
+	for fired, ok := s.oldestSpan(sch.Key); ok; fired, ok = s.oldestSpan(sch.Key) {
+		s.updateSpan(fired, leave)
 	}
 	for _, m := range s.Outbox() {
 		if m.Schedule == sch.Key {

@@ -30,6 +30,8 @@ func TestScripts(t *testing.T) {
 		"worker": (*script).worker, "lose": (*script).lose, "assign": (*script).assign, "finish": (*script).finish,
 		"run": (*script).runJobs, "ready": (*script).ready, "service": (*script).service, "advance": (*script).advance,
 		"prune": (*script).prune, "want": (*script).want, "show": (*script).show, "launch": (*script).launch, "queue": (*script).queue,
+		"limit": (*script).limit, "upgrade": (*script).upgrade, "interventions": (*script).interventions,
+		"secret": (*script).secret, "require": (*script).requireSecretList, "jobinto": (*script).jobInto,
 	} {
 		commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {
 			s := &script{TestScript: ts, Rig: ts.Value("rig").(*fsm.Rig)}
@@ -90,6 +92,49 @@ func (s *script) submit(args []string) error {
 
 func (s *script) into(args []string) error {
 	return s.ask(fsm.NewExtend(args[0], s.parse(args[1], spec.ParseFragment), pairs.Map(args[2:]), ""))
+}
+
+// jobInto is into with a job's token.
+func (s *script) jobInto(args []string) error {
+	op, err := fsm.NewExtend(args[0], s.parse(args[1], spec.ParseFragment), nil, "")
+	s.Check(err)
+	refused, broken := s.WriteAsJob(op)
+	s.Check(broken)
+	return refused
+}
+
+func (s *script) secret(args []string) error {
+	return s.ask(&fsm.PutSecret{Name: args[0], Sealed: []byte("x")}, nil)
+}
+
+func (s *script) requireSecretList(args []string) error {
+	return s.ask(&fsm.SetTenant{Name: spec.DefaultTenant, RequireSecretList: new(args[0] == "true")}, nil)
+}
+
+func (s *script) limit(args []string) error {
+	n, err := strconv.Atoi(args[0])
+	s.Check(err)
+	return s.SetLimit(n)
+}
+
+func (s *script) upgrade([]string) error { return s.Do(&fsm.Upgrade{Format: fsm.Format}) }
+
+// interventions prints those of a run, or of RUN/JOB, on one line.
+func (s *script) interventions(args []string) error {
+	run, id, _ := strings.Cut(args[0], "/")
+	status, err := view.Of(s.Follower).Run(spec.DefaultTenant, run)
+	list := status.Interventions
+	if id != "" {
+		var job spec.JobStatus
+		job, err = view.Of(s.Follower).Job(spec.DefaultTenant, run, id)
+		list = job.Interventions
+	}
+	var texts []string
+	for _, i := range list {
+		texts = append(texts, strings.Join(strings.Fields(fmt.Sprintln(i.At.Format("04:05"), i.By, i.Action, i.Job, i.Comment)), " "))
+	}
+	s.printf("[%s]", strings.Join(texts, "; "))
+	return err
 }
 
 func (s *script) applyWorkflow(args []string) error {

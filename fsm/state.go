@@ -22,6 +22,8 @@ type State struct {
 	// that a long chain of them needs no recursion.
 	unblocked []record.JobKey
 	emptied   []uint64
+	// itemless holds the each jobs that have pending items and no open one.
+	itemless []record.JobKey
 	// effects is nil except under a Draft.
 	effects *Effects
 }
@@ -92,6 +94,9 @@ type indexes struct {
 	lateServices    treeSet[runInGroup]
 	artifactHolders treeSet[artifactHolder]
 	files           treeSet[storedFile]
+	// waitingFanOuts lists the open each jobs that have pending items.
+	waitingFanOuts treeSet[record.JobKey]
+	spanCounts     treeMap[string, int]
 
 	sums
 }

@@ -1,6 +1,10 @@
 package fsm
 
-import "github.com/titan/titan/fsm/record"
+import (
+	"cmp"
+
+	"github.com/titan/titan/fsm/record"
+)
 
 // tables declares each field of records: the name of its section in a snapshot, the
 // format that brought it, and its order. New, Clone and the snapshot follow from this.
@@ -59,4 +63,6 @@ var indexTrees = []index{
 	setIndex("stored files", func(s *State) *treeSet[storedFile] { return &s.files }, storedFile.less),
 	setIndex("late services", func(s *State) *treeSet[runInGroup] { return &s.lateServices }, runInGroup.less),
 	setIndex("holders of artifacts", func(s *State) *treeSet[artifactHolder] { return &s.artifactHolders }, artifactHolder.less),
+	setIndex("waiting fan-outs", func(s *State) *treeSet[record.JobKey] { return &s.waitingFanOuts }, cmp.Less[record.JobKey]),
+	mapIndex("spans by schedule", func(s *State) *treeMap[string, int] { return &s.spanCounts }),
 }

@@ -47,8 +47,11 @@ func (r *harness) openJobs() (open int) {
 	return open
 }
 
+// firstFormat is that in which the leader holds back the parents of a fan-out.
+func firstFormat() int { return 1 }
+
 func TestAnApprovalWaitsForRoomForItsFanOut(t *testing.T) {
-	r := newHarness(t, Config{MaxOpenJobs: 20})
+	r := newHarness(t, Config{MaxOpenJobs: 20, InitialFormat: firstFormat})
 	for _, id := range []string{"a", "b", "c"} {
 		r.submit(id, `jobs: [{id: gate, type: gate}, {id: fan, depends_on: gate, each: {range: 12}, command: "true"}]`)
 	}
@@ -61,7 +64,7 @@ func TestAnApprovalWaitsForRoomForItsFanOut(t *testing.T) {
 
 func TestAFanOutWaitsForRoomAndBlocksNoOtherJob(t *testing.T) {
 	const limit, runs = 30, 5
-	r := newHarness(t, Config{MaxOpenJobs: limit})
+	r := newHarness(t, Config{MaxOpenJobs: limit, InitialFormat: firstFormat})
 	for i := range runs {
 		r.submit(fmt.Sprint("r", i), `jobs: [{id: first, command: "true"}, {id: fan, depends_on: first, each: {range: 15}, command: "true"}]`)
 	}
@@ -80,7 +83,7 @@ func TestAFanOutWaitsForRoomAndBlocksNoOtherJob(t *testing.T) {
 }
 
 func TestRunsThatFillTheLimitDoNotWaitForEachOther(t *testing.T) {
-	r := newHarness(t, Config{MaxOpenJobs: 6})
+	r := newHarness(t, Config{MaxOpenJobs: 6, InitialFormat: firstFormat})
 	for i := range 3 {
 		r.submit(fmt.Sprint("r", i), `jobs: [{id: first, command: "true"}, {id: fan, depends_on: first, each: first.list, command: "true"}]`)
 	}
@@ -90,4 +93,16 @@ func TestRunsThatFillTheLimitDoNotWaitForEachOther(t *testing.T) {
 		r.complete(w, w.assigned[i].Fence, "list=[1,2,3,4]")
 	}
 	r.equal("attempts and open jobs", []int{len(w.assigned), r.openJobs()}, "[15 0]")
+}
+
+func TestANewLeaderWithAHigherLimitLetsAFanOutGoOn(t *testing.T) {
+	r := newHarness(t, Config{MaxOpenJobs: 4})
+	r.submit("r", `jobs: [{id: first, command: "true"}, {id: fan, depends_on: first, each: first.list, command: "true"}]`)
+	w := r.join("w", 8)
+	r.complete(w, w.assigned[0].Fence, "list=[1,2,3,4,5,6,7,8,9]")
+	r.equal("started", w.jobs(), "[first fan@0 fan@1]")
+	r.wantReason("r", "fan", "waiting for room for 7 of its 9 items", "--max-open-jobs")
+	r.config.MaxOpenJobs = 10
+	r.failover()
+	r.equal("open jobs and waiting fan-outs", []int{r.openJobs(), r.state.WaitingFanOuts()}, "[10 0]")
 }

@@ -269,3 +269,20 @@ func FuzzParseWorkflow(f *testing.F) {
 		}
 	})
 }
+
+func TestAnEmptySecretListDiffersFromNone(t *testing.T) {
+	const jobs = "\njobs: [{id: a, command: x}]"
+	for line, want := range map[string]string{
+		"": "", "secrets: []": `"secrets":[],`, "secrets:": `"secrets":[],`, `secrets: ""`: `"secrets":[],`, "secrets: [a, b]": `"secrets":["a","b"],`,
+	} {
+		if got := parsed(t, []byte(line+jobs)); !strings.HasPrefix(got, "{"+want+`"jobs"`) {
+			t.Errorf("%q gave %s", line, got)
+		}
+	}
+	_, _, err := spec.ParseWorkflow("w.yaml", []byte("secrets: {PG: db}"+jobs))
+	wantProblems(t, err, "put it in a job, or under defaults")
+	_, _, err = spec.ParseWorkflow("w.yaml", []byte("secrets: [a/b]"+jobs))
+	wantProblems(t, err, "a/b")
+	_, _, err = spec.ParseFragment("w.yaml", []byte("secrets: []"+jobs))
+	wantProblems(t, err, "belongs to a whole run")
+}

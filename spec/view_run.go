@@ -30,6 +30,8 @@ type RunStatus struct {
 	Deadline         time.Time         `json:"deadline,omitzero"`
 	// Secrets is its workflow's list of those that added jobs may name, or nil.
 	Secrets []string `json:"secrets,omitzero"`
+	// Interventions are its last 100, oldest first. Lists of runs leave them out.
+	Interventions []Intervention `json:"interventions,omitempty"`
 	// Revision rises whenever the run or one of its jobs changes.
 	Revision uint64 `json:"revision"`
 	// Jobs is the first page of the run's jobs, and Next the cursor of the
@@ -58,6 +60,8 @@ type JobStatus struct {
 	Items map[JobState]int `json:"items,omitempty"`
 	Group string           `json:"group,omitempty"`
 	Item  string           `json:"item,omitempty"`
+	// PendingItems counts the items that do not exist yet, for want of room.
+	PendingItems int `json:"pending_items,omitempty"`
 	// Until is when a delay ends or a gate gives up.
 	Until    time.Time         `json:"until,omitzero"`
 	EndedAt  time.Time         `json:"ended_at,omitzero"`
@@ -66,6 +70,19 @@ type JobStatus struct {
 	// CancelledBy is who cancelled the job or an ancestor.
 	CancelledBy string    `json:"cancelled_by,omitempty"`
 	Attempts    []Attempt `json:"attempts"`
+	// Interventions are the last 20 that touched the job, oldest first.
+	Interventions []Intervention `json:"interventions,omitempty"`
+}
+
+// Intervention is a cancel, a decision or a retry. A later retry leaves it on record.
+type Intervention struct {
+	// Action is "cancelled", "approved", "rejected" or "retried".
+	Action string    `json:"action"`
+	By     string    `json:"by,omitempty"`
+	At     time.Time `json:"at,omitzero"`
+	// Job is the one that was asked for, or empty for the whole run.
+	Job     string `json:"job,omitempty"`
+	Comment string `json:"comment,omitempty"`
 }
 
 // Attempt is one try of a job on a worker.

@@ -28,8 +28,12 @@ type ScheduleStatus struct {
 	Schedule
 	Last *Firing   `json:"last,omitempty"`
 	Next time.Time `json:"next,omitzero"`
-	// ResumedAt is when its last pause ended, unless it is paused again.
+	// PausedAt and PausedBy are those of its last pause, even if that has ended.
+	PausedAt time.Time `json:"paused_at,omitzero"`
+	PausedBy string    `json:"paused_by,omitempty"`
+	// ResumedAt and ResumedBy say how its last pause ended, unless it is paused again.
 	ResumedAt time.Time `json:"resumed_at,omitzero"`
+	ResumedBy string    `json:"resumed_by,omitempty"`
 	// UpdatedAt and UpdatedBy are those of the definition. A pause changes neither.
 	UpdatedAt time.Time `json:"updated_at"`
 	UpdatedBy string    `json:"updated_by,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 )
@@ -79,6 +80,7 @@ func (w *world) retry(id, target string) {
 		}
 		w.count("retries asked for")
 		r := w.accepted(id)
+		w.noteIntervention(r, record.ActionRetried, target)
 		top := r.job(target)
 		resets := func(j *job) bool {
 			if target == "" {
@@ -104,6 +106,11 @@ func (w *world) decide(id, gate string, approve bool) {
 		j := w.accepted(id).job(gate)
 		w.require(!j.decided, "two decisions on %s/%s were accepted", id, gate)
 		j.decided, j.approved = true, approve
+		verdict := record.Rejected
+		if approve {
+			verdict = record.Approved
+		}
+		w.noteIntervention(w.accepted(id), verdict, gate)
 	})
 }
 

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/titan/titan/fsm/format"
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 )
@@ -30,11 +32,46 @@ func (w *world) observe(l *leader) {
 			}
 			r.revision, r.state = revision, state
 			w.observeRun(l, r)
+			w.checkInterventions(r)
 		}
 		return false
 	})
 	w.checkOpenAttempts()
+	w.checkOpenJobs()
 	c.secret.settled = len(c.secret.values)
+}
+
+// checkOpenJobs holds a cluster that was never in format 1 to its limit.
+func (w *world) checkOpenJobs() {
+	state, limit := w.log.state, w.servers.config.MaxOpenJobs
+	if limit == 0 || w.servers.config.InitialFormat() < 2 {
+		return
+	}
+	open := state.Tenant(tenant).Counts.Open()
+	w.require(open <= limit, "%d jobs are open, and the limit is %d", open, limit)
+	w.seen["views of a fan-out that waits for room"] += state.WaitingFanOuts()
+}
+
+// checkInterventions finds every decision and retry since the upgrade on the run's record.
+func (w *world) checkInterventions(r *run) {
+	status, err := view.Of(w.log.state).Run(tenant, r.id)
+	w.must(err)
+	if len(status.Interventions) == format.KeptRunInterventions {
+		return
+	}
+	var shown []string
+	for _, i := range status.Interventions {
+		if i.Action != record.ActionCancelled {
+			shown = append(shown, i.Action+" "+i.Job)
+		}
+	}
+	w.require(slices.Equal(shown, r.interventions), "run %s shows the interventions %q, and had %q", r.id, shown, r.interventions)
+}
+
+func (w *world) noteIntervention(r *run, action, job string) {
+	if w.history.format >= 2 {
+		r.interventions = append(r.interventions, action+" "+job)
+	}
 }
 
 func (w *world) checkPruned(r *run) {

@@ -3,6 +3,7 @@ package main
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/titan/titan/execution"
 	"github.com/titan/titan/spec"
@@ -93,7 +94,12 @@ func (e *command) end(outcome spec.Outcome) {
 	p.running = slices.DeleteFunc(p.running, func(other *command) bool { return other == e })
 	result := wire.Result{Fence: e.Fence, Outcome: outcome, Unstarted: !e.began}
 	if outcome == spec.OutcomeCompleted {
-		result.Outputs = []string{"fence=" + strconv.FormatUint(e.Fence, 10), `list=["a","b"]`}
+		list := `["a","b"]`
+		if limit := w.servers.config.MaxOpenJobs; limit > 0 {
+			// A fan-out over this is larger than the limit by itself.
+			list = "[" + strings.Repeat(`"a",`, limit) + `"b"]`
+		}
+		result.Outputs = []string{"fence=" + strconv.FormatUint(e.Fence, 10), "list=" + list}
 	}
 	p.session.Ended(result, w.time())
 	p.flush()

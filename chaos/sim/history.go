@@ -45,6 +45,8 @@ type run struct {
 	changedAt time.Duration
 	// stoppable says that something gave a reason to cancel jobs.
 	stoppable bool
+	// interventions lists the decisions and retries that it should have on record.
+	interventions []string
 }
 
 type job struct {

@@ -63,7 +63,8 @@ func (w *world) startServers() {
 		w.servers.keep, w.servers.keepFailed = 200*ms, 600*ms
 	}
 	w.servers.config.Keep, w.servers.config.KeepFailed = w.servers.keep, w.servers.keepFailed
-	if w.chance(16) {
+	// Only in format 2 is the limit exact, and so worth meeting often.
+	if w.chance(16) || format == 2 && w.seed%4 == 0 {
 		w.servers.config.MaxOpenJobs = 8
 	}
 	if w.tamper.config != nil {

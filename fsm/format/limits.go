@@ -25,6 +25,9 @@ const (
 	// A job keeps its last KeptAttempts attempts, and the output of the last KeptTails.
 	KeptAttempts = 50
 	KeptTails    = 3
+	// A run and a job each keep so many of their last cancels, decisions and retries.
+	KeptRunInterventions = 100
+	KeptJobInterventions = 20
 	// A replica that stayed ready for SteadyAfter starts its backoff afresh.
 	SteadyAfter = time.Minute
 )
@@ -55,6 +58,16 @@ const (
 	HistoryLength  = 1000
 	ShortHistory   = 20
 	CrowdedHistory = 500_000
+)
+
+// From format 2 on, a schedule keeps its last KeptSpans, or its last FewSpans once the
+// cluster holds CrowdedSpans in all. One firing forgets up to ForgetBatch, so that those
+// which piled up in format 1 do not hold up an entry.
+const (
+	KeptSpans    = 1000
+	FewSpans     = 20
+	CrowdedSpans = 500_000
+	ForgetBatch  = 10_000
 )
 
 // A tenant's store holds up to StoreQuota bytes. Each key costs ValueOverhead

@@ -38,9 +38,12 @@ const (
 )
 
 // Canceller returns who cancelled a job and, if that was the leader, why.
-func (d *Detail) Canceller() (name, reason string) {
-	if reason, ok := strings.CutPrefix(d.CancelledBy, LeaderPrefix); ok {
+func (d *Detail) Canceller() (name, reason string) { return SplitCaller(d.CancelledBy) }
+
+// SplitCaller takes the leader's reason, if there is one, off a caller's name.
+func SplitCaller(by string) (name, reason string) {
+	if reason, ok := strings.CutPrefix(by, LeaderPrefix); ok {
 		return leaderName, reason
 	}
-	return d.CancelledBy, ""
+	return by, ""
 }

@@ -65,6 +65,12 @@ type Detail struct {
 	Starts  int    `msgpack:"starts,omitempty"`
 	// Artifacts are those of the last attempt that completed or failed. They never change.
 	Artifacts *execution.Artifacts `msgpack:"artifacts,omitempty" format:"2"`
+	// The last Pending of Items have a position and no job yet, for want of room.
+	// PendingList holds their texts, unless the job's settings give them.
+	Pending     int32    `msgpack:"pending,omitempty" format:"2"`
+	PendingList []string `msgpack:"pending_list,omitempty" format:"2"`
+	// Interventions outlast a retry.
+	Interventions Interventions `msgpack:"interventions,omitempty" format:"2"`
 }
 
 var noDetail Detail
@@ -95,6 +101,9 @@ func (j *Job) PlannedItems() int {
 	}
 	return max(j.Settings.Weight()-1, 1)
 }
+
+// OwesItems reports whether an each job has any item still to create.
+func (j *Job) OwesItems() bool { return j.PlannedItems() > 0 || j.Details().Pending > 0 }
 
 // Succeeded reports whether the job counts as completed for its children.
 func (j *Job) Succeeded() bool {

@@ -52,8 +52,9 @@ type Run struct {
 	Cancelled   bool          `msgpack:"cancelled,omitempty"`
 	CancelledBy string        `msgpack:"cancelled_by,omitempty"`
 	// Parent is set for a run that a job started. It is replaced, never changed.
-	Parent     *Parent          `msgpack:"service,omitempty"`
-	SecretList *plan.SecretList `msgpack:"secrets,omitempty" format:"2"`
+	Parent        *Parent          `msgpack:"service,omitempty"`
+	SecretList    *plan.SecretList `msgpack:"secrets,omitempty" format:"2"`
+	Interventions Interventions    `msgpack:"interventions,omitempty" format:"2"`
 
 	Counts Counts `msgpack:"-"`
 	Dead   int    `msgpack:"-"`
@@ -83,6 +84,8 @@ type Hold struct {
 // Load holds the totals of one run.
 type Load struct {
 	Bytes int
+	// Pending counts the items that its each jobs have had no room for.
+	Pending int
 	// Planned counts the items of its fan-outs that have yet to happen. A list that
 	// comes from an output counts as one, since its length is not known.
 	Planned int

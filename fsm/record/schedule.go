@@ -38,6 +38,24 @@ type Schedule struct {
 	Revision  int    `msgpack:"revision"`
 	UpdatedAt int64  `msgpack:"updated_at"`
 	UpdatedBy string `msgpack:"updated_by,omitempty"`
+	// These are of its last pause, and of the resume at ResumedAt.
+	PausedAt  int64  `msgpack:"paused_at,omitempty" format:"2"`
+	PausedBy  string `msgpack:"paused_by,omitempty" format:"2"`
+	ResumedBy string `msgpack:"resumed_by,omitempty" format:"2"`
+	// Forgotten covers all of its spans that were dropped, and the gaps between them.
+	// It is replaced, never changed.
+	Forgotten *Interval `msgpack:"forgotten,omitempty" format:"2"`
+}
+
+// Interval is in Unix seconds, and includes both ends.
+type Interval struct {
+	From int64 `msgpack:"from"`
+	To   int64 `msgpack:"to"`
+}
+
+// Forgot reports whether an occurrence may have fired though no span says so.
+func (sch *Schedule) Forgot(at int64) bool {
+	return sch.Forgotten != nil && sch.Forgotten.From <= at && at <= sch.Forgotten.To
 }
 
 // Name returns the name within its tenant.
@@ -71,7 +89,7 @@ type Firing struct {
 
 // Span is a stretch of time, in Unix seconds and with both ends, in which every
 // occurrence of a schedule has fired. They are what tells a backfill which to leave
-// alone, so only a backfill of the gaps, or the schedule's deletion, removes any.
+// alone.
 type Span struct {
 	Schedule string `msgpack:"schedule"`
 	From     int64  `msgpack:"from"`

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -28,7 +29,17 @@ func (v View) Run(tenant, id string) (spec.RunStatus, error) {
 	if err != nil {
 		return spec.RunStatus{}, err
 	}
-	return runStatus(r), nil
+	status := runStatus(r)
+	status.Interventions = interventions(r.Interventions)
+	return status, nil
+}
+
+func interventions(list record.Interventions) (shown []spec.Intervention) {
+	for _, i := range list {
+		by, reason := record.SplitCaller(i.By)
+		shown = append(shown, spec.Intervention{Action: i.Action, By: by, At: instant(i.At), Job: i.Job, Comment: cmp.Or(i.Comment, reason)})
+	}
+	return shown
 }
 
 // RunRevision is the cheap way to learn whether a run has changed or ended.

@@ -27,12 +27,12 @@ func (v View) Schedules(tenant string, p Paging) (spec.Page[spec.ScheduleStatus]
 }
 
 func (v View) scheduleStatus(sch *record.Schedule) spec.ScheduleStatus {
-	status := spec.ScheduleStatus{UpdatedAt: instant(sch.UpdatedAt), UpdatedBy: sch.UpdatedBy}
+	status := spec.ScheduleStatus{UpdatedAt: instant(sch.UpdatedAt), UpdatedBy: sch.UpdatedBy, PausedAt: instant(sch.PausedAt), PausedBy: sch.PausedBy}
 	if err := json.Unmarshal(sch.Definition, &status.Schedule); err != nil {
 		panic("fsm: a stored schedule is not JSON: " + err.Error())
 	}
 	if status.Paused = sch.Paused; !sch.Paused && sch.ResumedAt != 0 {
-		status.ResumedAt = time.Unix(sch.ResumedAt, 0).UTC()
+		status.ResumedAt, status.ResumedBy = time.Unix(sch.ResumedAt, 0).UTC(), sch.ResumedBy
 	}
 	if last := v.latestFiring(sch); last != nil {
 		status.Last = new(v.firingStatus(last))

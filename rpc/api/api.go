@@ -81,6 +81,7 @@ func New(config Config) *API {
 	a.addStoreRoutes()
 	a.addSecretRoutes()
 	a.addTokenRoutes()
+	a.addTenantRoutes()
 	a.addClusterRoutes()
 	a.addEventRoute()
 	a.addMonitorRoutes()
@@ -120,7 +121,7 @@ func (a *API) Close() {
 // serveOther answers what no route matches.
 func (a *API) serveOther(w http.ResponseWriter, r *http.Request) {
 	var allowed []string
-	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
 		probe := *r
 		probe.Method = method
 		if _, pattern := a.mux.Handler(&probe); pattern != "/" {

@@ -16,6 +16,7 @@ var (
 	workersDesc       = prometheus.NewDesc("titan_workers", "Workers by state. Only the leader counts any as unreachable or unhealthy.", []string{"state"}, nil)
 	unhealthyDesc     = prometheus.NewDesc("titan_workers_unhealthy", "Workers that cannot start jobs, by cause. Only the leader counts any.", []string{"cause"}, nil)
 	deadLettersDesc   = prometheus.NewDesc("titan_dead_letters", "Failed jobs that have not been retried.", nil, nil)
+	fanOutsDesc       = prometheus.NewDesc("titan_fan_outs_waiting", "Each jobs whose items wait for room under --max-open-jobs.", nil, nil)
 	stateBytesDesc    = prometheus.NewDesc("titan_state_bytes", "Estimated size of the runs and named workflows; --max-state-bytes limits it.", []string{"runs"}, nil)
 	toleranceDesc     = prometheus.NewDesc("titan_cluster_tolerance", "How many more servers can fail without losing the majority.", nil, nil)
 	expiryDesc        = prometheus.NewDesc("titan_certificate_expiry_timestamp_seconds", "When this server's certificate expires.", nil, nil)
@@ -27,7 +28,7 @@ var (
 type stateCollector struct{ api *API }
 
 func (stateCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{jobsDesc, workersDesc, unhealthyDesc, deadLettersDesc, stateBytesDesc, toleranceDesc, expiryDesc, lastFiringDesc, lastCompletedDesc} {
+	for _, desc := range []*prometheus.Desc{jobsDesc, workersDesc, unhealthyDesc, deadLettersDesc, fanOutsDesc, stateBytesDesc, toleranceDesc, expiryDesc, lastFiringDesc, lastCompletedDesc} {
 		out <- desc
 	}
 }
@@ -57,6 +58,7 @@ func (s stateCollector) Collect(out chan<- prometheus.Metric) {
 		gauge(jobsDesc, jobs[name], string(name))
 	}
 	gauge(deadLettersDesc, int64(dead))
+	gauge(fanOutsDesc, int64(r.live.WaitingFanOuts()))
 	all, open := r.live.Bytes()
 	gauge(stateBytesDesc, int64(open), "open")
 	gauge(stateBytesDesc, int64(all-open), "ended")

@@ -111,7 +111,7 @@ func register[In, Out any](a *API, r route, handle func(*call, *In) (*Out, error
 
 	item := a.huma.OpenAPI().Paths[path]
 	added := map[string]*huma.Operation{
-		http.MethodGet: item.Get, http.MethodPost: item.Post, http.MethodPut: item.Put, http.MethodDelete: item.Delete,
+		http.MethodGet: item.Get, http.MethodPost: item.Post, http.MethodPut: item.Put, http.MethodPatch: item.Patch, http.MethodDelete: item.Delete,
 	}[method]
 	for _, p := range added.Parameters {
 		if p.In == "query" {

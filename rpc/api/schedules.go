@@ -52,7 +52,7 @@ func (c *call) schedule(name string) (spec.ScheduleStatus, error) {
 	return read(c, func(r reader) (spec.ScheduleStatus, error) { return r.live.Schedule(c.tenant, name) })
 }
 
-// pause logs who asked, which the state has no place for.
+// pause logs who asked, which a state in format 1 has no place for.
 func (c *call) pause(name string, paused bool) error {
 	reply, err := c.write(&fsm.PauseSchedule{Name: name, Paused: paused})
 	if err == nil && reply.Created {

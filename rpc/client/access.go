@@ -26,6 +26,16 @@ func (c *Client) RevokeToken(ctx context.Context, name string) error {
 	return c.send(ctx, remove(nil, "tokens", name), nil)
 }
 
+// Tenants lists those that the client's token may see, with their settings.
+func (c *Client) Tenants(ctx context.Context, p Paging) (spec.Page[spec.TenantStatus], error) {
+	return list[spec.TenantStatus](ctx, c, p, nil, "tenants")
+}
+
+// UpdateTenant changes the settings that update gives, and returns them all.
+func (c *Client) UpdateTenant(ctx context.Context, name string, update spec.TenantUpdate) (spec.TenantStatus, error) {
+	return call[spec.TenantStatus](ctx, c, patch("tenants", name), update)
+}
+
 // Connections lists the connections, without their addresses or credentials.
 func (c *Client) Connections(ctx context.Context, p Paging) (spec.Page[spec.ConnectionStatus], error) {
 	return list[spec.ConnectionStatus](ctx, c, p, nil, "connections")

@@ -48,6 +48,10 @@ func put(path ...string) request {
 	return request{method: http.MethodPut, path: path}
 }
 
+func patch(path ...string) request {
+	return request{method: http.MethodPatch, path: path}
+}
+
 func remove(query url.Values, path ...string) request {
 	return request{method: http.MethodDelete, path: path, query: query}
 }

@@ -110,6 +110,8 @@ func cancelRetryReject(t *testing.T, c *testcluster.Cluster, b *browser) {
 	c.WriteFile("worked", "")
 	b.act(".page-header", "Retry")
 	b.see(".log pre", "try 2")
+	b.see("#job td", "cancelled")
+	b.see(".card:not(#job) td", "retried")
 	b.choose(".attempts a", "cancelled")
 	b.see(".log pre", "try 1")
 

@@ -43,6 +43,7 @@ func workflowsAndSchedules(t *testing.T, c *testcluster.Cluster, b *browser) {
 	b.see(".upcoming li", "02:30:00")
 	b.act(".page-header", "Pause")
 	b.see(".page-title .state", "paused")
+	b.see(".facts", "Paused by")
 	b.act(".page-header", "Resume")
 	b.see(".page-title .state", "active")
 	b.act(".page-header", "Trigger")

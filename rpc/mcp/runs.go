@@ -33,8 +33,9 @@ type waitArguments struct {
 
 type runReport struct {
 	runSummary
-	Jobs     []jobSummary `json:"jobs" jsonschema:"All jobs of a small run. Of a large one, the first that failed, wait for approval, run or are queued."`
-	MoreJobs bool         `json:"more_jobs,omitempty" jsonschema:"Whether list_jobs would show more."`
+	Jobs          []jobSummary        `json:"jobs" jsonschema:"All jobs of a small run. Of a large one, the first that failed, wait for approval, run or are queued."`
+	MoreJobs      bool                `json:"more_jobs,omitempty" jsonschema:"Whether list_jobs would show more."`
+	Interventions []spec.Intervention `json:"interventions,omitempty" jsonschema:"The latest cancels, decisions and retries, oldest first."`
 }
 
 type waitReport struct {
@@ -67,7 +68,7 @@ func (t *tools) report(ctx context.Context, id string) (runReport, error) {
 	if err != nil {
 		return runReport{}, err
 	}
-	report := runReport{runSummary: summarizeRun(run)}
+	report := runReport{runSummary: summarizeRun(run), Interventions: clipInterventions(run.Interventions)}
 	page, err := t.jobs(ctx, client.JobFilter{Run: id}, paging{})
 	if err != nil || page.Next == "" {
 		report.Jobs = page.Items

@@ -35,13 +35,17 @@ type applyArguments struct {
 }
 
 type scheduleSummary struct {
-	Name     string       `json:"name"`
-	Cron     string       `json:"cron"`
-	Timezone string       `json:"timezone,omitempty"`
-	Paused   bool         `json:"paused"`
-	Action   string       `json:"action" jsonschema:"The action as JSON."`
-	Last     *spec.Firing `json:"last,omitempty"`
-	Next     time.Time    `json:"next,omitzero"`
+	Name      string       `json:"name"`
+	Cron      string       `json:"cron"`
+	Timezone  string       `json:"timezone,omitempty"`
+	Paused    bool         `json:"paused"`
+	PausedBy  string       `json:"paused_by,omitempty" jsonschema:"Who paused it last."`
+	PausedAt  time.Time    `json:"paused_at,omitzero"`
+	ResumedBy string       `json:"resumed_by,omitempty"`
+	ResumedAt time.Time    `json:"resumed_at,omitzero"`
+	Action    string       `json:"action" jsonschema:"The action as JSON."`
+	Last      *spec.Firing `json:"last,omitempty"`
+	Next      time.Time    `json:"next,omitzero"`
 }
 
 type appliedSchedule struct {
@@ -128,6 +132,7 @@ func summarizeSchedule(s spec.ScheduleStatus) scheduleSummary {
 	action, _ := json.Marshal(s.Action) // it was just decoded from JSON
 	return scheduleSummary{
 		Name: s.Name, Cron: s.Cron, Timezone: s.Timezone, Paused: s.Paused,
+		PausedBy: s.PausedBy, PausedAt: s.PausedAt, ResumedBy: s.ResumedBy, ResumedAt: s.ResumedAt,
 		Action: clip(string(action), 2*maxTextBytes), Last: s.Last, Next: s.Next,
 	}
 }

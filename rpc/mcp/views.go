@@ -63,18 +63,28 @@ func summarizeJob(j spec.JobStatus) jobSummary {
 // jobDetail is a job as job_status shows it.
 type jobDetail struct {
 	jobSummary
-	Command     string         `json:"command,omitempty"`
-	DependsOn   []string       `json:"depends_on,omitempty"`
-	Requirement []string       `json:"requirement,omitempty"`
-	Decision    string         `json:"decision,omitempty"`
-	DecidedBy   string         `json:"decided_by,omitempty"`
-	Comment     string         `json:"comment,omitempty"`
-	Attempts    []spec.Attempt `json:"attempts,omitempty" jsonschema:"The latest attempts, oldest first."`
+	Command       string              `json:"command,omitempty"`
+	DependsOn     []string            `json:"depends_on,omitempty"`
+	Requirement   []string            `json:"requirement,omitempty"`
+	Decision      string              `json:"decision,omitempty"`
+	DecidedBy     string              `json:"decided_by,omitempty"`
+	Comment       string              `json:"comment,omitempty"`
+	Attempts      []spec.Attempt      `json:"attempts,omitempty" jsonschema:"The latest attempts, oldest first."`
+	Interventions []spec.Intervention `json:"interventions,omitempty" jsonschema:"The latest cancels, decisions and retries, oldest first."`
+}
+
+func clipInterventions(list []spec.Intervention) (clipped []spec.Intervention) {
+	for _, i := range list[max(0, len(list)-maxEntries):] {
+		i.Comment = clip(i.Comment, maxTextBytes)
+		clipped = append(clipped, i)
+	}
+	return clipped
 }
 
 func detailJob(j spec.JobStatus) jobDetail {
 	detail := jobDetail{jobSummary: summarizeJob(j), DependsOn: clipList(j.DependsOn), Requirement: clipList(j.Requirement)}
 	detail.Outputs = clipMap(j.Outputs, maxOutputsBytes)
+	detail.Interventions = clipInterventions(j.Interventions)
 	if len(j.Command) > 0 {
 		detail.Command = clip(fmt.Sprintf("%q", j.Command), 4*maxTextBytes)
 	}

@@ -172,7 +172,8 @@ func (s *shell) printSchedule(st spec.ScheduleStatus) error {
 		fields = append(fields, "Jitter", st.Jitter.String())
 	}
 	return display.Fields(s.stdout, append(fields,
-		"Last", lastFiring(st), "Next", nextFiring(st), "Resumed", display.Time(st.ResumedAt),
+		"Last", lastFiring(st), "Next", nextFiring(st), "Paused", display.Time(st.PausedAt), "Paused by", st.PausedBy,
+		"Resumed", display.Time(st.ResumedAt), "Resumed by", st.ResumedBy,
 		"Defined", display.Time(st.UpdatedAt), "Defined by", st.UpdatedBy)...)
 }
 

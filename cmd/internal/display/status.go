@@ -85,6 +85,8 @@ func Detail(job spec.JobStatus) string {
 	case job.CancelledBy != "":
 		// The name comes first, since a table cuts a long cell short.
 		return "by " + job.CancelledBy + ": " + job.Reason
+	case job.PendingItems > 0:
+		return job.Reason
 	case len(job.Items) > 0:
 		return Counts(job.Items)
 	case job.Reason == "" && job.State == spec.JobFailed:
@@ -114,12 +116,32 @@ func Run(w io.Writer, run spec.RunStatus) error {
 		"Jobs", Counts(run.Counts), "Params", Pairs(run.Params), "Schedule", run.Schedule,
 		"Scheduled at", Time(run.ScheduledAt), "Correlation id", run.CorrelationID,
 		"Submitted by", run.SubmittedBy, "Cancelled by", run.CancelledBy, "Created", Time(run.CreatedAt),
-		"Deadline", Time(run.Deadline), "Time", Span(run.CreatedAt, run.EndedAt))
+		"Deadline", Time(run.Deadline), "Time", Span(run.CreatedAt, run.EndedAt), "Secret list", secretList(run.Secrets))
 	if err != nil {
+		return err
+	}
+	if err := interventions(w, run.Interventions); err != nil {
 		return err
 	}
 	fmt.Fprintln(w)
 	return Jobs(w, run.Jobs, false)
+}
+
+func secretList(names []string) string {
+	if names != nil && len(names) == 0 {
+		return "empty"
+	}
+	return Shorten(strings.Join(names, ", "), maxCell)
+}
+
+func interventions(w io.Writer, list []spec.Intervention) error {
+	if len(list) == 0 {
+		return nil
+	}
+	fmt.Fprintln(w)
+	return Table(w, "WHEN BY ACTION TARGET COMMENT", list, func(i spec.Intervention) []string {
+		return []string{Time(i.At), i.By, i.Action, cmp.Or(i.Job, "the run"), i.Comment}
+	})
 }
 
 // Job writes all that is known of one job.
@@ -136,7 +158,10 @@ func Job(w io.Writer, job spec.JobStatus) error {
 	for _, key := range slices.Sorted(maps.Keys(job.Outputs)) {
 		fields = append(fields, "Output "+key, job.Outputs[key])
 	}
-	if err := Fields(w, fields...); err != nil || len(job.Attempts) == 0 {
+	if err := Fields(w, fields...); err != nil {
+		return err
+	}
+	if err := interventions(w, job.Interventions); err != nil || len(job.Attempts) == 0 {
 		return err
 	}
 	fmt.Fprintln(w)

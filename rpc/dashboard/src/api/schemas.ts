@@ -18,6 +18,7 @@ export interface Schemas {
   Firing?: Firing;
   FormatUpgrade?: FormatUpgrade;
   HTTPAction?: HTTPAction;
+  Intervention?: Intervention;
   Job?: Job;
   JobOptions?: JobOptions;
   JobStatus?: JobStatus;
@@ -30,6 +31,7 @@ export interface Schemas {
   PageScheduleStatus?: PageScheduleStatus;
   PageSecretStatus?: PageSecretStatus;
   PageServiceStatus?: PageServiceStatus;
+  PageTenantStatus?: PageTenantStatus;
   PageTokenStatus?: PageTokenStatus;
   PageValue?: PageValue;
   PageWorkerStatus?: PageWorkerStatus;
@@ -51,6 +53,8 @@ export interface Schemas {
   StateHash?: StateHash;
   Submission?: Submission;
   Summary?: Summary;
+  TenantStatus?: TenantStatus;
+  TenantUpdate?: TenantUpdate;
   TokenRequest?: TokenRequest;
   TokenStatus?: TokenStatus;
   Triggered?: Triggered;
@@ -245,6 +249,13 @@ export interface FormatUpgrade {
   dry_run?: boolean;
   from: number;
   to: number;
+}
+export interface Intervention {
+  action: string;
+  at?: string;
+  by?: string;
+  comment?: string;
+  job?: string;
 }
 export interface Job {
   /**
@@ -446,6 +457,7 @@ export interface JobStatus {
   ended_at?: string;
   group?: string;
   id: string;
+  interventions?: Intervention[];
   item?: string;
   items?: {
     approval?: number;
@@ -461,6 +473,7 @@ export interface JobStatus {
   outputs?: {
     [k: string]: string;
   };
+  pending_items?: number;
   reason: string;
   requirement?: string[];
   run: string;
@@ -504,6 +517,7 @@ export interface RunStatus {
   deadline?: string;
   ended_at?: string;
   id: string;
+  interventions?: Intervention[];
   jobs?: JobStatus[];
   next?: string;
   params?: {
@@ -513,6 +527,7 @@ export interface RunStatus {
   revision: number;
   schedule?: string;
   scheduled_at?: string;
+  secrets?: string[] | null;
   state: "running" | "completed" | "failed" | "cancelled";
   submitted_by?: string;
   tenant: string;
@@ -536,7 +551,10 @@ export interface ScheduleStatus {
   next?: string;
   overlap?: "allow" | "skip" | "queue";
   paused?: boolean;
+  paused_at?: string;
+  paused_by?: string;
   resumed_at?: string;
+  resumed_by?: string;
   timezone?: string;
   updated_at: string;
   updated_by?: string;
@@ -569,6 +587,14 @@ export interface Replica {
   restarts: number;
   state: "starting" | "ready" | "degraded" | "crash-loop" | "stopping" | "stopped";
   worker?: string;
+}
+export interface PageTenantStatus {
+  items: TenantStatus[];
+  next?: string;
+}
+export interface TenantStatus {
+  name: string;
+  require_secret_list: boolean;
 }
 export interface PageTokenStatus {
   items: TokenStatus[];
@@ -655,6 +681,10 @@ export interface Workflow {
    */
   project?: boolean;
   /**
+   * The only secrets that the jobs which a job's token adds to the run may name. An empty list allows none.
+   */
+  secrets?: string[] | null;
+  /**
    * The author's own label.
    */
   version?: string;
@@ -731,6 +761,9 @@ export interface Summary {
   };
   dead_letters: number;
   ended: number;
+}
+export interface TenantUpdate {
+  require_secret_list?: boolean;
 }
 export interface TokenRequest {
   name: string;

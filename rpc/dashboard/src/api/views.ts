@@ -6,6 +6,7 @@ export type {
   Caller,
   ClusterStatus as Cluster,
   Firing,
+  Intervention,
   JobStatus as Job,
   Problem,
   RunStatus as Run,

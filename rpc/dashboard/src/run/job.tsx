@@ -9,6 +9,7 @@ import { State, StateIcon, tone } from "../ui/state";
 import { Elapsed, Time } from "../ui/time";
 import { Decision, JobAction } from "./actions";
 import { selecting } from "./graph";
+import { Interventions } from "./interventions";
 import { JobList } from "./jobs";
 import { LogView } from "./log";
 
@@ -121,6 +122,7 @@ function Details({ job }: { job: Job }) {
         {items && <JobList run={job.run} group={job.id} counts={items} />}
         {attempt && !items && <LogView key={attempt.number} job={job} attempt={attempt.number} />}
       </div>
+      {job.interventions && <Interventions list={job.interventions} />}
     </>
   );
 }

@@ -5,12 +5,13 @@ import type { Job, Run } from "../api/views";
 import { type Folded, fold } from "../graph/fold";
 import { href, path, useParameter } from "../location";
 import { Icon } from "../ui/icon";
-import { assignments, Facts, Header, Loaded } from "../ui/page";
+import { assignments, Card, Facts, Header, Loaded } from "../ui/page";
 import { CountsBar, CountsList, State, tone } from "../ui/state";
 import { Choices } from "../ui/table";
 import { Elapsed, Time } from "../ui/time";
 import { RunActions } from "./actions";
 import { byUrgency, RunGraph } from "./graph";
+import { Interventions } from "./interventions";
 import { JobPanel } from "./job";
 import { FoldPanel, JobList } from "./jobs";
 import { useJobs } from "./load";
@@ -35,6 +36,7 @@ function RunHeader({ run }: { run: Run }) {
         ["Deadline", run.state === "running" && run.deadline && <Time at={run.deadline} />],
         ["Cancelled by", run.cancelled_by],
         ["Correlation id", run.correlation_id],
+        ["Secret list", run.secrets && (run.secrets.join(", ") || "empty")],
         ["Params", assignments(run.params)],
       ]}
     />
@@ -122,6 +124,11 @@ export function RunView({ id }: { id: string }) {
           <div ref={panel} class="selection">
             {job ? <JobPanel key={job} run={id} id={job} /> : node && <FoldPanel node={node} />}
           </div>
+          {run.interventions && (
+            <Card title="Interventions">
+              <Interventions list={run.interventions} />
+            </Card>
+          )}
         </>
       )}
     </Loaded>

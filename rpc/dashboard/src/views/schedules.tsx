@@ -213,6 +213,10 @@ export function ScheduleView({ name }: { name: string }) {
                     ["Missed", schedule.missed || "once"],
                     ["Overlap", start && (schedule.overlap || "allow")],
                     ["Jitter", schedule.jitter],
+                    ["Paused", schedule.paused_at && <Time at={schedule.paused_at} />],
+                    ["Paused by", schedule.paused_by],
+                    ["Resumed", schedule.resumed_at && <Time at={schedule.resumed_at} />],
+                    ["Resumed by", schedule.resumed_by],
                   ]}
                 />
               </Card>
