@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -80,7 +81,11 @@ func (m *machine) StoreConfiguration(uint64, raft.Configuration) {}
 
 // halt stops the machine for good: to skip an entry would be to diverge.
 func (m *machine) halt(cause error) {
-	m.broken = fmt.Errorf("%w; the data folder is unharmed, and the release that the other servers run can go on with it", cause)
+	cure := "the data folder is unharmed, and the release that the other servers run can go on with it"
+	if errors.Is(cause, fsm.ErrDiverged) {
+		cure = "this is a fault in Titan: replace this server, or run titan cluster recover if the others have stopped too"
+	}
+	m.broken = fmt.Errorf("%w; %s", cause, cure)
 	m.fail(m.broken)
 }
 

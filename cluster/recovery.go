@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,6 +47,8 @@ type Recovery struct {
 	// moved. Only Recover sets them.
 	Servers []string
 	Kept    string
+	// Diverged is the first entry whose outcome differs from the one that its leader saw.
+	Diverged error
 }
 
 // Restore checks a backup and, unless dryRun, makes a data folder of it. Check,
@@ -112,7 +115,7 @@ func Recover(dir string, dryRun bool) (Recovery, error) {
 	for _, s := range folder.Configuration().Servers {
 		recovery.Servers = append(recovery.Servers, peerOf(s.Address).Name)
 	}
-	state, err := replay(folder, &recovery.Source)
+	state, err := replay(folder, &recovery)
 	if err != nil {
 		return Recovery{}, fmt.Errorf("cannot recover %s: %w; nothing was changed", dir, err)
 	}
@@ -127,7 +130,8 @@ func Recover(dir string, dryRun bool) (Recovery, error) {
 }
 
 // replay builds the state from all that a folder holds, and notes how far that goes.
-func replay(folder *store.Folder, reach *backup.Header) (*fsm.State, error) {
+func replay(folder *store.Folder, recovery *Recovery) (*fsm.State, error) {
+	reach := &recovery.Source
 	last, err := folder.Logs().LastIndex()
 	if err != nil {
 		return nil, err
@@ -156,7 +160,10 @@ func replay(folder *store.Folder, reach *backup.Header) (*fsm.State, error) {
 			reach.TakenAt = entry.AppendedAt.UTC()
 		}
 		if entry.Type == raft.LogCommand && index > snapshot.Index {
-			if err := state.ApplyLog(index, entry.Term, entry.Data); err != nil {
+			// With no replica left to agree with, a state that is sound in itself will do.
+			if err := state.ApplyLog(index, entry.Term, entry.Data); errors.Is(err, fsm.ErrDiverged) {
+				recovery.Diverged = cmp.Or(recovery.Diverged, err)
+			} else if err != nil {
 				return nil, err
 			}
 		}

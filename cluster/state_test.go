@@ -169,6 +169,25 @@ func TestAnEntryOfANewerFormatStopsTheServer(t *testing.T) {
 	mention(t, h.start().failure(), "upgrade this server")
 }
 
+func TestAnEntryWithAnotherOutcomeStopsTheServerButNotItsRecovery(t *testing.T) {
+	l := startLab(t, 1)
+	h := l.leader()
+	must(t, put(t.Context(), h.Node, "k", "v"))
+	entry, err := msgpack.Marshal(map[string]any{
+		"format": h.Stale().Format, "term": h.raft.CurrentTerm(), "base": h.Stale().Sequence(), "after": []int{9, 9, 9, 9, 9},
+	})
+	must(t, err)
+	if h.Append(t.Context(), entry) == nil {
+		t.Fatal("the entry was applied")
+	}
+	dir := h.config.DataDir
+	mention(t, h.failure(), "titan cluster recover")
+	recovery, err := Recover(dir, true)
+	if err != nil || !errors.Is(recovery.Diverged, fsm.ErrDiverged) {
+		t.Fatalf("got %+v, %v", recovery, err)
+	}
+}
+
 func TestBytesCallForSnapshotsThatKeepTheLogShort(t *testing.T) {
 	l := startLab(t, 1)
 	h := l.leader()

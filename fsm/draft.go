@@ -108,6 +108,9 @@ func (d *Draft) Write(request Request) (Reply, error) {
 	if op, ok := request.Op.(translatedOp); ok {
 		return d.translate(op, write)
 	}
+	if op, ok := write.request.Op.(*extend); ok {
+		write.request.Op = op.marked(d.state, write.request)
+	}
 	// This refusal is not remembered: the same request is welcome after the upgrade.
 	if err := d.checkFormat(write); err != nil {
 		return Reply{}, err
@@ -132,9 +135,6 @@ func (d *Draft) translate(op translatedOp, write *clientWrite) (Reply, error) {
 }
 
 func (d *Draft) perform(write *clientWrite) (Reply, error) {
-	if op, ok := write.request.Op.(*extend); ok {
-		write.request.Op = op.marked(d.state, write.request)
-	}
 	if err := d.checkRoom(write.request); err != nil {
 		return Reply{}, err
 	}

@@ -2,6 +2,8 @@ package fsm
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -40,6 +42,10 @@ type totals struct {
 func (s *State) totals() totals {
 	return totals{LastRun: s.LastRun, LastFence: s.LastFence, LastSerial: s.LastSerial, Jobs: s.jobs.Len(), OpenJobs: s.openJobs}
 }
+
+// ErrDiverged marks an entry that was applied whole, to a state that is sound in itself
+// but is not the one that the other servers have.
+var ErrDiverged = errors.New("its outcome differs from the leader's")
 
 // ApplyLog applies the entry that Raft committed at index in term. An error
 // means that this release cannot follow the log: the server must stop.
@@ -83,14 +89,12 @@ func (s *State) applyEntry(term uint64, data []byte) error {
 	}
 	s.open(e)
 	for _, c := range commands {
-		if err := s.execute(c); err != nil {
-			return err
-		}
+		err = cmp.Or(err, s.execute(c))
 	}
-	if own := s.totals(); e.After != nil && own != *e.After {
-		return fmt.Errorf("it leads to %+v here, and led to %+v on the leader: the two would no longer agree", own, *e.After)
+	if own := s.totals(); err == nil && e.After != nil && own != *e.After {
+		err = fmt.Errorf("%w: it leads to %+v here, and led to %+v there", ErrDiverged, own, *e.After)
 	}
-	return nil
+	return err
 }
 
 // execute applies a command that the leader has accepted, with its consequences.
@@ -98,7 +102,7 @@ func (s *State) execute(c Command) error {
 	c.apply(s)
 	s.settle()
 	if write, ok := c.(*clientWrite); ok && write.refused != nil {
-		return fmt.Errorf("the leader accepted a %s that this server refuses, so the two would no longer agree: %w", write.request.Op.kind(), write.refused)
+		return fmt.Errorf("%w: that accepted a %s, which is refused here: %w", ErrDiverged, write.request.Op.kind(), write.refused)
 	}
 	return nil
 }

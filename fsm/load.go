@@ -53,7 +53,7 @@ func textBytes(lists ...[]string) (size int) {
 }
 
 func settingsBytes(d *plan.Settings) int {
-	size := settingsOverhead + len(d.Dir) + len(d.Key) + len(d.Question) + len(d.Health) + textBytes(d.Env, d.Tags, d.Secrets, d.Execution.Artifacts)
+	size := settingsOverhead + len(d.Dir) + len(d.Key) + len(d.Question) + len(d.Health) + textBytes(d.Env, d.Tags, d.Secrets) + d.Execution.TextBytes()
 	for _, in := range d.Inputs {
 		size += len(in.Name) + len(in.Job) + len(in.Key) + 3*stringOverhead
 	}

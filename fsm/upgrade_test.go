@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"reflect"
@@ -85,8 +86,8 @@ func TestAFollowerWhoseOutcomeDiffersStops(t *testing.T) {
 		drift func(*State)
 		want  string
 	}{
-		{1, &DeleteValue{Key: "k"}, func(s *State) { s.removeValue("t/k") }, "accepted a delete-value that this server refuses"},
-		{2, must(NewPutValue("k", spec.ValueWrite{})), func(s *State) { s.nextSerial() }, "on the leader"},
+		{1, &DeleteValue{Key: "k"}, func(s *State) { s.removeValue("t/k") }, "accepted a delete-value"},
+		{2, must(NewPutValue("k", spec.ValueWrite{})), func(s *State) { s.nextSerial() }, "LastSerial:3"},
 	} {
 		s := New()
 		s.Format = c.format
@@ -94,7 +95,7 @@ func TestAFollowerWhoseOutcomeDiffersStops(t *testing.T) {
 		entry, sound := drafted(s, 1, c.op)[0], s.Clone()
 		check(t, sound.ApplyLog(2, 1, entry))
 		c.drift(s)
-		if err := s.ApplyLog(2, 1, entry); err == nil || !strings.Contains(err.Error(), c.want) {
+		if err := s.ApplyLog(2, 1, entry); !errors.Is(err, ErrDiverged) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("format %d: got %v", c.format, err)
 		}
 	}

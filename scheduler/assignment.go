@@ -54,8 +54,8 @@ func failing(a execution.Spec, reason string) execution.Spec {
 }
 
 func payloadBytes(a *execution.Spec) int {
-	size := len(a.Dir)
-	for _, list := range [][]string{a.Argv, a.Env, a.Secrets, a.Artifacts} {
+	size := a.TextBytes()
+	for _, list := range [][]string{a.Argv, a.Env, a.Secrets} {
 		for _, text := range list {
 			size += len(text) + 1
 		}

@@ -127,12 +127,12 @@ func (n node) open() (*raft.Raft, error) {
 	if err != nil {
 		return nil, err
 	}
-	var members raft.Configuration
+	var voters raft.Configuration
 	for i, port := range n.Ports {
-		members.Servers = append(members.Servers, raft.Server{ID: raft.ServerID(strconv.Itoa(i)), Address: raft.ServerAddress(child.Address(port))})
+		voters.Servers = append(voters.Servers, raft.Server{ID: raft.ServerID(strconv.Itoa(i)), Address: raft.ServerAddress(child.Address(port))})
 	}
 	snapshots := raft.NewDiscardSnapshotStore()
-	if err := raft.BootstrapCluster(config, cache, store, snapshots, transport, members); err != nil {
+	if err := raft.BootstrapCluster(config, cache, store, snapshots, transport, voters); err != nil {
 		return nil, err
 	}
 	return raft.NewRaft(config, noState{}, cache, store, snapshots, transport)

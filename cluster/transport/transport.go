@@ -26,7 +26,7 @@ type Config struct {
 	// ElectionTimeout paces heartbeats and retries.
 	ElectionTimeout time.Duration
 	// Replicating reports whether this server still leads in the term, with the
-	// peer as a member.
+	// peer in its configuration.
 	Replicating func(term uint64, peer raft.ServerID) bool
 	// CommitIndex is Raft's.
 	CommitIndex func() uint64

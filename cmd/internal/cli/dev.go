@@ -192,10 +192,13 @@ func (d *devCluster) run(ctx context.Context, s *shell, use func(context.Context
 		return err
 	}
 	// It is refused only if other servers have joined, and then the choice is the operator's.
-	if _, err := c.UpgradeCluster(ctx, false); client.Code(err) == spec.CodeConflict {
+	switch upgrade, err := c.UpgradeCluster(ctx, false); {
+	case client.Code(err) == spec.CodeConflict:
 		s.screen.Notef("%v", err)
-	} else if err != nil {
+	case err != nil:
 		return err
+	case upgrade.From != upgrade.To:
+		s.screen.Notef("Raised the data folder from format %d to %d. Earlier releases no longer open it.", upgrade.From, upgrade.To)
 	}
 	for name, value := range d.secrets {
 		if err := c.PutSecret(ctx, name, value); err != nil {

@@ -51,6 +51,9 @@ func Recover(o RecoverOptions) (Report, error) {
 		fmt.Sprintf("%s is sound, and holds cluster %s (servers %s) up to %s.", o.DataDir, source.Cluster, strings.Join(recovery.Servers, ", "), reach),
 		"Writes that reached only the other servers are lost, and writes that were never acknowledged may take effect.",
 	}
+	if recovery.Diverged != nil {
+		notes = append(notes, fmt.Sprintf("From one entry on, the state may differ from what callers were told: %v.", recovery.Diverged))
+	}
 	if recovery.Kept != "" {
 		notes = append(notes, fmt.Sprintf("The old data is kept in %s; delete it once the cluster is well.", recovery.Kept))
 	}
