@@ -17,19 +17,27 @@ import (
 func RunSequence(t *testing.T, seed uint64) *State {
 	g := &generator{Rig: NewRig(), Rand: rand.New(rand.NewPCG(seed, 0))}
 	g.maxOpen = 80
-	if seed%2 == 1 {
+	// The limit is either low, or lowered and raised as by leaders with other flags.
+	steady := seed%2 == 1
+	if steady {
 		g.maxOpen = 12
 	}
 	upgradeAt := []int{0, 30, -1}[seed%3]
 	for entry := range 60 {
 		g.Now = g.Now.Add(time.Duration(g.IntN(900)-100) * time.Millisecond)
+		if !steady {
+			g.maxOpen = oneOf(g, 80, 80, 4)
+		}
 		err := g.commit(func(d *Draft, s *State) {
+			if !steady {
+				d.Do(&Rewind{})
+			}
 			for range 1 + g.IntN(12) {
 				g.command(t, d, s)
 				if entry == upgradeAt {
 					d.Do(&Upgrade{Format: Format})
 				}
-				if upgradeAt == 0 && s.openJobs > g.maxOpen {
+				if steady && upgradeAt == 0 && s.openJobs > g.maxOpen {
 					t.Fatalf("entry %d: %d jobs are open, and the limit is %d", entry, s.openJobs, g.maxOpen)
 				}
 				if s.WaitingFanOuts() > 0 && s.taken() < g.maxOpen {
