@@ -271,6 +271,10 @@ export interface Job {
    */
   args?: string[] | null;
   /**
+   * Files, folders or globs below the working directory, which are stored when the command ends. A plain name must exist; a glob may match nothing.
+   */
+  artifacts?: string[] | null;
+  /**
    * The wait before the first retry. It doubles, with jitter, up to 5m.
    */
   backoff?: string | number;
@@ -324,7 +328,7 @@ export interface Job {
    */
   id?: string;
   /**
-   * Maps a variable to an ancestor's output, as JOB.KEY. A job writes key=value lines to the file $TITAN_OUTPUT, or key<<END, several lines and END. From an each job the variable is the path of a JSON file.
+   * Maps a variable to the path of an ancestor's artifact, as JOB/PATH, or to its output, as JOB.KEY. A job writes key=value lines to the file $TITAN_OUTPUT, or key<<END, several lines and END. From an each job the variable is the path of a JSON file of outputs, or of a folder with 0/PATH, 1/PATH and so on.
    */
   inputs?: {
     [k: string]: string;
