@@ -48,6 +48,12 @@ type Getter interface {
 	Get(ctx context.Context, key Key, buffer []byte) ([]byte, error)
 }
 
+// GetPutter reads and stores blobs.
+type GetPutter interface {
+	Getter
+	Putter
+}
+
 // Store is a place for blobs. It is safe for concurrent use. Package blobtest holds
 // each to these rules.
 type Store interface {

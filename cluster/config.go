@@ -13,6 +13,7 @@ import (
 
 	"github.com/titan/titan/cluster/credentials"
 	"github.com/titan/titan/cluster/port"
+	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/spec"
 )
 
@@ -54,6 +55,10 @@ type Config struct {
 	Metrics         prometheus.Registerer
 	// NoSendAhead has a leader finish its own write before it sends an entry, as Raft does.
 	NoSendAhead bool
+	// DiskReserve is the free space that stored files leave, and CollectEvery the time
+	// between two sweeps of them.
+	DiskReserve  int64
+	CollectEvery time.Duration
 
 	// beforeAppend lets tests delay or fail the writes to the log.
 	beforeAppend func() error
@@ -64,6 +69,7 @@ type Config struct {
 func (c *Config) complete() error {
 	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, DefaultElectionTimeout)
 	c.SnapshotEntries = cmp.Or(c.SnapshotEntries, DefaultSnapshotEntries)
+	c.CollectEvery = cmp.Or(c.CollectEvery, fsm.EpochLength)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	if len(c.Join) == 0 {
 		c.BootstrapExpect = cmp.Or(c.BootstrapExpect, 1)

@@ -11,6 +11,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/titan/titan/blob/transfer"
 	"github.com/titan/titan/cluster/port"
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/wire"
@@ -22,6 +23,7 @@ const (
 	ForwardByte = 'H'
 	raftByte    = 'R'
 	controlByte = 'C'
+	filesByte   = 'B'
 	sessionByte = wire.SessionByte
 )
 
@@ -47,19 +49,21 @@ type greeting struct {
 	// Format is the newest state machine format that the server supports.
 	Format int `json:"format"`
 	// ClusterFormat is the format in force. The first release leaves it out.
-	ClusterFormat int    `json:"cluster_format,omitempty"`
-	Refusal       string `json:"refusal,omitempty"`
+	ClusterFormat int `json:"cluster_format,omitempty"`
+	// LacksFiles says that the server has yet to catch up on stored files.
+	LacksFiles bool   `json:"lacks_files,omitempty"`
+	Refusal    string `json:"refusal,omitempty"`
 }
 
 func (n *Node) greeting(to string) greeting {
 	return greeting{
 		Version: protocolVersion, Cluster: n.ClusterID(), From: n.self, To: to,
-		Release: n.config.Release, Format: fsm.Format, ClusterFormat: n.Format(),
+		Release: n.config.Release, Format: fsm.Format, ClusterFormat: n.Format(), LacksFiles: !n.files.CaughtUp(),
 	}
 }
 
-// Listener returns the connections that began with ForwardByte or
-// wire.SessionByte, from just after it.
+// Listener returns the connections that began with ForwardByte,
+// wire.SessionByte or transfer.WorkerByte, from just after it.
 func (n *Node) Listener(kind byte) net.Listener { return n.queues[kind] }
 
 // Dial connects to a server of this cluster, and has sent the first byte.
@@ -137,6 +141,9 @@ func (n *Node) routes() map[byte]port.Route {
 		ForwardByte: queued(ForwardByte),
 		controlByte: greeted(controlByte, n.serveControl),
 		sessionByte: {Workers: true, Serve: n.queues[sessionByte].Put},
+		filesByte:   greeted(filesByte, func(conn net.Conn, _ greeting) { n.files.Serve(conn) }),
+
+		transfer.WorkerByte: {Workers: true, Serve: n.queues[transfer.WorkerByte].Put},
 	}
 }
 

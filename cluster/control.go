@@ -19,6 +19,7 @@ const (
 	opPoll     = "poll"     // may I found a cluster with you?
 	opAnnounce = "announce" // to the leader: count me in, at this address
 	opRemove   = "remove"   // to the leader: remove me
+	opCatchUp  = "catch-up" // fetch the stored files that you lack, and say when you have them
 )
 
 type request struct {
@@ -83,6 +84,8 @@ func (n *Node) serveControl(conn net.Conn, caller greeting) {
 		err = n.admit(ctx, caller, r.Admitted)
 	case opRemove:
 		err = n.Remove(ctx, caller.From.ID)
+	case opCatchUp:
+		err = n.catchUp(ctx, n.self)
 	default:
 		err = spec.Errorf(spec.CodeInvalid, "release %s does not know the request %q", n.config.Release, r.Op)
 	}

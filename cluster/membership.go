@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -124,6 +125,7 @@ func (n *Node) clonedAt(ctx context.Context, old, moved peer) bool {
 
 // promote gives each non-voter its vote once it has caught up, for one term.
 func (n *Node) promote(t *leaderTerm) {
+	var warnAt time.Time
 	for {
 		wait := time.Hour
 		for _, s := range n.servers() {
@@ -131,8 +133,12 @@ func (n *Node) promote(t *leaderTerm) {
 				continue
 			}
 			wait = n.config.ElectionTimeout / 2
-			if n.current(t, s.peer) {
-				if err := n.makeVoter(t, s.peer); err != nil && t.ctx.Err() == nil {
+			if !n.current(t, s.peer) {
+				continue
+			}
+			if err := n.makeVoter(t, s.peer); err != nil && t.ctx.Err() == nil {
+				if wait = n.config.stallTimeout() / 2; time.Now().After(warnAt) {
+					warnAt = time.Now().Add(warnEvery)
 					n.logger.Warn("cannot promote a server yet", "server", s.Name, "error", err)
 				}
 			}
@@ -145,10 +151,14 @@ func (n *Node) promote(t *leaderTerm) {
 
 // makeVoter makes a voter of a server, in place of the dead one of its name if any.
 func (n *Node) makeVoter(t *leaderTerm, p peer) error {
+	voters := votersOf(n.servers())
+	if err := n.catchUp(t.ctx, p); err != nil {
+		return fmt.Errorf("it lacks stored files: %w", err)
+	}
 	n.changing.Lock()
 	defer n.changing.Unlock()
 	servers := n.servers()
-	if !slices.Contains(servers, server{peer: p}) {
+	if !slices.Contains(servers, server{peer: p}) || !slices.Equal(voters, votersOf(servers)) {
 		return nil
 	}
 	for _, other := range servers {
@@ -208,6 +218,9 @@ func (n *Node) Remove(ctx context.Context, name string) error {
 		if working := len(remaining) - len(down); working < majority(len(remaining)) {
 			return spec.Errorf(spec.CodeConflict, "removing %s would lose the majority: %d of the %d remaining voters would work; "+
 				"bring back or remove %s first", target.Name, working, len(remaining), strings.Join(down, ", "))
+		}
+		if err := n.checkFilesRemain(ctx, target.peer, remaining); err != nil {
+			return err
 		}
 	}
 	if target.ID != n.self.ID {

@@ -43,7 +43,7 @@ func (m *metrics) register(registerer prometheus.Registerer, n *Node) error {
 			return 0
 		})
 	}
-	for _, collector := range []prometheus.Collector{
+	for _, collector := range append(n.files.Collectors(),
 		m.leaderChanges, m.writeSeconds, m.snapshotSeconds,
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "titan_raft_snapshot_pause_seconds", Help: "The longest that a snapshot has held up applying.",
@@ -60,7 +60,7 @@ func (m *metrics) register(registerer prometheus.Registerer, n *Node) error {
 		gauge("titan_raft_voters", "Servers that vote.", func() uint64 { return uint64(len(votersOf(n.servers()))) }),
 		gauge("titan_raft_snapshot_index", "The last entry in the latest snapshot.", func() uint64 { return n.folder.Snapshot().Index }),
 		gauge("titan_raft_snapshot_bytes", "The size of the latest snapshot on disk.", func() uint64 { return uint64(n.folder.Snapshot().Size) }),
-	} {
+	) {
 		if err := registerer.Register(collector); err != nil {
 			return fmt.Errorf("register metrics: %w", err)
 		}

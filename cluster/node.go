@@ -13,8 +13,10 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/titan/titan/blob/transfer"
 	"github.com/titan/titan/cluster/gossip"
 	"github.com/titan/titan/cluster/port"
+	"github.com/titan/titan/cluster/replica"
 	"github.com/titan/titan/cluster/store"
 	"github.com/titan/titan/cluster/transport"
 	"github.com/titan/titan/fsm"
@@ -39,6 +41,7 @@ type Node struct {
 	stopRaft func() raft.Future
 	queues   map[byte]*port.Queue
 	metrics  *metrics
+	files    *replica.Store
 
 	leadership    leadership
 	reads         reads
@@ -95,6 +98,7 @@ func (n *Node) open() (err error) {
 	if err != nil {
 		return err
 	}
+	n.files = n.newFiles()
 	if err := n.startGossip(); err != nil {
 		return err
 	}
@@ -113,6 +117,7 @@ func (n *Node) open() (err error) {
 	n.tasks.Go(n.announceDisk)
 	n.tasks.Go(n.keepFolderFormat)
 	n.tasks.Go(n.stayJoined)
+	n.tasks.Go(func() { n.files.Run(n.ctx) })
 	return nil
 }
 
@@ -161,7 +166,7 @@ func (n *Node) announceMeta() error {
 
 func (n *Node) startRaft() (err error) {
 	n.queues = map[byte]*port.Queue{}
-	for _, kind := range []byte{raftByte, ForwardByte, sessionByte} {
+	for _, kind := range []byte{raftByte, ForwardByte, sessionByte, transfer.WorkerByte} {
 		n.queues[kind] = port.NewQueue(n.ctx, n.config.Listener.Addr())
 	}
 	config := n.config.forRaft(n.self.ID)

@@ -36,6 +36,8 @@ func (n *Node) Ready() error {
 		return unavailable("there is no leader: %s", n.WhyNoLeader())
 	case view.leading == nil && (!me.voter || !n.folder.Identity().Admitted || !n.hasCaughtUp()):
 		return unavailable("this server is catching up with the leader")
+	case view.leading == nil && !n.files.CaughtUp():
+		return unavailable("this server is catching up on stored files")
 	}
 	return nil
 }
@@ -116,6 +118,9 @@ func (n *Node) inspectAll(ctx context.Context, t *leaderTerm, servers []server) 
 		case t != nil:
 			match := n.transport.Progress(raft.ServerID(s.ID), t.term).Match
 			reports[i] = reply{Ready: n.current(t, s.peer), LastIndex: min(match, n.raft.CommitIndex())}
+			if reports[i].Ready && n.directory.lookup(s.ID).LacksFiles {
+				probes.Go(func() { reports[i].Ready = n.hasFilesNow(ctx, s.peer) })
+			}
 		case s.ID == n.self.ID:
 			reports[i] = n.inspect()
 		default:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/titan/titan/blob"
 	"github.com/titan/titan/fsm/format"
@@ -62,6 +63,15 @@ func (s *State) KeepsFiles(owner blob.Owner) bool {
 	return found && first.ref.Owner == owner
 }
 
+// IsOpen reports whether a record can still come to refer to an owner's files.
+func (s *State) IsOpen(owner blob.Owner) bool {
+	if fence, isAttempt := owner.Fence(); isAttempt {
+		_, running := s.running.Get(fence)
+		return running
+	}
+	return s.acceptsUpload(owner)
+}
+
 // NewUpload returns an owner for files that no attempt makes. A record can come to
 // refer to it for format.UploadEpochs epochs.
 func (s *State) NewUpload(random uint64) blob.Owner {
@@ -85,6 +95,9 @@ func (s *State) MayRead(fence uint64, owner blob.Owner) bool {
 	l, _ := s.Launch(fence)
 	return slices.ContainsFunc(blob.RefsIn(&l.Spec), func(ref blob.Ref) bool { return ref.Owner == owner })
 }
+
+// EpochLength is how often a leader issues AdvanceEpoch, unless it is told otherwise.
+const EpochLength = 10 * time.Minute
 
 // AdvanceEpoch closes the oldest uploads. It counts, and reads no clock, so a clock
 // that jumps can neither close all of them nor keep new ones out.

@@ -38,6 +38,8 @@ type Config struct {
 	// no more than KeepJobs jobs in all.
 	Keep, KeepFailed time.Duration
 	KeepJobs         int
+	// EpochLength is the time between two epochs, which close old uploads.
+	EpochLength time.Duration
 	// Keys opens secrets and connections, and signs the tokens of jobs.
 	Keys *credentials.Keyring
 	// InitialFormat returns the format in which a new cluster starts.
@@ -55,6 +57,7 @@ func (c Config) withDefaults() Config {
 	c.KeepJobs = cmp.Or(c.KeepJobs, DefaultKeepJobs)
 	c.Keep = cmp.Or(c.Keep, DefaultKeep)
 	c.KeepFailed = cmp.Or(c.KeepFailed, DefaultKeepFailed)
+	c.EpochLength = cmp.Or(c.EpochLength, fsm.EpochLength)
 	if c.InitialFormat == nil {
 		c.InitialFormat = func() int { return fsm.Format }
 	}

@@ -37,6 +37,7 @@ type Planner struct {
 	// tick is how often the leader looks for lost workers and runs to prune.
 	tick               time.Duration
 	lastStep, nextTick time.Duration
+	epochBegan         time.Duration
 	started            bool
 }
 
@@ -108,7 +109,7 @@ func (p *Planner) Step(state *fsm.State, events []Event, now Clock) Output {
 // start rebuilds from the state what the last leader had in memory. Its entry
 // also drops any parts that that leader left staged.
 func (s *step) start() {
-	s.started, s.lastStep = true, s.now.Steady
+	s.started, s.lastStep, s.epochBegan = true, s.now.Steady, s.now.Steady
 	if s.state.Sequence() == 0 {
 		s.draft.Do(&fsm.Upgrade{Format: s.config.InitialFormat()})
 	}
@@ -130,6 +131,7 @@ func (s *step) onTick() {
 	s.forgetInputs()
 	s.maskedItems = nil
 	s.prune()
+	s.advanceEpoch()
 }
 
 func (s *step) expire() {

@@ -45,3 +45,12 @@ func (s *step) outlived(r fsm.EndedRun, keep time.Duration, crowded bool) bool {
 	age := s.now.Wall.Sub(r.EndedAt)
 	return age >= keep || crowded && age.Abs() >= readGrace
 }
+
+// advanceEpoch counts from the start of this leader's term, and one epoch at a time, so
+// that neither an election nor a pause can make an upload's time shorter than promised.
+func (s *step) advanceEpoch() {
+	if s.state.Format >= 2 && s.now.Steady-s.epochBegan >= s.config.EpochLength {
+		s.epochBegan = s.now.Steady
+		s.draft.Do(&fsm.AdvanceEpoch{})
+	}
+}

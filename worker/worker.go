@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/titan/titan/blob/transfer"
 	"github.com/titan/titan/execution"
 	"github.com/titan/titan/wire"
 	"github.com/titan/titan/worker/folder"
@@ -27,7 +28,8 @@ const (
 type worker struct {
 	config Config
 	runner *runner.Runner // nil with an Executor
-	alarm  *time.Timer    // fires at session.Wake
+	files  *transfer.Client
+	alarm  *time.Timer // fires at session.Wake
 	tasks  sync.WaitGroup
 
 	mu      sync.Mutex
@@ -68,6 +70,8 @@ func Run(ctx context.Context, config Config) (err error) {
 		fetches:  map[wire.BundleRequest]chan wire.BundleChunk{},
 	}
 	defer w.alarm.Stop()
+	w.files = w.newFilesClient()
+	defer w.files.Close()
 	var workspaces []uint64
 	if config.Executor == nil {
 		var data *folder.Folder

@@ -8,6 +8,7 @@ package disk
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +24,8 @@ import (
 
 // FolderName is the folder of blobs in a server's data folder.
 const FolderName = "blobs"
+
+var errMismatch = errors.New("its content does not match its hash")
 
 // Options configure a Store.
 type Options struct {
@@ -78,7 +81,7 @@ func (s *Store) Get(ctx context.Context, key blob.Key, buffer []byte) ([]byte, e
 	defer file.Close()
 	data := slices.Grow(buffer[:0], int(info.Size()))[:info.Size()]
 	if _, err = io.ReadFull(file, data); err == nil && blob.Sum(data) != key.Hash {
-		err = errors.New("its content does not match its hash")
+		err = errMismatch
 	}
 	if err != nil {
 		return nil, s.setAside(key, info, err)
@@ -86,9 +89,29 @@ func (s *Store) Get(ctx context.Context, key blob.Key, buffer []byte) ([]byte, e
 	return data, nil
 }
 
+// Check is Get for one who wants only the verdict. It holds little of the blob at a time.
+func (s *Store) Check(ctx context.Context, key blob.Key) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	file, info, err := s.open(key)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	sum := sha256.New()
+	if _, err = io.Copy(sum, file); err == nil && blob.Hash(sum.Sum(nil)) != key.Hash {
+		err = errMismatch
+	}
+	if err != nil {
+		return s.setAside(key, info, err)
+	}
+	return nil
+}
+
 // OpenUnchecked returns a blob's file and size, for passing it on to somebody who
 // checks the hash.
-func (s *Store) OpenUnchecked(key blob.Key) (io.ReadSeekCloser, int64, error) {
+func (s *Store) OpenUnchecked(key blob.Key) (io.ReadCloser, int64, error) {
 	file, info, err := s.open(key)
 	if err != nil {
 		return nil, 0, err

@@ -37,6 +37,16 @@ func (k *Keyring) JobToken(fence uint64) string {
 	return fmt.Sprintf("%s%d_%x", jobTokenPrefix, fence, mac.Sum(nil)[:20])
 }
 
+// UploadTicket returns what proves that a server began an upload, or "" for a nil Keyring.
+func (k *Keyring) UploadTicket(upload string) string {
+	if k == nil {
+		return ""
+	}
+	mac := hmac.New(sha256.New, k.tokenKey)
+	mac.Write([]byte("upload " + upload))
+	return hex.EncodeToString(mac.Sum(nil)[:20])
+}
+
 // ParseJobToken returns the fence of a genuine job token. The caller must check
 // that the attempt is still running.
 func (k *Keyring) ParseJobToken(token string) (fence uint64, ok bool) {

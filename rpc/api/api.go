@@ -10,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/titan/titan/blob"
 	"github.com/titan/titan/cluster"
 	"github.com/titan/titan/cluster/credentials"
 	"github.com/titan/titan/rpc/session"
@@ -23,6 +24,8 @@ type Config struct {
 	Node      *cluster.Node
 	Scheduler *scheduler.Scheduler
 	Hub       *session.Hub
+	// Files holds the cluster's stored files. Put returns once they are durable.
+	Files blob.GetPutter
 	// Credentials turn on tokens. Without them every caller is an admin.
 	Credentials *credentials.Credentials
 	// Insecure says that a server without credentials listens beyond loopback.

@@ -82,7 +82,7 @@ titan server --name s1 --data-dir /var/lib/titan --bind 10.0.0.1 --credentials s
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.Name, "name", "", "`name` of the server (default the host name)")
-	flags.StringVar(&o.DataDir, "data-dir", "", "`folder` for the replicated log and snapshots")
+	flags.StringVar(&o.DataDir, "data-dir", "", "`folder` for the replicated log, snapshots and stored files")
 	addressFlags(flags, &o.Bind, &o.Advertise)
 	flags.Var((*port)(&o.Port), "port", "HTTP port; the next two are used as well")
 	wordsVar(flags, &o.Join, "join", "the servers, as `HOST[:PORT],...` by their HTTP port; may include this one")
@@ -99,6 +99,8 @@ titan server --name s1 --data-dir /var/lib/titan --bind 10.0.0.1 --credentials s
 	countVar(flags, &o.KeepJobs, "keep-jobs", "most jobs of ended runs to keep (default 1000000)")
 	countVar(flags, &o.MaxOpenJobs, "max-open-jobs", "most jobs not yet ended, past which submissions are refused (default 2000000)")
 	flags.Var((*size)(&o.MaxStateBytes), "max-state-bytes", "memory for runs and named workflows; ended runs make way, then submissions are refused (default 4GiB)")
+	flags.Var((*size)(&o.DiskReserve), "disk-reserve", "free disk that stored files leave for the log (default a tenth of the disk or 2GiB, whichever is less)")
+	durationVar(flags, &o.CollectEvery, "collect-every", "how often stored files that nothing refers to are removed; an upload may take five times as long (default 10m)")
 	flags.Uint64Var(&o.SnapshotEntries, "snapshot-entries", 0, "take a snapshot after at most `N` log entries (default as needed)")
 	flags.BoolVar(&o.NoSendAhead, "no-send-ahead", false, "as the leader, send an entry only once it is on this server's disk; a commit then waits for two disks in turn")
 	log.register(cmd, "info")

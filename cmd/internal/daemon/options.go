@@ -42,6 +42,10 @@ type ServerOptions struct {
 	SnapshotEntries uint64
 	// NoSendAhead has a leader finish its own write before it sends an entry.
 	NoSendAhead bool
+	// DiskReserve is the free space that stored files leave, and CollectEvery the length
+	// of an epoch and the time between two sweeps.
+	DiskReserve  int64
+	CollectEvery time.Duration
 
 	Release string
 	Logger  *slog.Logger

@@ -17,10 +17,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
+	"github.com/titan/titan/blob/transfer"
 	"github.com/titan/titan/cluster"
 	"github.com/titan/titan/cluster/credentials"
 	"github.com/titan/titan/rpc/api"
 	"github.com/titan/titan/rpc/dashboard"
+	"github.com/titan/titan/rpc/files"
 	"github.com/titan/titan/rpc/intake"
 	"github.com/titan/titan/rpc/session"
 	"github.com/titan/titan/scheduler"
@@ -33,6 +35,9 @@ const (
 	resignTimeout = 8 * time.Second
 	finishTimeout = 10 * time.Second
 )
+
+// minCollectEvery keeps sweeps from taking all of a server's time.
+const minCollectEvery = 100 * time.Millisecond
 
 // Server runs a server until ctx ends. It then hands the leadership over, lets
 // the requests in flight finish, and returns nil.
@@ -61,14 +66,15 @@ func Server(ctx context.Context, o ServerOptions) error {
 		Name: o.Name, DataDir: o.DataDir, Listener: internal, Advertise: o.Advertise, Join: o.Join,
 		BootstrapExpect: o.BootstrapExpect, Credentials: creds, ElectionTimeout: o.ElectionTimeout,
 		SnapshotEntries: o.SnapshotEntries, Release: o.Release, Logger: o.Logger, Metrics: metrics, NoSendAhead: o.NoSendAhead,
+		DiskReserve: o.DiskReserve, CollectEvery: o.CollectEvery,
 	})
 	if err != nil {
 		return err
 	}
 	leader := scheduler.New(scheduler.Config{
 		WorkerTimeout: o.WorkerTimeout, MaxOpenJobs: o.MaxOpenJobs, Keep: o.Keep, KeepFailed: o.KeepFailed, KeepJobs: o.KeepJobs,
-		MaxStateBytes: o.MaxStateBytes,
-		Keys:          creds.Keyring(), InitialFormat: node.Format, Now: clock(), Logger: o.Logger, Metrics: metrics,
+		MaxStateBytes: o.MaxStateBytes, EpochLength: o.CollectEvery,
+		Keys: creds.Keyring(), InitialFormat: node.Format, Now: clock(), Logger: o.Logger, Metrics: metrics,
 	})
 	hub := session.New(session.Config{
 		Scheduler: leader, ClusterID: node.ClusterID, Logger: o.Logger,
@@ -77,8 +83,11 @@ func Server(ctx context.Context, o ServerOptions) error {
 			return address
 		},
 	})
+	transfers := files.New(files.Config{
+		Replica: node, Store: node.Files(), OpenUnchecked: node.Files().Local().OpenUnchecked, Keys: creds.Keyring(),
+	})
 	routes := api.New(api.Config{
-		Node: node, Scheduler: leader, Hub: hub, Credentials: creds, Insecure: o.Insecure, Hosts: o.hosts(),
+		Node: node, Scheduler: leader, Hub: hub, Files: node.Files(), Credentials: creds, Insecure: o.Insecure, Hosts: o.hosts(),
 		Dashboard: dashboard.Handler(), Metrics: metrics, Release: o.Release, Logger: o.Logger,
 	})
 	public, forwarded := newHTTPServer(routes.Public(), o.Logger), newHTTPServer(routes.Forwarded(), o.Logger)
@@ -91,7 +100,8 @@ func Server(ctx context.Context, o ServerOptions) error {
 	broken := make(chan error, 1)
 	parts.Go(func() { broken <- servePublic(public, listener) })
 	parts.Go(func() { _ = forwarded.Serve(node.Listener(cluster.ForwardByte)) }) // fails only by being closed
-	parts.Go(func() { serveSessions(life, node.Listener(wire.SessionByte), hub) })
+	parts.Go(func() { serveEach(life, node.Listener(wire.SessionByte), hub.Serve) })
+	parts.Go(func() { serveEach(life, node.Listener(transfer.WorkerByte), transfers.Serve) })
 	parts.Go(func() { node.Lead(life, leaderWork(node, leader, creds, o.Logger)) })
 
 	url := apiURL(node.HTTPAddress(), creds)
@@ -134,6 +144,8 @@ func (o *ServerOptions) complete() (ip netip.Addr, err error) {
 		return ip, invalid("--bootstrap-expect %d needs --join, to find the other servers", o.BootstrapExpect)
 	case min(o.WorkerTimeout, o.Keep, o.KeepFailed) < 0 || min(o.MaxOpenJobs, o.KeepJobs) < 0:
 		return ip, invalid("a server's timeouts and limits cannot be negative")
+	case o.CollectEvery != 0 && o.CollectEvery < minCollectEvery:
+		return ip, invalid("--collect-every must be at least %s", minCollectEvery)
 	case o.WorkerTimeout != 0 && o.WorkerTimeout < 2*wire.Heartbeat:
 		return ip, invalid("--worker-timeout must be at least %s, since a worker is silent for %s at a time", 2*wire.Heartbeat, wire.Heartbeat)
 	}
@@ -167,15 +179,15 @@ func leaderWork(node *cluster.Node, leader *scheduler.Scheduler, creds *credenti
 	}
 }
 
-func serveSessions(ctx context.Context, listener net.Listener, hub *session.Hub) {
-	var sessions sync.WaitGroup
-	defer sessions.Wait()
+func serveEach(ctx context.Context, listener net.Listener, serve func(context.Context, net.Conn)) {
+	var serving sync.WaitGroup
+	defer serving.Wait()
 	for {
 		conn, err := listener.Accept()
 		if err != nil {
 			return
 		}
-		sessions.Go(func() { hub.Serve(ctx, conn) })
+		serving.Go(func() { serve(ctx, conn) })
 	}
 }
 
