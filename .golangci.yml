@@ -46,6 +46,7 @@ linters:
           list-mode: lax
           files:
             - "${base-path}/blob/*.go"
+            - "${base-path}/blob/logpack/*.go"
             - "!$test"
           deny:
             - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}

@@ -85,9 +85,9 @@ func TestAPIWaitEndsWhenTheLeaderFreezes(t *testing.T) {
 	awaitEvent()
 }
 
-func TestAPILogComesInChunksAndThenFromTheStoredTail(t *testing.T) {
+func TestAPILogComesInChunksAndThenFromTheTailInFormat1(t *testing.T) {
 	t.Parallel()
-	p := startPipeline(t, testcluster.Options{Workers: 1})
+	p := startPipeline(t, testcluster.Options{Workers: 1, Format1: true})
 	api := p.raw(p.Servers[0])
 	p.submit("log", `
 jobs:

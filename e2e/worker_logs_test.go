@@ -20,8 +20,8 @@ import (
 // has no output and is not complete.
 func (f *fleet) wantLog(target, output string, complete bool) {
 	f.t.Helper()
-	text, gone := f.CLI("job", "logs", target), output == "" && !complete
-	if text.Code != 0 || !strings.Contains(text.Stdout, output) || strings.Contains(text.Stderr, "is gone") != gone {
+	text := f.CLI("job", "logs", target)
+	if text.Code != 0 || !strings.Contains(text.Stdout, output) || strings.Contains(text.Stderr, "is incomplete") == complete {
 		f.t.Errorf("job logs %s: %+v", target, text)
 	}
 	var result map[string]any
@@ -56,9 +56,9 @@ func (f *fleet) background(args ...string) (awaitOutput func(string), wait func(
 	}, wait
 }
 
-func TestWorkerLogsSayWhatIsMissing(t *testing.T) {
+func TestWorkerLogsSayWhatIsMissingInFormat1(t *testing.T) {
 	f := startFleet(t, testcluster.Options{
-		Workers: 1, ServerArgs: []string{"--worker-timeout", "1m"}, WorkerArgs: []string{"--max-log-bytes", "1KiB"},
+		Workers: 1, Format1: true, ServerArgs: []string{"--worker-timeout", "1m"}, WorkerArgs: []string{"--max-log-bytes", "1KiB"},
 	})
 	f.submit("r", `jobs: [{id: loud, command: echo hello}, {id: quiet, command: "true"}, {id: long, command: seq 1000}]`)
 	f.awaitRun("r", spec.RunCompleted)

@@ -31,7 +31,7 @@ func (c *Assign) apply(s *State) {
 	}
 	j = s.editJob(c.Job)
 	s.LastFence++
-	j.AddAttempt(s.newAttempt(kindOf(r, j).assign(s, r, j, w), w))
+	s.addAttempt(r, j, s.newAttempt(kindOf(r, j).assign(s, r, j, w), w))
 	arrival := j.Arrival
 	s.move(r, j, record.Running, func() { j.Fence, j.Arrival = s.LastFence, arrival })
 }
@@ -54,6 +54,7 @@ type Finish struct {
 	Outputs  []string `msgpack:"outputs,omitempty"`
 	// Backoff is the wait before the next attempt, if a failure leads to one.
 	Backoff   time.Duration        `msgpack:"backoff,omitempty"`
+	LogEnd    int64                `msgpack:"log_end,omitempty" format:"2"`
 	Artifacts *execution.Artifacts `msgpack:"artifacts,omitempty" format:"2"`
 }
 
@@ -66,7 +67,7 @@ func (c *Finish) apply(s *State) {
 	}
 	r, j := s.editRun(key.Run()), s.editJob(key)
 	a := j.LastAttempt()
-	a.Outcome, a.EndedAt, a.Exit = c.Outcome, s.Now, c.Exit
+	a.Outcome, a.EndedAt, a.Exit, a.LogEnd = c.Outcome, s.Now, c.Exit, c.LogEnd
 	kindOf(r, j).finish(s, r, j, c)
 }
 

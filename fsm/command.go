@@ -24,7 +24,7 @@ var commandKinds = newRegistry(map[int][]func() Command{
 		empty[Command, MarkDraining], empty[Command, Expire], empty[Command, Rewind], empty[Command, Prune],
 		empty[Command, Fire], empty[Command, Skip], empty[Command, Sent], empty[Command, Upgrade],
 	},
-	2: {empty[Command, SetCapabilities], empty[Command, AdvanceEpoch]},
+	2: {empty[Command, SetCapabilities], empty[Command, storeLogs], empty[Command, AdvanceEpoch]},
 })
 
 var opKinds = newRegistry(map[int][]func() Op{

@@ -45,7 +45,7 @@ func (s *State) derive() error {
 	for _, o := range s.outcomes.Values() {
 		s.requestIDs.Set(o.Request, o.Serial)
 	}
-	return nil
+	return s.deriveLogs()
 }
 
 func (s *State) deriveRun(r *record.Run) error {

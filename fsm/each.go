@@ -133,7 +133,9 @@ func (s *State) gather(r *record.Run, j *record.Job) {
 
 // dropItems undoes the fan-out of a waiting job, whose list may now change.
 func (s *State) dropItems(r *record.Run, j *record.Job) {
-	for _, item := range slices.Collect(s.ItemsOf(r, j)) {
+	items := slices.Collect(s.ItemsOf(r, j))
+	s.dropJobLogs(r, items...)
+	for _, item := range items {
 		if !item.Phase.Ended() {
 			j.Unmet--
 		}

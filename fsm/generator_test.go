@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/titan/titan/blob"
 	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/spec/bundle"
@@ -75,6 +76,9 @@ func (g *generator) name(prefix string, n int) string { return fmt.Sprint(prefix
 
 func (g *generator) command(t *testing.T, d *Draft, s *State) {
 	fence := oneOf(g, append(s.running.Keys(), g.Uint64N(s.LastFence+1))...)
+	if s.Format >= 2 && g.IntN(4) == 0 {
+		g.storeLogs(d, s)
+	}
 	switch n := g.IntN(100); {
 	case n < 26:
 		d.Do(&Assign{Job: oneOf(g, s.queue.Items()...).job, Worker: oneOf(g, s.WorkerNames()...)})
@@ -108,6 +112,24 @@ func (g *generator) command(t *testing.T, d *Draft, s *State) {
 		}
 		_, _ = d.Write(Request{ID: oneOf(g, "", g.name("q", 200)), Tenant: spec.DefaultTenant, By: "ann", ByJob: g.IntN(2) == 0, Op: op})
 	}
+}
+
+// storeLogs stores spans, sensible or not, for attempts that their runs list.
+func (g *generator) storeLogs(d *Draft, s *State) {
+	var spans []record.Log
+	for _, j := range s.jobs.Values() {
+		// While a service lives, the logs that its job lists are those of its replicas' run.
+		if len(j.Attempts) == 0 || s.RunAt(j.Details().Child) != nil || g.IntN(2) == 0 {
+			continue
+		}
+		span := record.Log{End: 4, Size: 4}
+		if g.IntN(2) == 0 {
+			span = record.Log{Start: g.Int64N(6), End: g.Int64N(9), Size: oneOf[int64](g, 0, 0, 8), Head: g.Int64N(2), Resume: g.Int64N(6)}
+		}
+		span.Run, span.Fence = j.Key.Run(), oneOf(g, j.Attempts...).Fence
+		spans = append(spans, span)
+	}
+	d.StoreLogs(blob.Ref{Owner: s.NewUpload(g.Uint64()), Size: 1}, spans)
 }
 
 func (g *generator) op(s *State) (Op, error) {

@@ -32,6 +32,9 @@ func (s *State) CheckInvariants() error {
 	if err := errors.Join(s.checkStoredFormat(), s.checkFiles()); err != nil {
 		return err
 	}
+	if err := s.checkLogs(); err != nil {
+		return err
+	}
 	for _, t := range fresh.tenants.Values() {
 		if kept, ok := s.tenants.Get(t.Name); !ok || kept.Counts != t.Counts || kept.Dead != t.Dead || kept.StoreBytes != t.StoreBytes {
 			return fmt.Errorf("tenant %s: its totals do not add up", t.Name)

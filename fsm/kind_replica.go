@@ -28,11 +28,11 @@ func (replicaKind) assign(s *State, hidden *record.Run, replica *record.Job, w *
 	d := replica.EditDetails()
 	d.Address = net.JoinHostPort(w.Address, strconv.Itoa(replica.Settings.Port))
 	d.Starts++
-	_, owner := s.editParentJob(hidden)
+	r, owner := s.editParentJob(hidden)
 	if owner == nil {
 		return replica.NextAttemptNumber()
 	}
-	owner.AddAttempt(s.newAttempt(owner.NextAttemptNumber(), w))
+	s.addAttempt(r, owner, s.newAttempt(owner.NextAttemptNumber(), w))
 	return owner.LastAttempt().Number
 }
 
@@ -79,8 +79,8 @@ func (s *State) hasSecrets(tenant string) (found bool) {
 // is stopping or has spent its retries without ever being ready.
 func (replicaKind) finish(s *State, hidden *record.Run, replica *record.Job, c *Finish) {
 	if _, owner := s.editParentJob(hidden); owner != nil {
-		if i := slices.IndexFunc(owner.Attempts, func(a record.Attempt) bool { return a.Fence == c.Fence }); i >= 0 {
-			owner.Attempts[i] = *replica.LastAttempt()
+		if listed := owner.AttemptWith(c.Fence); listed != nil {
+			*listed = *replica.LastAttempt()
 		}
 	}
 	steady := s.wasSteady(replica)

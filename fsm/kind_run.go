@@ -89,6 +89,7 @@ func (runKind) finish(s *State, r *record.Run, j *record.Job, c *Finish) {
 		s.end(r, j, record.Cancelled, j.Details().Reason)
 	case c.Returned:
 		arrival := j.Arrival
+		s.dropLog(r, c.Fence)
 		s.move(r, j, record.Queued, func() { j.Attempts, j.Arrival = j.Attempts[:len(j.Attempts)-1], arrival })
 	case c.Outcome == spec.OutcomeCompleted:
 		s.succeed(r, j)

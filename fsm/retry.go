@@ -56,6 +56,7 @@ func (op *Retry) perform(s *State, by caller) (Reply, error) {
 	asked := &record.Intervention{Action: record.ActionRetried, By: by.name, At: s.Now, Job: op.Job}
 	s.noteOnRun(r, asked)
 	if handler != nil {
+		s.dropJobLogs(r, handler)
 		s.removeJob(r, handler)
 		r.Handler = 0
 	}

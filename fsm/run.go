@@ -57,6 +57,7 @@ func (s *State) addRun(r *record.Run) {
 
 // removeRun drops an ended run with its jobs.
 func (s *State) removeRun(r *record.Run) {
+	s.dropRunLogs(r)
 	s.indexRunState(r, leave)
 	s.indexRunName(r, leave)
 	for _, j := range slices.Collect(s.JobsOf(r)) {

@@ -38,6 +38,7 @@ func (s *State) closeService(hidden *record.Run) {
 	if named, ok := s.services.Get(hidden.Parent.Service); ok && named.Replicas == hidden.Number && s.RunAt(named.Owner.Run()) == nil {
 		s.services.Delete(named.Key)
 	}
+	s.inheritLogs(hidden)
 	s.removeRun(hidden)
 }
 

@@ -67,6 +67,7 @@ type records struct {
 	connections treeMap[string, *record.Connection]
 	tokens      treeMap[string, *record.Token]
 	outcomes    treeMap[uint64, *outcome]
+	logs        treeSet[*record.Log]
 }
 
 // indexes follow from the records.

@@ -40,6 +40,7 @@ var tables = []table{
 		func(r *record.Token) string { return r.Name }),
 	mapTable("outcomes", 1, func(s *State) *treeMap[uint64, *outcome] { return &s.outcomes },
 		func(r *outcome) uint64 { return r.Serial }),
+	setTable("logs", 2, func(s *State) *treeSet[*record.Log] { return &s.logs }, logLess),
 }
 
 // indexTrees declares each tree of indexes. New, Clone and CheckInvariants follow from this.

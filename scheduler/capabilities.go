@@ -24,5 +24,6 @@ func (s *step) storeCapabilities(w *worker) {
 func (s *step) storeAllCapabilities() {
 	for _, w := range s.workers.sorted() {
 		s.storeCapabilities(w)
+		s.askForLogs(w)
 	}
 }

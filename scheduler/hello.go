@@ -45,6 +45,7 @@ func (e Connected) handle(s *step) {
 		s.markDraining(w)
 	}
 	s.reconcile(w, e.Hello.Attempts)
+	s.askForLogs(w)
 }
 
 // nameConflict says why a process may not take the name of an admitted worker, for good

@@ -21,6 +21,7 @@ type Link struct {
 
 	drainTimeout *time.Duration
 	trouble      atomic.Pointer[wire.Trouble]
+	unstored     atomic.Int64
 }
 
 // Attach hands a worker's Hello to the loop. It returns nil unless this server
@@ -51,6 +52,7 @@ func (k *Link) Done() <-chan struct{} { return k.loop.done }
 // Receive passes on a message of the worker, and reports whether it could.
 func (k *Link) Receive(ctx context.Context, up wire.Up) bool {
 	k.trouble.Store(up.Trouble)
+	k.unstored.Store(max(up.Unstored, 0))
 	return k.loop.post(ctx, envelope{event: Received{Session: k.id, Up: up}})
 }
 
@@ -71,6 +73,8 @@ type Condition struct {
 	// Trouble is zero for a healthy worker.
 	Trouble      wire.Trouble
 	DrainTimeout *time.Duration
+	// UnstoredLogBytes counts the output that it has yet to put in the store.
+	UnstoredLogBytes int64
 }
 
 // Condition returns that of a worker, if it has a session with this leader.
@@ -87,7 +91,7 @@ func (s *Scheduler) Condition(worker string) (c Condition, connected bool) {
 	if trouble := link.trouble.Load(); trouble != nil {
 		c.Trouble = wire.Trouble{Cause: trouble.Cause, Reason: truncate(trouble.Reason)}
 	}
-	c.DrainTimeout = link.drainTimeout
+	c.DrainTimeout, c.UnstoredLogBytes = link.drainTimeout, link.unstored.Load()
 	return c, true
 }
 

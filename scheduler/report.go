@@ -31,7 +31,7 @@ func (e Received) handle(s *step) {
 	s.setHealth(w, up.Trouble)
 	for _, tail := range up.Tails {
 		if _, ok := s.attemptOn(w, tail.Fence); ok {
-			w.tails[tail.Fence] = lastBytes(tail.Data)
+			w.tails[tail.Fence] = wire.Tail{Data: lastBytes(tail.Data), Printed: tail.Printed}
 		}
 	}
 	for _, fence := range up.Ready {
@@ -41,6 +41,9 @@ func (e Received) handle(s *step) {
 	}
 	for i := range up.Results {
 		s.accept(w, &up.Results[i])
+	}
+	for i := range up.Packs {
+		s.acceptPack(w, &up.Packs[i])
 	}
 	for _, workspace := range up.Idle {
 		if s.releasable(workspace) {
@@ -75,7 +78,9 @@ func (s *step) accept(w *worker, result *wire.Result) {
 	down := s.down(w.session)
 	down.Ack = append(down.Ack, result.Fence)
 	if a, ok := s.attemptOn(w, result.Fence); ok {
-		s.finish(w, a, bounded(result))
+		end := bounded(result)
+		end.LogEnd = s.logEnd(result.Printed, result.Unstarted)
+		s.finish(w, a, end)
 	}
 }
 

@@ -19,7 +19,7 @@ type worker struct {
 	// reportedCapabilities are those of its last Hello, which the state may lack.
 	reportedCapabilities []string
 	// tails holds the last output of its attempts, by fence.
-	tails map[uint64][]byte
+	tails map[uint64]wire.Tail
 }
 
 // workerTable mirrors the state's workers.
@@ -44,7 +44,7 @@ func (t *workerTable) load(state *fsm.State, now time.Duration) {
 }
 
 func (t *workerTable) add(stored *record.Worker, now time.Duration) *worker {
-	w := &worker{lastHeard: now, reportedCapabilities: stored.Capabilities, tails: map[uint64][]byte{}}
+	w := &worker{lastHeard: now, reportedCapabilities: stored.Capabilities, tails: map[uint64]wire.Tail{}}
 	w.Worker = placement.Worker{Worker: stored, Capacity: placement.Resources{placement.Slots: int64(stored.Slots)}}
 	t.fleet.Add(&w.Worker)
 	t.byName[w.Name] = w
@@ -96,7 +96,10 @@ func (s *step) closeSession(w *worker) {
 func (s *step) remove(w *worker, left bool) int {
 	attempts := s.state.AttemptsOn(w.Name)
 	for _, a := range attempts {
-		end := &fsm.Finish{Fence: a.Fence, Outcome: spec.OutcomeLost, Exit: &record.Exit{Code: -1, Tail: string(w.tails[a.Fence])}}
+		tail := w.tails[a.Fence]
+		end := &fsm.Finish{
+			Fence: a.Fence, Outcome: spec.OutcomeLost, Exit: &record.Exit{Code: -1, Tail: string(tail.Data)}, LogEnd: s.logEnd(tail.Printed, left),
+		}
 		if left {
 			end.Outcome, end.Unstarted = spec.OutcomeDrained, true
 		}

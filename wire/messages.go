@@ -106,6 +106,10 @@ type Down struct {
 	Dismissed bool          `msgpack:"dismissed,omitempty"`
 	ReadLogs  []LogRequest  `msgpack:"read_logs,omitempty"`
 	Bundles   []BundleChunk `msgpack:"bundles,omitempty"`
+	// StoreLogs asks the worker to put the logs of its attempts in the store from now on,
+	// those that are running too.
+	StoreLogs bool         `msgpack:"store_logs,omitempty"`
+	Packs     []PackAnswer `msgpack:"packs,omitempty"`
 }
 
 // Up is what a worker sends. After each Welcome it sends again every result
@@ -129,6 +133,9 @@ type Up struct {
 	Leaving bool            `msgpack:"leaving,omitempty"`
 	Logs    []LogChunk      `msgpack:"logs,omitempty"`
 	Fetch   []BundleRequest `msgpack:"fetch,omitempty"`
+	Packs   []LogPack       `msgpack:"packs,omitempty"`
+	// Unstored counts the bytes of logs that the store has yet to get. It is in every message.
+	Unstored int64 `msgpack:"unstored,omitempty"`
 }
 
 // Result says how an attempt ended. It is sent once all its processes are gone.
@@ -148,6 +155,8 @@ type Result struct {
 	Outputs []string `msgpack:"outputs,omitempty"`
 	// Tail is the last output of an attempt that did not complete.
 	Tail []byte `msgpack:"tail,omitempty"`
+	// Printed is the size of its log, dropped bytes included. Older workers do not say.
+	Printed *int64 `msgpack:"printed,omitempty"`
 	// Artifacts, unless nil, are in the store already.
 	Artifacts *execution.Artifacts `msgpack:"artifacts,omitempty"`
 }
@@ -156,6 +165,8 @@ type Result struct {
 type Tail struct {
 	Fence uint64 `msgpack:"fence"`
 	Data  []byte `msgpack:"data"`
+	// Printed is the offset after Data. Older workers do not say.
+	Printed *int64 `msgpack:"printed,omitempty"`
 }
 
 // LogRequest asks for the next chunk of an attempt's log.
@@ -168,6 +179,8 @@ type LogRequest struct {
 	Lines int `msgpack:"lines,omitempty"`
 	// Wait is how long to hold the answer while there is nothing new to read.
 	Wait time.Duration `msgpack:"wait,omitempty"`
+	// Times asks for those of the chunk.
+	Times bool `msgpack:"times,omitempty"`
 }
 
 // LogChunk answers the LogRequest with the same ID. An attempt that printed
@@ -185,6 +198,8 @@ type LogChunk struct {
 	// Truncated says that output was dropped before Data, as its first line tells.
 	Truncated bool   `msgpack:"truncated,omitempty"`
 	Error     string `msgpack:"error,omitempty"`
+	// Times are encoded by package logpack. An older worker has none.
+	Times []byte `msgpack:"times,omitempty"`
 }
 
 // LogFailure begins the Error of a Result whose log could not be written to its end.

@@ -165,6 +165,12 @@ func (w *worker) join(ctx context.Context, a answer) (l *link, err error) {
 			for request := range w.fetches {
 				l.fetch = append(l.fetch, request)
 			}
+			for _, sent := range w.packs {
+				l.packs = append(l.packs, sent.pack)
+			}
+			if w.runner != nil {
+				w.runner.Logs.Join(a.welcome.Cluster)
+			}
 			w.link = l
 			l.wake()
 		}

@@ -22,6 +22,7 @@ type link struct {
 	heartbeatDue bool
 	tailsDue     bool
 	fetch        []wire.BundleRequest
+	packs        []wire.LogPack
 	chunks       []wire.LogChunk
 	logReaders   int
 }
@@ -62,6 +63,7 @@ func (w *worker) receive(l *link, down *wire.Down, now time.Time) {
 		w.config.Logger.Info("draining, as the leader asks", "timeout", w.config.DrainTimeout)
 	}
 	w.session.Receive(down, now)
+	w.receivePacks(down.Packs)
 	for _, request := range down.ReadLogs {
 		w.startLogRead(l, request)
 	}
@@ -92,8 +94,9 @@ func (w *worker) send(l *link) error {
 			n := min(len(l.chunks), maxChunksPerMessage)
 			up.Logs, l.chunks = l.chunks[:n], append([]wire.LogChunk(nil), l.chunks[n:]...)
 			up.Fetch, l.fetch = l.fetch, nil
+			up.Packs, l.packs, up.Unstored = l.packs, nil, w.unstored
 			l.logReaders -= n
-			due = due || l.heartbeatDue || len(up.Logs)+len(up.Fetch) > 0
+			due = due || l.heartbeatDue || len(up.Logs)+len(up.Fetch)+len(up.Packs) > 0
 			tails, l.tailsDue, l.heartbeatDue = l.tailsDue, false, false
 			if len(l.chunks) > 0 {
 				l.wake()

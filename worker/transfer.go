@@ -19,9 +19,13 @@ const (
 )
 
 // expectLogs keeps an attempt that never starts from passing for one whose log is gone.
+// It comes before the assignments start, so that they are in the backlog from their first byte.
 func (w *worker) expectLogs(down *wire.Down) {
 	if w.runner == nil {
 		return
+	}
+	if down.StoreLogs {
+		w.runner.Logs.StartStoring()
 	}
 	for i := range down.Assign {
 		w.runner.Logs.Expect(down.Assign[i].Fence)

@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/titan/titan/blob"
 	"github.com/titan/titan/blob/transfer"
 	"github.com/titan/titan/execution"
 	"github.com/titan/titan/wire"
@@ -31,6 +33,8 @@ type worker struct {
 	files  *transfer.Client
 	alarm  *time.Timer // fires at session.Wake
 	tasks  sync.WaitGroup
+	// packsDue cuts short the pause between rounds of packs.
+	packsDue chan struct{}
 
 	mu      sync.Mutex
 	session *session.Session
@@ -42,7 +46,12 @@ type worker struct {
 	fetches map[wire.BundleRequest]chan wire.BundleChunk
 	// starting holds the jobs that have a slot, and wait only for a CPU to fork on.
 	starting map[uint64]bool
-	closed   bool
+	// packs are those that the leader has yet to answer, by their upload.
+	packs map[blob.Owner]sentPack
+	// unstored and drainUnstored are the bytes of logs that the store lacked when they were
+	// last counted for the leader, and for a drain.
+	unstored, drainUnstored int64
+	closed                  bool
 	// finish ends Run, with a cause of errDrained or a refusal.
 	finish context.CancelCauseFunc
 }
@@ -67,6 +76,8 @@ func Run(ctx context.Context, config Config) (err error) {
 		awakeAt:  time.Now(),
 		stops:    map[uint64]context.CancelFunc{},
 		starting: map[uint64]bool{},
+		packs:    map[blob.Owner]sentPack{},
+		packsDue: make(chan struct{}, 1),
 		fetches:  map[wire.BundleRequest]chan wire.BundleChunk{},
 	}
 	defer w.alarm.Stop()
@@ -84,6 +95,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		}
 		defer func() { err = errors.Join(err, w.runner.Close()) }()
 		identity.Folder, identity.Boot = data.ID, data.Boot
+		identity.Capabilities = slices.Sorted(slices.Values(append(identity.Capabilities, wire.StoresLogs)))
 		w.config.Executor, workspaces = w.runner.Run, w.runner.Workspaces.List()
 	}
 	w.session = session.New(session.Config{
@@ -111,6 +123,7 @@ func (w *worker) run(ctx context.Context) error {
 		// Before the first Hello, so that a worker that starts unhealthy is given nothing.
 		w.setTrouble(w.runner.CheckHealth(true))
 		w.tasks.Go(func() { w.watchHealth(lifetime) })
+		w.tasks.Go(func() { w.storeLogs(lifetime) })
 	}
 	w.tasks.Go(func() { w.stayConnected(lifetime) })
 
@@ -149,6 +162,9 @@ func (w *worker) run(ctx context.Context) error {
 	if held > 0 {
 		w.config.Logger.Warn("no leader took the last results; those attempts will count as lost", "attempts", held)
 	}
+	if w.drainUnstored > 0 {
+		w.config.Logger.Warn("the store did not take all logs; a worker that starts on this data folder will send them", "bytes", w.drainUnstored)
+	}
 	w.config.Logger.Info("drained")
 	return nil
 }
@@ -172,6 +188,7 @@ func (w *worker) apply(event func(now time.Time)) {
 	}
 
 	event(now)
+	w.hastenLogs(now)
 
 	if at := w.session.Wake(); !at.IsZero() && !at.Equal(w.alarmAt) {
 		w.alarmAt = at
@@ -196,6 +213,7 @@ func (w *worker) tick(periodic bool) {
 	if periodic {
 		w.readServers()
 		w.runner.Logs.Expire(time.Now())
+		w.countUnstored()
 	}
 	w.apply(func(time.Time) {
 		if l := w.link; l != nil {

@@ -52,6 +52,7 @@ func (p *process) Start(a *execution.Spec, slot int) {
 
 func (e *command) run() {
 	p, w := e.process, e.process.w
+	e.print(1, 0)
 	fails := !w.faults.healed && w.chance(5)
 	switch {
 	case e.Timeout > 0 && w.chance(3):
@@ -93,6 +94,10 @@ func (e *command) end(outcome spec.Outcome) {
 	e.over, e.outcome = true, outcome
 	p.running = slices.DeleteFunc(p.running, func(other *command) bool { return other == e })
 	result := wire.Result{Fence: e.Fence, Outcome: outcome, Unstarted: !e.began}
+	if e.began {
+		e.print(2, 2)
+		result.Printed = new(int64(2))
+	}
 	if outcome == spec.OutcomeCompleted {
 		list := `["a","b"]`
 		if limit := w.servers.config.MaxOpenJobs; limit > 0 {

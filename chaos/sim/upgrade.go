@@ -6,6 +6,7 @@ import (
 
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 const (
@@ -62,7 +63,7 @@ func (w *world) upgrade(format int) {
 // ended the first worker is a new one, so that every job has a worker.
 func (m *machine) drawCapabilities() []string {
 	if m.w.faults.healed && m == m.w.fleet[0] || m.w.chance(2) {
-		return []string{capability}
+		return []string{capability, wire.StoresLogs}
 	}
 	return nil
 }

@@ -25,6 +25,7 @@ type machine struct {
 	boots         uint64
 	process       *process // nil while there is none
 	isolatedUntil time.Duration
+	unstored      []wire.LogSpan
 }
 
 // process stands for the worker's shell around one Session.
@@ -38,6 +39,9 @@ type process struct {
 	gone         bool
 	timerAt      time.Time
 	running      []*command
+	storesLogs   bool
+	// pack is nil unless one waits for its answer.
+	pack *wire.LogPack
 }
 
 func (w *world) startFleet() {
@@ -77,7 +81,7 @@ func (m *machine) crash() {
 	m.w.count("worker crashes")
 	if m.w.chance(6) {
 		m.w.count("worker folders wiped")
-		m.wipes, m.boots = m.wipes+1, 0
+		m.wipes, m.boots, m.unstored = m.wipes+1, 0, nil
 	}
 	m.process.exit()
 }
@@ -187,6 +191,7 @@ func (p *process) receive(c *connection, down *wire.Down) {
 	for _, fence := range down.Kill {
 		p.w.history.killed[fence] = true
 	}
+	p.receivePacks(down)
 	p.session.Receive(down, p.w.time())
 	p.flush()
 }
@@ -198,6 +203,7 @@ func (p *process) heartbeat() {
 		}
 		if p.joined {
 			up, _ := p.session.Flush()
+			up.Packs = p.packs()
 			p.connection.sendUp(up)
 		}
 		p.heartbeat()

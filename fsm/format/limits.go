@@ -28,6 +28,9 @@ const (
 	// A run and a job each keep so many of their last cancels, decisions and retries.
 	KeptRunInterventions = 100
 	KeptJobInterventions = 20
+	// The fences of a group of logs give the same quotient by LogGroupFences, which
+	// bounds the search for one.
+	LogGroupFences = 1024
 	// A replica that stayed ready for SteadyAfter starts its backoff afresh.
 	SteadyAfter = time.Minute
 )

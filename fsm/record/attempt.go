@@ -17,6 +17,9 @@ type Attempt struct {
 	Outcome   spec.Outcome `msgpack:"outcome,omitempty"`
 	// Exit is nil for an exit code of zero. It is replaced, never changed.
 	Exit *Exit `msgpack:"exit,omitempty"`
+	// LogEnd is one more than the bytes that it printed, or zero if that is not known.
+	// For a lost attempt it counts up to the end of its tail, and more may have followed.
+	LogEnd int64 `msgpack:"log_end,omitempty" format:"2"`
 }
 
 // Exit describes the end of an attempt.
@@ -33,6 +36,14 @@ func (j *Job) LastAttempt() *Attempt {
 		return nil
 	}
 	return &j.Attempts[len(j.Attempts)-1]
+}
+
+// AttemptWith returns the attempt with a fence, or nil.
+func (j *Job) AttemptWith(fence uint64) *Attempt {
+	if i := slices.IndexFunc(j.Attempts, func(a Attempt) bool { return a.Fence == fence }); i >= 0 {
+		return &j.Attempts[i]
+	}
+	return nil
 }
 
 func (j *Job) NextAttemptNumber() int {

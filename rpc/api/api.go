@@ -13,6 +13,7 @@ import (
 	"github.com/titan/titan/blob"
 	"github.com/titan/titan/cluster"
 	"github.com/titan/titan/cluster/credentials"
+	"github.com/titan/titan/rpc/internal/logread"
 	"github.com/titan/titan/rpc/session"
 	"github.com/titan/titan/scheduler"
 	"github.com/titan/titan/spec"
@@ -48,6 +49,7 @@ type API struct {
 	huma      huma.API
 	transport *http.Transport
 	scripts   bundle.ScriptCache
+	packs     logread.Packs
 	// large and streams hold a place for each large body and each event stream.
 	large, streams chan struct{}
 	closing        context.Context
@@ -70,6 +72,7 @@ func New(config Config) *API {
 		large:     make(chan struct{}, maxLargeBodies),
 		streams:   make(chan struct{}, maxStreams),
 	}
+	a.packs.Store = config.Files
 	a.closing, a.close = context.WithCancelCause(context.Background())
 	a.huma = humago.New(a.mux, newDocument(config.Release))
 	config.Metrics.MustRegister(stateCollector{a})

@@ -1,12 +1,13 @@
 package api
 
 import (
-	"context"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/titan/titan/fsm/view"
+	"github.com/titan/titan/rpc/internal/logread"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/wire"
 )
@@ -25,6 +26,21 @@ type logInput struct {
 	Offset  int64  `query:"offset" minimum:"0" doc:"The Titan-Next-Offset of the previous chunk."`
 	Tail    int    `query:"tail" minimum:"0" doc:"Start so many lines before the end."`
 	Wait    string `query:"wait" doc:"Block for up to so long while there is nothing to read."`
+	LineFilter
+}
+
+// LineFilter is exported only because the router skips the fields of an unexported one.
+type LineFilter struct {
+	Timestamps bool   `query:"timestamps" doc:"Put before each line the time at which it was printed."`
+	Grep       string `query:"grep" doc:"Keep the lines that match this RE2 expression. A chunk may then be empty although more follows."`
+}
+
+func (in LineFilter) parse() (logread.Filter, error) {
+	filter, err := logread.NewFilter(in.Timestamps, in.Grep)
+	if err != nil {
+		return filter, invalid("grep: %v", err)
+	}
+	return filter, nil
 }
 
 func (a *API) addLogRoute() {
@@ -41,15 +57,19 @@ func readLog(c *call, in *logInput) error {
 	if err != nil {
 		return err
 	}
+	filter, err := in.parse()
+	if err != nil {
+		return err
+	}
 	deadline := time.Now().Add(min(wait, maxLogWait))
 	r, err := c.reader()
 	for err == nil {
 		var next logStep
-		if next, err = c.readChunk(r, in, max(time.Until(deadline), 0)); err != nil {
+		if next, err = c.readChunk(r, in, filter, max(time.Until(deadline), 0)); err != nil {
 			break
 		}
 		if next.pause == 0 {
-			c.sendChunk(next.attempt.Number, next.chunk)
+			c.sendChunk(next.attempt.Number, next.chunk, filter)
 			return nil
 		}
 		// Building a job's status is too dear to do under the state's lock.
@@ -70,7 +90,7 @@ type logStep struct {
 	pause   time.Duration
 }
 
-func (c *call) readChunk(r reader, in *logInput, wait time.Duration) (logStep, error) {
+func (c *call) readChunk(r reader, in *logInput, filter logread.Filter, wait time.Duration) (logStep, error) {
 	job, err := r.runs.Job(c.tenant, in.Run, in.Job)
 	if err != nil {
 		return logStep{}, err
@@ -82,7 +102,7 @@ func (c *call) readChunk(r reader, in *logInput, wait time.Duration) (logStep, e
 	request := wire.LogRequest{Offset: in.Offset, Lines: in.Tail, Wait: wait}
 	if at < 0 && in.Attempt > 0 {
 		if attempt, found := r.runs.ServiceAttempt(c.tenant, in.Run, in.Job, in.Attempt); found {
-			return c.readAttempt(r, attempt, request)
+			return c.readAttempt(r, attempt, r.runs.JobLog(c.tenant, in.Run, in.Job, attempt.Fence), request, filter)
 		}
 	}
 	switch {
@@ -93,12 +113,14 @@ func (c *call) readChunk(r reader, in *logInput, wait time.Duration) (logStep, e
 	case at < 0:
 		return logStep{pause: wait}, nil
 	}
-	return c.readAttempt(r, job.Attempts[at], request)
+	attempt := job.Attempts[at]
+	return c.readAttempt(r, attempt, r.runs.JobLog(c.tenant, in.Run, in.Job, attempt.Fence), request, filter)
 }
 
-func (c *call) readAttempt(r reader, attempt spec.Attempt, request wire.LogRequest) (logStep, error) {
+func (c *call) readAttempt(r reader, attempt spec.Attempt, log view.Log, request wire.LogRequest, filter logread.Filter) (logStep, error) {
 	request.Fence = attempt.Fence
-	chunk, err := c.fetchChunk(r, attempt, request)
+	source := logSource{call: c, r: r, attempt: attempt, stored: logread.NewStored(&c.api.packs, log.Attempt, log.Spans)}
+	chunk, err := filter.Read(request, source.fetch)
 	if chunk.Done && chunk.Next == 0 && attempt.Outcome == "" {
 		// A worker says the same of an attempt that printed nothing and of one whose
 		// assignment is still on its way. Only the state can tell them apart.
@@ -115,59 +137,7 @@ func latestAttempt(job spec.JobStatus) int {
 	return job.Attempts[len(job.Attempts)-1].Number
 }
 
-// fetchChunk reads from the attempt's worker or, if that or the log is gone,
-// from the tail in the state.
-func (c *call) fetchChunk(r reader, attempt spec.Attempt, request wire.LogRequest) (wire.LogChunk, error) {
-	ctx, cancel := c.blocking()
-	defer cancel()
-	timed, stop := context.WithTimeout(ctx, request.Wait+quorumTimeout)
-	defer stop()
-	chunk, err := c.api.config.Hub.ReadLog(timed, attempt.Worker, request)
-	if ctx.Err() != nil {
-		return chunk, context.Cause(ctx)
-	}
-	if err != nil {
-		known := slices.ContainsFunc(r.live.Workers(), func(w spec.WorkerStatus) bool { return w.Name == attempt.Worker })
-		if known && attempt.Outcome != spec.OutcomeLost || attempt.Outcome == "" {
-			// It may be finding a new leader. If not, it is soon declared lost.
-			return chunk, unavailable("worker %s has the log, and cannot be reached just now", attempt.Worker)
-		}
-		return storedTail(attempt, request), c.stillAllowed(c.api.node.Stale())
-	}
-	if chunk.Error != "" {
-		return chunk, unavailable("worker %s cannot read the log: %s", attempt.Worker, chunk.Error)
-	}
-	if logGone(r, attempt, chunk) {
-		chunk = storedTail(attempt, request)
-	}
-	return chunk, c.stillAllowed(c.api.node.Stale())
-}
-
-func logGone(r reader, attempt spec.Attempt, chunk wire.LogChunk) bool {
-	empty := chunk.Done && chunk.Next == 0
-	if chunk.Gone || empty && attempt.Tail != "" {
-		return true
-	}
-	// An older worker does not say. If it joined later, on its folder's first use,
-	// it is a replacement, or at best the same worker after it was lost.
-	w := r.live.Worker(attempt.Worker)
-	return empty && !chunk.Silent && w != nil && w.Boot == 1 && time.Unix(0, w.JoinedAt).After(attempt.StartedAt)
-}
-
-func storedTail(attempt spec.Attempt, request wire.LogRequest) wire.LogChunk {
-	// Where the tail falls in the log is unknown, so one who has read part of the
-	// log is not given it: they would see lines twice.
-	if request.Offset > 0 {
-		return wire.LogChunk{Next: request.Offset, Done: true, Gone: true}
-	}
-	lines := slices.Collect(strings.Lines(attempt.Tail))
-	if request.Lines > 0 {
-		lines = lines[max(len(lines)-request.Lines, 0):]
-	}
-	return wire.LogChunk{Data: []byte(strings.Join(lines, "")), Next: int64(len(attempt.Tail)), Done: true, Gone: true}
-}
-
-func (c *call) sendChunk(attempt int, chunk wire.LogChunk) {
+func (c *call) sendChunk(attempt int, chunk wire.LogChunk, filter logread.Filter) {
 	header := c.w.Header()
 	header.Set("Content-Type", "text/plain; charset=utf-8")
 	header.Set("Content-Length", strconv.Itoa(len(chunk.Data)))
@@ -179,6 +149,9 @@ func (c *call) sendChunk(attempt int, chunk wire.LogChunk) {
 	}
 	if chunk.Truncated {
 		header.Set("Titan-Truncated", "true")
+	}
+	if filter.Active() {
+		header.Set("Titan-Filtered", "true")
 	}
 	_, _ = c.w.Write(chunk.Data) // the caller may have gone
 }

@@ -18,6 +18,7 @@ var (
 	deadLettersDesc   = prometheus.NewDesc("titan_dead_letters", "Failed jobs that have not been retried.", nil, nil)
 	fanOutsDesc       = prometheus.NewDesc("titan_fan_outs_waiting", "Each jobs whose items wait for room under --max-open-jobs.", nil, nil)
 	stateBytesDesc    = prometheus.NewDesc("titan_state_bytes", "Estimated size of the runs and named workflows; --max-state-bytes limits it.", []string{"runs"}, nil)
+	unstoredDesc      = prometheus.NewDesc("titan_log_unstored_bytes", "Output that connected workers have yet to put in the store. Only the leader counts any.", nil, nil)
 	toleranceDesc     = prometheus.NewDesc("titan_cluster_tolerance", "How many more servers can fail without losing the majority.", nil, nil)
 	expiryDesc        = prometheus.NewDesc("titan_certificate_expiry_timestamp_seconds", "When this server's certificate expires.", nil, nil)
 	lastFiringDesc    = prometheus.NewDesc("titan_schedule_last_firing_timestamp_seconds", "When a schedule last fired.", []string{"tenant", "schedule"}, nil)
@@ -28,7 +29,7 @@ var (
 type stateCollector struct{ api *API }
 
 func (stateCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{jobsDesc, workersDesc, unhealthyDesc, deadLettersDesc, fanOutsDesc, stateBytesDesc, toleranceDesc, expiryDesc, lastFiringDesc, lastCompletedDesc} {
+	for _, desc := range []*prometheus.Desc{jobsDesc, workersDesc, unhealthyDesc, deadLettersDesc, fanOutsDesc, stateBytesDesc, unstoredDesc, toleranceDesc, expiryDesc, lastFiringDesc, lastCompletedDesc} {
 		out <- desc
 	}
 }
@@ -65,14 +66,17 @@ func (s stateCollector) Collect(out chan<- prometheus.Metric) {
 
 	workers := map[spec.WorkerState]int64{spec.WorkerReady: 0, spec.WorkerDraining: 0, spec.WorkerUnreachable: 0, spec.WorkerUnhealthy: 0}
 	causes := map[string]int64{wire.CauseDiskFull: 0, wire.CauseDiskError: 0, wire.CauseSystemLimit: 0}
+	var unstored int64
 	for _, worker := range s.api.workers(r) {
 		workers[worker.State]++
 		// A worker's own words would make the number of series unbounded.
 		condition, _ := s.api.config.Scheduler.Condition(worker.Name)
+		unstored += condition.UnstoredLogBytes
 		if _, known := causes[condition.Trouble.Cause]; known {
 			causes[condition.Trouble.Cause]++
 		}
 	}
+	gauge(unstoredDesc, unstored)
 	for cause, count := range causes {
 		gauge(unhealthyDesc, count, cause)
 	}

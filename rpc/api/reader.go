@@ -20,6 +20,8 @@ type runReader interface {
 	Jobs(tenant string, filter view.JobFilter, paging view.Paging) (spec.Page[spec.JobStatus], error)
 	ServiceAttempt(tenant, run, job string, number int) (spec.Attempt, bool)
 	ReplicaAttempts(tenant, service string, index int) ([]spec.Attempt, error)
+	JobLog(tenant, run, job string, fence uint64) view.Log
+	ReplicaLog(tenant, service string, fence uint64) view.Log
 	Firings(tenant, schedule string, paging view.Paging) (spec.Page[spec.Firing], error)
 	Summary(tenant string) spec.Summary
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/titan/titan/rpc/internal/logread"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/wire"
 )
@@ -20,6 +21,7 @@ type serviceLogInput struct {
 	Offset  int64  `query:"offset" minimum:"0" doc:"The Titan-Next-Offset of the previous chunk."`
 	Tail    int    `query:"tail" minimum:"0" doc:"Start so many lines before the end."`
 	Wait    string `query:"wait" doc:"Block for up to so long while there is nothing to read."`
+	LineFilter
 }
 
 func readServiceLog(c *call, in *serviceLogInput) error {
@@ -30,16 +32,20 @@ func readServiceLog(c *call, in *serviceLogInput) error {
 	if in.Attempt > 0 && in.Fence > 0 {
 		return invalid("give attempt or fence, not both")
 	}
+	filter, err := in.parse()
+	if err != nil {
+		return err
+	}
 	deadline := time.Now().Add(min(wait, maxLogWait))
 	r, err := c.reader()
 	for err == nil {
 		var next logStep
-		if next, err = c.readReplica(r, in, max(time.Until(deadline), 0)); err != nil {
+		if next, err = c.readReplica(r, in, filter, max(time.Until(deadline), 0)); err != nil {
 			break
 		}
 		if next.pause == 0 {
 			c.w.Header().Set("Titan-Fence", strconv.FormatUint(next.attempt.Fence, 10))
-			c.sendChunk(next.attempt.Number, next.chunk)
+			c.sendChunk(next.attempt.Number, next.chunk, filter)
 			return nil
 		}
 		r, err = c.reread(next.pause, func(runReader) bool { return false })
@@ -47,7 +53,7 @@ func readServiceLog(c *call, in *serviceLogInput) error {
 	return err
 }
 
-func (c *call) readReplica(r reader, in *serviceLogInput, wait time.Duration) (logStep, error) {
+func (c *call) readReplica(r reader, in *serviceLogInput, filter logread.Filter, wait time.Duration) (logStep, error) {
 	attempts, err := r.runs.ReplicaAttempts(c.tenant, in.Name, in.Replica)
 	if err != nil {
 		return logStep{}, err
@@ -68,5 +74,5 @@ func (c *call) readReplica(r reader, in *serviceLogInput, wait time.Duration) (l
 	if fence == 0 || fence == attempts[at].Fence {
 		request.Offset, request.Lines = in.Offset, in.Tail
 	}
-	return c.readAttempt(r, attempts[at], request)
+	return c.readAttempt(r, attempts[at], r.runs.ReplicaLog(c.tenant, in.Name, attempts[at].Fence), request, filter)
 }

@@ -21,6 +21,12 @@ type LogQuery struct {
 	Tail int
 	// Wait is how long to block while there is nothing new.
 	Wait time.Duration
+	// Timestamps puts before each line the time at which its worker read it, in UTC, or
+	// "-" if that is not known.
+	Timestamps bool
+	// Grep keeps the lines that match an RE2 expression. Tail counts lines before that.
+	// A chunk may then be empty although Next has moved on.
+	Grep string
 }
 
 // LogChunk is a part of an attempt's output.
@@ -31,22 +37,28 @@ type LogChunk struct {
 	Next int64
 	// Done says that the attempt has ended and nothing follows.
 	Done bool
-	// Partial says that the log has expired, or is gone with its worker or that
-	// worker's data folder. Data is then the last output that the servers kept, if any.
+	// Partial, on a chunk that is Done, says that the end of the log is or may be
+	// missing, or all of it: as a rule, because its worker was lost.
 	Partial bool
-	// Truncated says that output is missing here, because the log passed its limit
-	// or could not be written.
+	// Truncated says that output is missing here, because the log passed its limit,
+	// could not be written, or was lost in part.
 	Truncated bool
 }
 
 // Log reads one chunk of a job's output. Most callers want CopyLog.
 func (c *Client) Log(ctx context.Context, run, job string, q LogQuery) (LogChunk, error) {
-	chunk, _, err := c.readLog(ctx, get(q.values(), "runs", run, "jobs", job, "log"), q.Wait)
+	chunk, _, err := c.readLog(ctx, get(q.values(), "runs", run, "jobs", job, "log"), q)
 	return chunk, err
 }
 
 func (q LogQuery) values() url.Values {
 	values := query("attempt", number(q.Attempt), "offset", number(q.Offset), "tail", number(q.Tail))
+	if q.Timestamps {
+		values.Set("timestamps", "true")
+	}
+	if q.Grep != "" {
+		values.Set("grep", q.Grep)
+	}
 	if q.Wait > 0 {
 		values.Set("wait", q.Wait.String())
 	}
@@ -54,8 +66,9 @@ func (q LogQuery) values() url.Values {
 }
 
 // readLog also returns the attempt's fence, where the route gives it.
-func (c *Client) readLog(ctx context.Context, r request, wait time.Duration) (chunk LogChunk, fence int64, err error) {
-	r.hold, r.waitsThroughOutage = wait, wait > 0
+func (c *Client) readLog(ctx context.Context, r request, q LogQuery) (chunk LogChunk, fence int64, err error) {
+	r.hold, r.waitsThroughOutage = q.Wait, q.Wait > 0
+	var filtered bool
 	r.read = func(response *http.Response) (err error) {
 		if chunk.Next, err = strconv.ParseInt(response.Header.Get("Titan-Next-Offset"), 10, 64); err != nil {
 			return misdirectedError{err}
@@ -64,11 +77,15 @@ func (c *Client) readLog(ctx context.Context, r request, wait time.Duration) (ch
 		chunk.Done = response.Header.Get("Titan-Done") == "true"
 		chunk.Partial = response.Header.Get("Titan-Partial") == "true"
 		chunk.Truncated = response.Header.Get("Titan-Truncated") == "true"
+		filtered = response.Header.Get("Titan-Filtered") == "true"
 		fence, _ = strconv.ParseInt(response.Header.Get("Titan-Fence"), 10, 64)
 		chunk.Data, err = io.ReadAll(response.Body)
 		return err
 	}
 	err = c.send(ctx, r, nil)
+	if err == nil && !filtered && (q.Timestamps || q.Grep != "") {
+		return LogChunk{}, 0, spec.Errorf(spec.CodeConflict, "the leader is of a release that has neither timestamps nor grep for logs: upgrade the servers")
+	}
 	return chunk, fence, err
 }
 
@@ -81,12 +98,28 @@ type LogOptions struct {
 	// Follow waits for the job to start, and copies until the attempt has ended.
 	// Without Attempt it goes on through later attempts until the job has ended.
 	Follow bool
+	// Timestamps and Grep are as in a LogQuery.
+	Timestamps bool
+	Grep       string
 	// OnAttempt, if set, is called before the output of each attempt.
 	OnAttempt func(number int)
-	// OnPartial, if set, is called when an attempt's log turns out to be gone.
+	// OnPartial, if set, is called when the end of an attempt's log, or all of it, is or may be gone.
 	OnPartial func(number int)
 	// OnTruncated, if set, is called where a part of an attempt's log is missing.
 	OnTruncated func(number int)
+}
+
+func (o LogOptions) query(attempt int) LogQuery {
+	q := LogQuery{Attempt: attempt, Tail: o.Tail, Timestamps: o.Timestamps, Grep: o.Grep}
+	if o.Follow {
+		q.Wait = longPoll
+	}
+	return q
+}
+
+// exhausted reports whether a chunk shows that there is nothing more to read just now.
+func (q LogQuery) exhausted(chunk LogChunk) bool {
+	return len(chunk.Data) == 0 && (q.Grep == "" || chunk.Next == q.Offset)
 }
 
 func (o LogOptions) write(w io.Writer, chunk LogChunk) error {
@@ -168,10 +201,7 @@ func (c *Client) copyAttempt(ctx context.Context, w io.Writer, run, job string, 
 	if o.OnAttempt != nil {
 		o.OnAttempt(attempt)
 	}
-	q := LogQuery{Attempt: attempt, Tail: o.Tail}
-	if o.Follow {
-		q.Wait = longPoll
-	}
+	q := o.query(attempt)
 	for {
 		chunk, err := c.Log(ctx, run, job, q)
 		if err != nil {
@@ -180,7 +210,7 @@ func (c *Client) copyAttempt(ctx context.Context, w io.Writer, run, job string, 
 		if err := o.write(w, chunk); err != nil {
 			return err
 		}
-		if chunk.Done || (!o.Follow && len(chunk.Data) == 0) {
+		if chunk.Done || (!o.Follow && q.exhausted(chunk)) {
 			return nil
 		}
 		q.Offset, q.Tail = chunk.Next, 0

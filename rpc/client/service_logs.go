@@ -12,10 +12,7 @@ import (
 // Without Attempt, following goes on through restarts and replacements until the
 // service is stopped.
 func (c *Client) CopyServiceLog(ctx context.Context, w io.Writer, service string, replica int, o LogOptions) error {
-	q := LogQuery{Attempt: o.Attempt, Tail: o.Tail}
-	if o.Follow {
-		q.Wait = longPoll
-	}
+	q := o.query(o.Attempt)
 	var wanted, reading int64 // fences
 	var attempt int
 	for answered := false; ; answered = true {
@@ -26,7 +23,7 @@ func (c *Client) CopyServiceLog(ctx context.Context, w io.Writer, service string
 		if wanted != 0 {
 			values.Set("fence", number(wanted))
 		}
-		chunk, fence, err := c.readLog(ctx, get(values, "services", service, "log"), q.Wait)
+		chunk, fence, err := c.readLog(ctx, get(values, "services", service, "log"), q)
 		switch {
 		case answered && o.Follow && Code(err) == spec.CodeNotFound:
 			return nil
@@ -47,11 +44,12 @@ func (c *Client) CopyServiceLog(ctx context.Context, w io.Writer, service string
 			return err
 		}
 		reading, wanted, attempt = fence, fence, chunk.Attempt
+		exhausted := q.exhausted(chunk)
 		q.Attempt, q.Offset, q.Tail = 0, chunk.Next, 0
 		switch {
 		case chunk.Done && o.Follow && o.Attempt == 0:
 			wanted, q.Offset = fence+1, 0
-		case chunk.Done || !o.Follow && len(chunk.Data) == 0:
+		case chunk.Done || !o.Follow && exhausted:
 			return nil
 		}
 	}

@@ -17,8 +17,10 @@ const (
 
 type logArguments struct {
 	jobName
-	Attempt ordinal   `json:"attempt,omitempty" jsonschema:"The attempt's number, from 1; the latest by default."`
-	Lines   lineCount `json:"lines,omitempty" jsonschema:"How many lines from the end; 100 by default."`
+	Attempt    ordinal   `json:"attempt,omitempty" jsonschema:"The attempt's number, from 1; the latest by default."`
+	Lines      lineCount `json:"lines,omitempty" jsonschema:"How many lines from the end; 100 by default, or all with grep."`
+	Grep       string    `json:"grep,omitempty" jsonschema:"Of those lines, keep the ones that match this RE2 expression."`
+	Timestamps bool      `json:"timestamps,omitempty" jsonschema:"Put before each line the time at which it was printed."`
 }
 
 type logTail struct {
@@ -28,7 +30,7 @@ type logTail struct {
 	Cut     bool          `json:"cut" jsonschema:"Whether there is earlier output."`
 	Done    bool          `json:"done" jsonschema:"Whether the attempt has ended."`
 	// Incomplete keeps an assistant from taking a lost log for a silent job.
-	Incomplete bool `json:"incomplete,omitempty" jsonschema:"Whether output is missing: the log is gone from its worker, or was truncated."`
+	Incomplete bool `json:"incomplete,omitempty" jsonschema:"Whether output is or may be missing: its worker was lost, the log passed its limit, or it is too long to search."`
 }
 
 func (t *tools) addLogTool() {
@@ -50,9 +52,20 @@ func (t *tools) jobLog(ctx context.Context, a logArguments) (logTail, error) {
 	}
 
 	tail := logTail{State: job.State}
-	query := client.LogQuery{Attempt: int(a.Attempt), Tail: int(cmp.Or(a.Lines, defaultLogLines))}
+	query := client.LogQuery{Attempt: int(a.Attempt), Tail: int(a.Lines), Timestamps: a.Timestamps, Grep: a.Grep}
+	if a.Grep == "" {
+		query.Tail = cmp.Or(query.Tail, defaultLogLines)
+	}
+	if query.Tail > 0 && (a.Grep != "" || a.Timestamps) {
+		// Filtered text does not tell where in the log it began.
+		plain, err := t.client.Log(ctx, job.Run, job.ID, client.LogQuery{Attempt: query.Attempt, Tail: query.Tail})
+		if err != nil {
+			return logTail{}, err
+		}
+		query.Attempt, tail.Cut = plain.Attempt, plain.Next > int64(len(plain.Data))
+	}
 	// Long lines take several chunks. A job may print faster than this reads, so their number is bounded.
-	const maxChunks = 512
+	const maxChunks = 2048
 	for range maxChunks {
 		chunk, err := t.client.Log(ctx, job.Run, job.ID, query)
 		if err != nil {
@@ -60,12 +73,14 @@ func (t *tools) jobLog(ctx context.Context, a logArguments) (logTail, error) {
 		}
 		text := tail.Text + string(chunk.Data)
 		tail.Text = text[max(0, len(text)-maxLogBytes):]
-		tail.Attempt, tail.Done, tail.Cut = chunk.Attempt, chunk.Done, chunk.Next > int64(len(tail.Text))
+		tail.Attempt, tail.Done = chunk.Attempt, chunk.Done
+		tail.Cut = tail.Cut || len(text) > maxLogBytes || a.Grep == "" && chunk.Next > int64(len(tail.Text))
 		tail.Incomplete = tail.Incomplete || chunk.Partial || chunk.Truncated
-		if chunk.Done || len(chunk.Data) < maxLogBytes {
-			break
+		if chunk.Done || chunk.Next == query.Offset || a.Grep == "" && len(chunk.Data) < maxLogBytes {
+			return tail, nil
 		}
-		query = client.LogQuery{Attempt: chunk.Attempt, Offset: chunk.Next}
+		query.Attempt, query.Offset, query.Tail = chunk.Attempt, chunk.Next, 0
 	}
+	tail.Incomplete = true
 	return tail, nil
 }

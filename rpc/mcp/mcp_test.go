@@ -133,6 +133,11 @@ func bounds(s session) {
 	equal(t, "the end of one long line", noise.Text, strings.Repeat("x", 16<<10-4)+"end\n")
 	equal(t, "cut", noise.Cut, true)
 	equal(t, "two lines", call[result](s, "job_log", arguments{"run": "large", "job": "count", "lines": 2}).Text, "4999\n5000\n")
+	found := call[result](s, "job_log", arguments{"run": "large", "job": "count", "grep": "^[15]000$"})
+	equal(t, "a search of the whole log", fmt.Sprint(found.Text, found.Cut), "1000\n5000\nfalse")
+	found = call[result](s, "job_log", arguments{"run": "large", "job": "count", "lines": 9, "grep": "000", "timestamps": true})
+	equal(t, "a search of the last lines", fmt.Sprint(strings.HasSuffix(found.Text, "Z 5000\n"), strings.Count(found.Text, "\n"), found.Cut), "true 1 true")
+	s.refused("job_log", arguments{"run": "large", "job": "count", "grep": "("}, "missing closing")
 	s.refused("job_log", arguments{"run": "large", "job": "shard"}, "shard@0")
 
 	// A page that would be too large gets shorter, and its cursor loses nothing.

@@ -29,7 +29,7 @@ func TestASilentAttemptIsToldFromALogThatIsGone(t *testing.T) {
 	want("gone", 1, 10)
 
 	s.Expect(10)
-	slow := s.Begin(11, nil)
+	slow := s.Begin(wire.LogName{Fence: 11}, nil)
 	store(t, s, 12, "")
 	want("gone", 9)
 	want("silent", 10, 12)

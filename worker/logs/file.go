@@ -7,39 +7,44 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/titan/titan/blob/logpack"
 	"github.com/titan/titan/wire"
 )
 
 // A log file is a header, the first half of the limit, and then a ring that
 // holds the last half. The header is magic, the size of a half, and the number
 // of bytes printed. That number is kept up only once the ring has wrapped; until
-// then the size of the file tells it.
+// then the size of the file tells it, and its place holds the time of the first output,
+// negated. So a brief log needs no file of times, and 43c02fb still reads it.
 const (
 	magic       = "titanlg1"
 	totalAt     = len(magic) + 8
 	headerBytes = totalAt + 8
 )
 
-// tailBytesPerLine bounds the search for the last lines, so that it is quick
-// even in a log with no newline.
-const tailBytesPerLine = 4 << 10
+var errDamaged = errors.New("it is damaged, or was written by a newer release")
 
 // file addresses a log by the offsets of what was printed.
 type file struct {
 	*os.File
 	half  int64
 	total int64
+	// began is the time of the first output in Unix milliseconds, if that is known.
+	began int64
+	// times is nil until there is a second mark.
+	times *file
 }
 
-func createFile(path string, limit int64) (*file, error) {
+func createFile(path string, limit, began int64) (*file, error) {
 	handle, err := os.OpenFile(path, os.O_CREATE|os.O_TRUNC|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	f := &file{File: handle, half: limit / 2}
+	f := &file{File: handle, half: limit / 2, began: began}
 	header := make([]byte, headerBytes)
 	copy(header, magic)
 	binary.BigEndian.PutUint64(header[len(magic):], uint64(f.half))
+	binary.BigEndian.PutUint64(header[totalAt:], uint64(-began))
 	if _, err := f.Write(header); err != nil {
 		return nil, errors.Join(err, f.Close(), os.Remove(path))
 	}
@@ -68,15 +73,28 @@ func (f *file) readHeader() error {
 		return err
 	}
 	f.half = int64(binary.BigEndian.Uint64(header[len(magic):]))
-	f.total = max(int64(binary.BigEndian.Uint64(header[totalAt:])), info.Size()-int64(headerBytes))
+	total := int64(binary.BigEndian.Uint64(header[totalAt:]))
+	f.total, f.began = max(total, info.Size()-int64(headerBytes)), max(-total, 0)
 	if !bytes.HasPrefix(header, []byte(magic)) || f.half <= 0 {
-		return errors.New("it is damaged, or was written by a newer release")
+		return errDamaged
 	}
 	return nil
 }
 
-// size returns the bytes that the file takes.
-func (f *file) size() int64 { return int64(headerBytes) + min(f.total, 2*f.half) }
+// size returns the bytes that the file takes, with its times.
+func (f *file) size() int64 {
+	if f == nil {
+		return 0
+	}
+	return int64(headerBytes) + min(f.total, 2*f.half) + f.times.size()
+}
+
+func (f *file) Close() error {
+	if f.times != nil {
+		_ = f.times.Close() // the log is good without them
+	}
+	return f.File.Close()
+}
 
 // resume returns the first offset that is kept after the first half.
 func (f *file) resume() int64 { return max(f.half, f.total-f.half) }
@@ -119,7 +137,7 @@ func (f *file) chunk(offset int64) ([]byte, int64, error) {
 	if resume := f.resume(); resume > f.half && offset < f.half {
 		end = f.half
 	} else if offset >= f.half && offset < resume {
-		data = fmt.Appendf(nil, "\n[titan: %d bytes dropped here, because the log is over its limit]\n", resume-offset)
+		data = logpack.DroppedNote(resume - offset)
 		offset = resume
 	}
 	mark := len(data)
@@ -130,28 +148,11 @@ func (f *file) chunk(offset int64) ([]byte, int64, error) {
 
 // lastLines returns the offset at which the last lines begin.
 func (f *file) lastLines(lines int) (int64, error) {
-	floor := max(0, f.total-max(wire.MaxChunkBytes, int64(min(lines, 1<<30))*tailBytesPerLine))
-	exhausted := floor
-	if resume := f.resume(); resume > f.half && floor < resume {
-		// Starting at the gap shows the reader that there is one.
-		floor, exhausted = resume, f.half
-	}
 	buffer := make([]byte, 32<<10)
-	// The last byte is left out: a newline there ends a line and begins none.
-	for end := f.total - 1; end > floor; {
-		start := max(floor, end-int64(len(buffer)))
-		block := buffer[:end-start]
-		if err := f.span(f.ReadAt, block, start); err != nil {
-			return 0, err
-		}
-		for i := bytes.LastIndexByte(block, '\n'); i >= 0; i = bytes.LastIndexByte(block[:i], '\n') {
-			if lines--; lines == 0 {
-				return start + int64(i) + 1, nil
-			}
-		}
-		end = start
-	}
-	return exhausted, nil
+	return logpack.LastLines(lines, f.half, f.resume(), f.total, func(end int64) ([]byte, error) {
+		block := buffer[:min(end, int64(len(buffer)))]
+		return block, f.span(f.ReadAt, block, end-int64(len(block)))
+	})
 }
 
 // answer serves a request. A nil file is an empty log.
@@ -169,6 +170,9 @@ func (f *file) answer(request wire.LogRequest, ended bool) wire.LogChunk {
 	}
 	if err != nil {
 		return unreadable(request, err)
+	}
+	if request.Times {
+		chunk.Times = f.marks(max(request.Offset, chunk.Next-int64(len(chunk.Data))), chunk.Next).Encode()
 	}
 	chunk.Done, chunk.Silent = ended && chunk.Next >= f.total, ended && f.total == 0
 	chunk.Truncated = request.Offset >= f.half && request.Offset < f.resume()

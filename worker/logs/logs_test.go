@@ -25,7 +25,7 @@ func open(t *testing.T, dir string, logBytes int64) *Store {
 
 func store(t *testing.T, s *Store, fence uint64, text string) {
 	t.Helper()
-	log := s.Begin(fence, nil)
+	log := s.Begin(wire.LogName{Fence: fence}, nil)
 	_, _ = log.Write([]byte(text))
 	if _, err := log.Close(); err != nil {
 		t.Fatal(err)
@@ -52,7 +52,7 @@ func TestALogKeepsItsHalvesWhileLiveAndAfterACrash(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		half := rapid.IntRange(1, 20).Draw(r, "half")
 		s := open(t, dir, int64(2*half))
-		log := s.Begin(1, nil)
+		log := s.Begin(wire.LogName{Fence: 1}, nil)
 		defer log.Close()
 		want := ""
 		for _, piece := range rapid.SliceOf(rapid.StringMatching(`[a-z\n]{0,50}`)).Draw(r, "writes") {
@@ -102,7 +102,7 @@ func TestLastLines(t *testing.T) {
 func TestFollow(t *testing.T) {
 	s := open(t, t.TempDir(), 100)
 	synctest.Test(t, func(t *testing.T) {
-		log := s.Begin(1, nil)
+		log := s.Begin(wire.LogName{Fence: 1}, nil)
 		go func() {
 			time.Sleep(time.Second)
 			_, _ = log.Write([]byte("a\nb\n"))
@@ -151,7 +151,7 @@ func TestExpiry(t *testing.T) {
 func TestTailsAreMaskedAndOutliveTheDisk(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir, 1<<20)
-	log := s.Begin(1, []string{"hunter2\n"})
+	log := s.Begin(wire.LogName{Fence: 1}, []string{"hunter2\n"})
 	_, _ = log.Write(append(bytes.Repeat([]byte("."), 10_000), " hun"...))
 	if tails := s.Tails(false); len(tails) != 1 || len(tails[0].Data) != wire.MaxTailBytes || !bytes.HasSuffix(tails[0].Data, []byte(". ")) {
 		t.Errorf("in the middle of a secret: %v", tails)
@@ -167,7 +167,7 @@ func TestTailsAreMaskedAndOutliveTheDisk(t *testing.T) {
 	if err := os.RemoveAll(dir); err != nil {
 		t.Fatal(err)
 	}
-	log = s.Begin(2, nil)
+	log = s.Begin(wire.LogName{Fence: 2}, nil)
 	_, writeErr := log.Write([]byte("last words"))
 	if tail, err := log.Close(); writeErr == nil || err == nil || string(tail) != "last words" {
 		t.Errorf("without a disk: %v, %q, %v", writeErr, tail, err)

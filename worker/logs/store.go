@@ -17,7 +17,12 @@ import (
 	"github.com/titan/titan/wire"
 )
 
-const suffix = ".log"
+const (
+	suffix = ".log"
+	// unstoredGrace is how long an ended log that the store lacks is spared by the limits.
+	// They win in the end, since a store that is down must not fill the worker's disk.
+	unstoredGrace = time.Minute
+)
 
 // Limits bound a Store. Past any but the first, the oldest ended logs go.
 type Limits struct {
@@ -40,6 +45,7 @@ type Store struct {
 	order    []stored
 	bytes    int64
 	coverage *coverage
+	backlog  *backlog
 }
 
 type stored struct {
@@ -60,6 +66,14 @@ func Open(dir string, limits Limits) (*Store, error) {
 		return nil, fmt.Errorf("open logs: %w", err)
 	}
 	s := &Store{dir: dir, limits: limits, live: map[uint64]*Log{}, ended: map[uint64]stored{}}
+	timesBytes := map[string]int64{}
+	for _, entry := range entries {
+		if name, ours := strings.CutSuffix(entry.Name(), timesSuffix); ours {
+			if info, err := entry.Info(); err == nil {
+				timesBytes[name] = info.Size()
+			}
+		}
+	}
 	for _, entry := range entries {
 		name, ours := strings.CutSuffix(entry.Name(), suffix)
 		fence, err := strconv.ParseUint(name, 10, 64)
@@ -67,18 +81,22 @@ func Open(dir string, limits Limits) (*Store, error) {
 			continue
 		}
 		if info, err := entry.Info(); err == nil {
-			s.remember(stored{fence, info.Size(), info.ModTime().UnixNano()})
+			s.remember(stored{fence, info.Size() + timesBytes[entry.Name()], info.ModTime().UnixNano()})
 		}
 	}
 	slices.SortFunc(s.order, func(a, b stored) int { return int(a.endedAt - b.endedAt) })
 	if s.coverage, err = openCoverage(dir+".range", newFolder); err != nil {
 		return nil, fmt.Errorf("open logs: %w", err)
 	}
+	s.openBacklog()
 	return s, nil
 }
 
 // Close releases what Open took. Every Log must be closed.
-func (s *Store) Close() error { return s.coverage.file.Close() }
+func (s *Store) Close() error {
+	s.backlog.closeJournal()
+	return s.coverage.file.Close()
+}
 
 // Expect notes that an attempt is this worker's, though it may never begin.
 func (s *Store) Expect(fence uint64) {
@@ -108,12 +126,15 @@ func (s *Store) remember(log stored) {
 func (s *Store) remove(log stored) {
 	delete(s.ended, log.fence)
 	s.bytes -= log.size
+	s.backlog.forget(log.fence)
+	_ = os.Remove(s.path(log.fence) + timesSuffix)
 	_ = os.Remove(s.path(log.fence)) // what cannot be removed is found again by the next Open
 }
 
 // Begin opens the log of an attempt, in which the secrets will be masked.
-func (s *Store) Begin(fence uint64, secrets []string) *Log {
-	log := &Log{store: s, fence: fence, masker: newMasker(secrets)}
+func (s *Store) Begin(name wire.LogName, secrets []string) *Log {
+	fence := name.Fence
+	log := &Log{store: s, name: name, masker: newMasker(secrets)}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// The folder has served another cluster, which used the same number.
@@ -141,13 +162,13 @@ func (s *Store) retire(fence uint64, size int64) {
 // one call that its caller is not held up.
 func (s *Store) Expire(now time.Time) {
 	const batch = 1000
-	for n := 0; n < batch && s.expireOldest(now.Add(-s.limits.Age).UnixNano()); n++ {
+	for n := 0; n < batch && s.expireOldest(now); n++ {
 	}
 }
 
 // expireOldest takes the lock for one file only, so that attempts can start
 // during a long expiry.
-func (s *Store) expireOldest(cutoff int64) bool {
+func (s *Store) expireOldest(now time.Time) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.order) == 0 {
@@ -155,7 +176,8 @@ func (s *Store) expireOldest(cutoff int64) bool {
 	}
 	oldest := s.order[0]
 	full := len(s.order) > 1 && (s.bytes > s.limits.TotalBytes || len(s.ended) > s.limits.Count)
-	if !full && oldest.endedAt >= cutoff {
+	age := now.Sub(time.Unix(0, oldest.endedAt))
+	if !full && age <= s.limits.Age || age.Abs() < unstoredGrace && s.backlog.has(oldest.fence) {
 		return false
 	}
 	s.order = s.order[1:]
@@ -205,20 +227,26 @@ func (s *Store) Read(ctx context.Context, request wire.LogRequest) wire.LogChunk
 		return unreadable(request, err)
 	}
 	defer f.Close()
+	if request.Times {
+		f.openTimes()
+	}
 	return f.answer(request, true)
 }
 
 // Tails returns the last output of running attempts: of all, or of those that
 // have printed since the last call.
 func (s *Store) Tails(all bool) []wire.Tail {
-	s.mu.Lock()
-	live := slices.Collect(maps.Values(s.live))
-	s.mu.Unlock()
 	var tails []wire.Tail
-	for _, log := range live {
-		if data := log.takeTail(all); len(data) > 0 {
-			tails = append(tails, wire.Tail{Fence: log.fence, Data: data})
+	for _, log := range s.liveLogs() {
+		if tail := log.takeTail(all); len(tail.Data) > 0 {
+			tails = append(tails, tail)
 		}
 	}
 	return tails
+}
+
+func (s *Store) liveLogs() []*Log {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Values(s.live))
 }

@@ -190,5 +190,5 @@ func returned() wire.Result {
 }
 
 func failure(why string) wire.Result {
-	return wire.Result{Outcome: spec.OutcomeFailed, ExitCode: -1, Error: why}
+	return wire.Result{Outcome: spec.OutcomeFailed, ExitCode: -1, Error: why, Printed: new(int64)}
 }

@@ -8,7 +8,8 @@ import (
 )
 
 // How long a drained worker waits for a leader that does not answer. It waits
-// longer while it holds a result, because leaving then repeats the job.
+// longer while it holds a result, because leaving then repeats the job, and as long
+// for the store to take its logs.
 const (
 	leaveTimeout  = 2 * time.Second
 	resultTimeout = 5 * time.Second
@@ -23,6 +24,11 @@ type drain struct {
 	idleSince, giveUp time.Time
 	done              bool
 
+	// unstored counts the bytes of logs that the store lacks, and last fell at storedAt.
+	// The worker stays for them until logsDeadline, which is zero when it does not.
+	unstored               int64
+	storedAt, logsDeadline time.Time
+
 	toldDraining, toldLeaving bool
 }
 
@@ -31,7 +37,7 @@ func (d *drain) wake() time.Time {
 	case d.done:
 		return time.Time{}
 	case d.stopped:
-		return d.giveUp
+		return earlier(d.giveUp, d.logsDeadline)
 	}
 	return d.deadline
 }
@@ -68,13 +74,36 @@ func (s *Session) advanceDrain(now time.Time) {
 	if d.idleSince.IsZero() {
 		d.idleSince = now
 	}
-	if len(s.attempts) > 0 {
-		d.giveUp = d.idleSince.Add(max(resultTimeout, d.deadline.Sub(d.idleSince)))
-	} else if limit := now.Add(leaveTimeout); d.giveUp.IsZero() || limit.Before(d.giveUp) {
-		d.giveUp = limit
+	longest := d.idleSince.Add(max(resultTimeout, d.deadline.Sub(d.idleSince)))
+	d.logsDeadline = longest.Add(max(0, d.storedAt.Add(resultTimeout).Sub(longest)))
+	if d.unstored == 0 || due(d.logsDeadline, now) {
+		d.logsDeadline = time.Time{}
+	}
+	switch {
+	case !d.logsDeadline.IsZero():
+		d.giveUp = time.Time{}
+	case len(s.attempts) > 0:
+		d.giveUp = longest
+	default:
+		d.giveUp = earlier(d.giveUp, now.Add(leaveTimeout))
 	}
 	neverJoined := s.cluster == "" && !s.connected
 	d.done = d.done || neverJoined || due(d.giveUp, now)
+}
+
+// SetUnstored tells a drain how many bytes of logs the store lacks. It waits for them
+// as for a result, and beyond that for as long as they keep falling.
+func (s *Session) SetUnstored(bytes int64, now time.Time) {
+	if bytes < s.drain.unstored {
+		s.drain.storedAt = now
+	}
+	if s.drain.unstored = bytes; s.drain.begun {
+		s.advanceDrain(now)
+	}
+}
+
+func (s *Session) leaving() bool {
+	return s.drain.begun && len(s.attempts) == 0 && s.drain.logsDeadline.IsZero()
 }
 
 // Draining reports whether a drain has begun, here or on the leader's word.

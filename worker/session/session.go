@@ -186,7 +186,7 @@ func (s *Session) Flush() (up wire.Up, news bool) {
 	s.unsent = slices.Delete(s.unsent, 0, taken)
 	up.Idle, s.workspaces.asking = s.workspaces.asking, nil
 	up.Standby, up.Draining = s.wanted(), s.drain.begun
-	up.Leaving = s.drain.begun && len(s.attempts) == 0
+	up.Leaving = s.leaving()
 	up.Trouble = s.trouble
 
 	news = len(up.Results)+len(up.Ready)+len(up.Idle) > 0 || up.Trouble != s.toldTrouble ||
@@ -199,7 +199,7 @@ func (s *Session) Flush() (up wire.Up, news bool) {
 // Pending reports whether Flush may have news.
 func (s *Session) Pending() bool {
 	return s.connected && (len(s.unsent)+len(s.ready)+len(s.workspaces.asking) > 0 || s.trouble != s.toldTrouble ||
-		s.drain.begun && (!s.drain.toldDraining || !s.drain.toldLeaving && len(s.attempts) == 0))
+		s.drain.begun && (!s.drain.toldDraining || !s.drain.toldLeaving && s.leaving()))
 }
 
 // Unsent returns how many results wait for Flush.

@@ -25,7 +25,8 @@ type runOutput struct {
 	c      *client.Client
 	w      io.Writer
 	screen *display.Screen
-	tail   int
+	// query is what each attempt's starts from.
+	query client.LogQuery
 	// bare is set for a run of one job, whose output goes unlabelled and unchanged.
 	bare, began bool
 	// missing is set once a log could not be read.
@@ -62,7 +63,7 @@ type attemptOutput struct {
 
 func (s *shell) newRunOutput(c *client.Client, w io.Writer, tail int) *runOutput {
 	return &runOutput{
-		c: c, w: w, screen: s.screen, tail: tail, incomplete: new(atomic.Bool),
+		c: c, w: w, screen: s.screen, query: client.LogQuery{Tail: tail}, incomplete: new(atomic.Bool),
 		seen: map[attemptKey]bool{}, followed: map[attemptKey]*attemptOutput{}, failures: make(chan error, 1),
 	}
 }
@@ -144,7 +145,8 @@ func (o *runOutput) sort(jobs []spec.JobStatus) (fresh []*attemptOutput, ended [
 				continue
 			}
 			a := &attemptOutput{run: job.Run, job: job.ID, attempt: attempt, w: o.screen.Above(o.w)}
-			a.query = client.LogQuery{Attempt: attempt.Number, Tail: o.tail}
+			a.query = o.query
+			a.query.Attempt = attempt.Number
 			if !o.bare || i > 0 {
 				a.w = display.NewLabelled(a.w, fmt.Sprintf("%-*s", o.width, job.ID), display.IsTerminal(o.w))
 			}
@@ -190,6 +192,9 @@ func (o *runOutput) finish(a *attemptOutput, err error) error {
 	if a.partial || a.truncated || err != nil {
 		o.incomplete.Store(true)
 	}
+	if a.truncated {
+		noteTruncated(o.screen, a.job, a.attempt.Number)
+	}
 	if a.partial {
 		notePartial(o.screen, a.job, a.attempt.Number)
 	}
@@ -212,12 +217,14 @@ func (a *attemptOutput) copy(ctx context.Context, c *client.Client, wait bool) e
 		if err != nil {
 			return err
 		}
+		// With --grep, a chunk in which nothing matched is empty too.
+		exhausted := len(chunk.Data) == 0 && chunk.Next == a.query.Offset
 		a.query.Offset, a.query.Tail, a.partial = chunk.Next, 0, chunk.Partial
 		a.truncated = a.truncated || chunk.Truncated
 		if _, err := a.w.Write(chunk.Data); err != nil {
 			return err
 		}
-		if chunk.Done || (!wait && len(chunk.Data) == 0) {
+		if chunk.Done || (!wait && exhausted) {
 			return nil
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"regexp"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
@@ -24,7 +25,10 @@ type logOutput struct {
 
 // printLogs has copyLogs print, as it is or as JSON. JSON that has begun is
 // ended even after an error.
-func (s *shell) printLogs(copyLogs func(*logOutput) error) error {
+func (s *shell) printLogs(o client.LogOptions, copyLogs func(*logOutput) error) error {
+	if _, err := regexp.Compile(o.Grep); err != nil {
+		return usagef("--grep: %v", err)
+	}
 	if !s.json {
 		return copyLogs(&logOutput{shell: s, w: s.stdout})
 	}
@@ -44,7 +48,7 @@ func (s *shell) logs(use, short, example string) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return s.printLogs(func(out *logOutput) error {
+		return s.printLogs(o, func(out *logOutput) error {
 			if job != "" {
 				if _, err := c.Job(ctx, run, job); client.Code(err) == spec.CodeNotFound {
 					return out.copyPruned(ctx, c, run, job, o, err)
@@ -63,6 +67,8 @@ func logOptionFlags(cmd *cobra.Command, o *client.LogOptions, follow string) {
 	cmd.Flags().BoolVarP(&o.Follow, "follow", "f", false, follow)
 	countVar(cmd.Flags(), &o.Attempt, "attempt", "print attempt `N` (default the latest)")
 	countVar(cmd.Flags(), &o.Tail, "tail", "start `N` lines before the end (default all)")
+	cmd.Flags().BoolVar(&o.Timestamps, "timestamps", false, "put before each line the time at which it was printed, in UTC")
+	cmd.Flags().StringVar(&o.Grep, "grep", "", "print only the lines that match `REGEXP` (RE2); --tail counts lines before that")
 }
 
 // copyPruned prints the service that a job has left running, or else returns notFound.
@@ -80,12 +86,20 @@ func (out *logOutput) reportingGaps(name string, o client.LogOptions) client.Log
 		out.incomplete.Store(true)
 		notePartial(out.screen, name, number)
 	}
-	o.OnTruncated = func(int) { out.incomplete.Store(true) }
+	noted := 0
+	o.OnTruncated = func(number int) {
+		out.incomplete.Store(true)
+		if number != noted {
+			noted = number
+			noteTruncated(out.screen, name, number)
+		}
+	}
 	return o
 }
 
-func (out *logOutput) runOutput(c *client.Client, tail int) *runOutput {
-	o := out.newRunOutput(c, out.w, tail)
+func (out *logOutput) runOutput(c *client.Client, options client.LogOptions) *runOutput {
+	o := out.newRunOutput(c, out.w, options.Tail)
+	o.query.Timestamps, o.query.Grep = options.Timestamps, options.Grep
 	o.incomplete = &out.incomplete
 	return o
 }
@@ -101,10 +115,10 @@ func (out *logOutput) copyLogs(ctx context.Context, c *client.Client, run, job s
 		case o.Attempt > 0:
 			return usagef("--attempt needs one job: name it as %s/JOB", run)
 		case o.Follow:
-			_, err := watcher{c: c, id: run, output: out.runOutput(c, o.Tail)}.watch(ctx)
+			_, err := watcher{c: c, id: run, output: out.runOutput(c, o)}.watch(ctx)
 			return err
 		default:
-			return out.runOutput(c, o.Tail).copyAll(ctx, status.Jobs)
+			return out.runOutput(c, o).copyAll(ctx, status.Jobs)
 		}
 	}
 	if o.Follow && o.Attempt == 0 {
@@ -114,7 +128,7 @@ func (out *logOutput) copyLogs(ctx context.Context, c *client.Client, run, job s
 			return err
 		}
 		if len(status.Items) > 0 {
-			return out.runOutput(c, o.Tail).followItems(ctx, run, job)
+			return out.runOutput(c, o).followItems(ctx, run, job)
 		}
 	}
 	attempts := 0
@@ -138,11 +152,15 @@ func (out *logOutput) copyLogs(ctx context.Context, c *client.Client, run, job s
 	if err != nil {
 		return err
 	}
-	return out.runOutput(c, o.Tail).copyAll(ctx, items)
+	return out.runOutput(c, o).copyAll(ctx, items)
 }
 
 func notePartial(screen *display.Screen, job string, attempt int) {
-	screen.Notef("titan: the log of attempt %d of %s is gone from its worker; the servers keep only the end of a failed or lost one", attempt, job)
+	screen.Notef("titan: the log of attempt %d of %s is incomplete: any further output is gone from its worker, and the servers lack it", attempt, job)
+}
+
+func noteTruncated(screen *display.Screen, job string, attempt int) {
+	screen.Notef("titan: the log of attempt %d of %s is incomplete: a part of it was dropped or lost", attempt, job)
 }
 
 // explainLogError keeps a log that cannot be had from passing for a cluster that

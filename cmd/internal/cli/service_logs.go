@@ -22,7 +22,7 @@ func (s *shell) serviceLogs() *cobra.Command {
 	cmd = s.command("logs NAME", "Print the output of a service's replicas, even once its run is pruned", `
 titan service logs shop.api --follow
 titan service logs shop.api --replica 1 --tail 50`, func(ctx context.Context, c *client.Client, args []string) error {
-		return s.printLogs(func(out *logOutput) error {
+		return s.printLogs(o, func(out *logOutput) error {
 			if cmd.Flags().Changed("replica") {
 				return out.copyReplica(ctx, c, out.w, args[0], replica, o)
 			}

@@ -9,7 +9,7 @@ export interface Log {
   text: string;
   /** Whether there is earlier output than text. */
   cut: boolean;
-  /** Whether the log is gone from its worker, and text is the tail that the servers kept. */
+  /** Whether the end of the log, or all of it, is or may be missing. */
   partial?: boolean;
   done: boolean;
   error?: Refusal;

@@ -40,8 +40,8 @@ export function LogView({ job, attempt }: { job: Job; attempt: number }) {
       </header>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
       <div ref={box} role="log" aria-live="off" aria-label="Log" tabIndex={0} onScroll={noteScroll}>
-        {partial && <p>The log is gone from its worker. The servers keep only the end of a failed or lost attempt.</p>}
-        {cut && !partial && (
+        {partial && <p>The log is incomplete: any further output is gone from its worker, and the servers lack it.</p>}
+        {cut && (
           <p>
             For the earlier output: <Command text={`titan job logs ${job.run}/${job.id} --attempt ${attempt}`} />
           </p>
