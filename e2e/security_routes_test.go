@@ -75,6 +75,8 @@ var routeAccess = map[string]string{
 	"DELETE /v1/tokens/{name}":               "admin",
 	"GET /v1/cluster/backup":                 "admin",
 	"GET /v1/cluster/hash":                   "admin",
+	"GET /v1/store":                          "admin",
+	"POST /v1/store/verify":                  "admin",
 	"GET /v1/tokens":                         "admin",
 	"PATCH /v1/tenants/{name}":               "admin",
 	"POST /v1/cluster/upgrade":               "admin",

@@ -59,6 +59,11 @@ func (s *State) KeepsFiles(owner blob.Owner) bool {
 	} else if owner.Epoch > s.Epoch || s.acceptsUpload(owner) {
 		return true
 	}
+	return s.RefersTo(owner)
+}
+
+// RefersTo reports whether a record refers to a file of an owner.
+func (s *State) RefersTo(owner blob.Owner) bool {
 	first, found := firstFrom(s.files, storedFile{ref: blob.Ref{Owner: owner}})
 	return found && first.ref.Owner == owner
 }

@@ -236,3 +236,30 @@ func TestASweepRemovesGarbageAndNoticesLosses(t *testing.T) {
 		t.Errorf("%v are left, in %+v", left, a.disk.Total())
 	}
 }
+
+func TestVerifySaysWhatItCouldNotDo(t *testing.T) {
+	l := newLab(t, "a", "b", "c")
+	a := l.node("a")
+	mended, lost := l.plant(1, 10, "a", "b", "c"), l.plant(2, 10, "a", "b", "c")
+	l.damage(mended, "a", "b")
+	l.damage(lost, "a", "b", "c")
+	check, err := a.Verify(t.Context())
+	l.must(err)
+	l.wantGood(mended, "a", "b")
+	if check.Repaired != 2 || check.LostBlobs != 1 || !slices.Equal(check.Lost[0].Blobs, []string{lost.String()}) || len(check.Problems) > 0 {
+		t.Errorf("got %+v", check)
+	}
+
+	l.must(a.Delete(t.Context(), lost))
+	l.node("c").stop()
+	check, err = a.Verify(t.Context())
+	l.must(err)
+	if check.Sound() || check.LostBlobs != 0 || !strings.Contains(check.Problems[0], "server c") {
+		t.Errorf("without a server, got %+v", check)
+	}
+	status, err := a.Status(t.Context())
+	l.must(err)
+	if status.Copies != 2 || status.Servers[1].Blobs != 1 || status.Servers[2].Error == "" {
+		t.Errorf("without a server, the status is %+v", status)
+	}
+}

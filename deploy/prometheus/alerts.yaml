@@ -44,6 +44,38 @@ groups:
         annotations:
           summary: "The certificate of {{ $labels.instance }} expires within 30 days. Run titan cluster renew."
 
+  - name: titan-store
+    rules:
+      - alert: TitanStoreNearlyFull
+        expr: titan_store_free_bytes < 2 * titan_store_reserve_bytes
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Server {{ $labels.instance }} is close to its disk reserve, at which it takes no more stored files."
+      - alert: TitanStoreCopiesMissing
+        expr: titan_store_missing_blobs > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Server {{ $labels.instance }} has no room for its copies of stored files. See titan store status."
+      - alert: TitanStoreWritesFailing
+        expr: sum by (job) (rate(titan_store_failed_writes_total[5m])) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Artifacts and logs cannot be stored. See titan store status.
+      - alert: TitanStoreDamageFound
+        expr: increase(titan_store_damage_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The disk of server {{ $labels.instance }} has damaged a stored file. Run titan store verify."
+      - alert: TitanStoreDamageUnrepaired
+        expr: titan_store_damaged_blobs > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "Server {{ $labels.instance }} finds no good copy of a stored file. titan store verify names it."
+
   - name: titan-work
     rules:
       - alert: TitanNoWorkers

@@ -24,6 +24,12 @@ tests:
       - {series: 'titan_dead_letters{job="titan"}', values: 4x25 5x4}
       - {series: 'titan_schedule_last_firing_timestamp_seconds{job="titan",schedule="nightly"}', values: -100000x30}
       - {series: 'titan_workflow_last_completed_timestamp_seconds{job="titan",workflow="nightly-etl"}', values: -100000x30}
+      - {series: 'titan_store_free_bytes{job="titan"}', values: 150x30}
+      - {series: 'titan_store_reserve_bytes{job="titan"}', values: 100x30}
+      - {series: 'titan_store_missing_blobs{job="titan"}', values: 2x30}
+      - {series: 'titan_store_failed_writes_total{job="titan"}', values: 0+1x30}
+      - {series: 'titan_store_damage_total{job="titan"}', values: 0x25 1x4}
+      - {series: 'titan_store_damaged_blobs{job="titan"}', values: 1x30}
 
       # A cluster of one has no spare server by choice.
       - {series: 'up{job="titan-well",instance="a"}', values: 1x30}
@@ -39,6 +45,12 @@ tests:
       - {series: 'titan_attempts_total{job="titan-well",outcome="lost"}', values: 7x30}
       - {series: 'titan_dead_letters{job="titan-well"}', values: 4x30}
       - {series: 'titan_schedule_last_firing_timestamp_seconds{job="titan-well",schedule="nightly"}', values: -80000x30}
+      - {series: 'titan_store_free_bytes{job="titan-well"}', values: 250x30}
+      - {series: 'titan_store_reserve_bytes{job="titan-well"}', values: 100x30}
+      - {series: 'titan_store_missing_blobs{job="titan-well"}', values: 0x25 2x4}
+      - {series: 'titan_store_failed_writes_total{job="titan-well"}', values: 0x25 3x4}
+      - {series: 'titan_store_damage_total{job="titan-well"}', values: 4x30}
+      - {series: 'titan_store_damaged_blobs{job="titan-well"}', values: 0x28 1x1}
     promql_expr_test:
       - expr: count by (alertname, job) (ALERTS{alertstate="firing"})
         eval_time: 30m
@@ -59,3 +71,8 @@ tests:
           - {labels: '{alertname="TitanFiringsLate",job="titan"}', value: 1}
           - {labels: '{alertname="TitanDailyScheduleSilent",job="titan"}', value: 1}
           - {labels: '{alertname="TitanDailyWorkflowOverdue",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanStoreNearlyFull",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanStoreCopiesMissing",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanStoreWritesFailing",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanStoreDamageFound",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanStoreDamageUnrepaired",job="titan"}', value: 1}

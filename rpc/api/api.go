@@ -89,6 +89,7 @@ func New(config Config) *API {
 	a.addTokenRoutes()
 	a.addTenantRoutes()
 	a.addClusterRoutes()
+	a.addStoredFileRoutes()
 	a.addEventRoute()
 	a.addMonitorRoutes()
 	a.serveDocument()
