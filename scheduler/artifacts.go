@@ -9,6 +9,7 @@ import (
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/wire"
 )
 
 // sourceBytes bounds an execution.ArtifactSource in a message, less its job's id.
@@ -35,4 +36,20 @@ func (s *step) sanitizeArtifacts(end *fsm.Finish) {
 		a.Paths = nil
 	}
 	end.Artifacts = &a
+}
+
+func (k *Link) noteTransfers(transfers []wire.Transfer) {
+	if len(transfers) == 0 {
+		k.transfers.Store(nil)
+	} else {
+		k.transfers.Store(new(transfers))
+	}
+}
+
+// Transfer says what an attempt on the worker is doing with files, or nothing.
+func (c Condition) Transfer(fence uint64) string {
+	if i := slices.IndexFunc(c.transfers, func(t wire.Transfer) bool { return t.Fence == fence }); i >= 0 {
+		return truncate(c.transfers[i].Reason)
+	}
+	return ""
 }

@@ -22,6 +22,7 @@ type Link struct {
 	drainTimeout *time.Duration
 	trouble      atomic.Pointer[wire.Trouble]
 	unstored     atomic.Int64
+	transfers    atomic.Pointer[[]wire.Transfer]
 }
 
 // Attach hands a worker's Hello to the loop. It returns nil unless this server
@@ -53,6 +54,7 @@ func (k *Link) Done() <-chan struct{} { return k.loop.done }
 func (k *Link) Receive(ctx context.Context, up wire.Up) bool {
 	k.trouble.Store(up.Trouble)
 	k.unstored.Store(max(up.Unstored, 0))
+	k.noteTransfers(up.Transfers)
 	return k.loop.post(ctx, envelope{event: Received{Session: k.id, Up: up}})
 }
 
@@ -75,6 +77,7 @@ type Condition struct {
 	DrainTimeout *time.Duration
 	// UnstoredLogBytes counts the output that it has yet to put in the store.
 	UnstoredLogBytes int64
+	transfers        []wire.Transfer
 }
 
 // Condition returns that of a worker, if it has a session with this leader.
@@ -92,6 +95,9 @@ func (s *Scheduler) Condition(worker string) (c Condition, connected bool) {
 		c.Trouble = wire.Trouble{Cause: trouble.Cause, Reason: truncate(trouble.Reason)}
 	}
 	c.DrainTimeout, c.UnstoredLogBytes = link.drainTimeout, link.unstored.Load()
+	if transfers := link.transfers.Load(); transfers != nil {
+		c.transfers = *transfers
+	}
 	return c, true
 }
 

@@ -63,10 +63,12 @@ type JobStatus struct {
 	// PendingItems counts the items that do not exist yet, for want of room.
 	PendingItems int `json:"pending_items,omitempty"`
 	// Until is when a delay ends or a gate gives up.
-	Until    time.Time         `json:"until,omitzero"`
-	EndedAt  time.Time         `json:"ended_at,omitzero"`
-	Outputs  map[string]string `json:"outputs,omitempty"`
-	Approval *Approval         `json:"approval,omitempty"`
+	Until   time.Time         `json:"until,omitzero"`
+	EndedAt time.Time         `json:"ended_at,omitzero"`
+	Outputs map[string]string `json:"outputs,omitempty"`
+	// Artifacts is nil for a job that has none.
+	Artifacts *ArtifactTotals `json:"artifacts,omitempty"`
+	Approval  *Approval       `json:"approval,omitempty"`
 	// CancelledBy is who cancelled the job or an ancestor.
 	CancelledBy string    `json:"cancelled_by,omitempty"`
 	Attempts    []Attempt `json:"attempts"`

@@ -132,6 +132,7 @@ var safeWithAnOlderPeer = map[string]string{
 	"up.results.artifacts":           "only a leader that asked for artifacts gets any",
 	"down.assign.inputs":             "a job that has any needs the capability artifacts",
 	"down.assign.max_artifact_bytes": "it comes only with the option artifacts",
+	"up.transfers":                   "they are only shown to people",
 	"up.trouble":                     "the worker returns what it is assigned",
 	"down.store_logs":                "it is sent only to a worker that lists StoresLogs",
 	"down.packs":                     "it answers up.packs",

@@ -128,6 +128,8 @@ type Up struct {
 	// Trouble is in every message for as long as it lasts. An older leader goes on
 	// assigning, and the worker goes on returning what it is assigned.
 	Trouble *Trouble `msgpack:"trouble,omitempty"`
+	// Transfers, too, are in every message for as long as they last.
+	Transfers []Transfer `msgpack:"transfers,omitempty"`
 	// Leaving says that all it started is acknowledged and that it will start
 	// nothing more, so whatever is still assigned to it never ran.
 	Leaving bool            `msgpack:"leaving,omitempty"`
@@ -159,6 +161,12 @@ type Result struct {
 	Printed *int64 `msgpack:"printed,omitempty"`
 	// Artifacts, unless nil, are in the store already.
 	Artifacts *execution.Artifacts `msgpack:"artifacts,omitempty"`
+}
+
+// Transfer tells people why an attempt that runs has no process just now.
+type Transfer struct {
+	Fence  uint64 `msgpack:"fence"`
+	Reason string `msgpack:"reason"`
 }
 
 // Tail is the last output of a running attempt.

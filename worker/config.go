@@ -20,11 +20,12 @@ import (
 
 // Defaults and limits of a worker.
 const (
-	DefaultMaxLogBytes  = 256 << 20
-	DefaultAllLogsBytes = 10 << 30
-	DefaultKeepLogs     = 30 * 24 * time.Hour
-	DefaultKillGrace    = 5 * time.Second
-	MaxSlots            = 10_000
+	DefaultMaxLogBytes    = 256 << 20
+	DefaultAllLogsBytes   = 10 << 30
+	DefaultKeepLogs       = 30 * 24 * time.Hour
+	DefaultFileCacheBytes = 4 << 30
+	DefaultKillGrace      = 5 * time.Second
+	MaxSlots              = 10_000
 
 	minLogBytes   = 1 << 10
 	maxLogs       = 200_000
@@ -62,8 +63,10 @@ type Config struct {
 	MaxLogBytes  int64
 	AllLogsBytes int64
 	KeepLogs     time.Duration
-	Release      string
-	Logger       *slog.Logger
+	// FileCacheBytes bounds the stored files that it keeps a copy of; zero is none.
+	FileCacheBytes int64
+	Release        string
+	Logger         *slog.Logger
 	// CA is the cluster's certificate, which jobs find through TITAN_CA.
 	CA []byte
 	// Servers returns the cluster addresses and API URLs that are known now. It
@@ -108,7 +111,7 @@ func (c Config) withDefaults() (Config, error) {
 		return c, fmt.Errorf("a worker has from 1 to %d slots, not %d", MaxSlots, c.Slots)
 	case c.MaxLogBytes < minLogBytes:
 		return c, fmt.Errorf("the limit on a log must be at least %d bytes", minLogBytes)
-	case c.DrainTimeout < 0 || c.KillGrace < 0 || c.KeepLogs < 0 || c.AllLogsBytes < 0:
+	case c.DrainTimeout < 0 || c.KillGrace < 0 || c.KeepLogs < 0 || c.AllLogsBytes < 0 || c.FileCacheBytes < 0:
 		return c, errors.New("a worker's timeouts and limits cannot be negative")
 	}
 	if c.Tenant != "" {

@@ -109,7 +109,7 @@ func (w *worker) openRunner(dir string) (*runner.Runner, error) {
 	c := w.config
 	return runner.Open(runner.Config{
 		Dir: dir, Name: c.Name, Address: c.Address, User: c.User, CA: c.CA,
-		KillGrace: c.KillGrace, ProbeInterval: probeInterval, Logger: c.Logger, Unhealthy: w.setTrouble,
+		KillGrace: c.KillGrace, ProbeInterval: probeInterval, Logger: c.Logger, Unhealthy: w.setTrouble, FileCacheBytes: c.FileCacheBytes,
 		Logs: logs.Limits{LogBytes: c.MaxLogBytes, TotalBytes: c.AllLogsBytes, Count: maxLogs, Age: c.KeepLogs},
 	})
 }
@@ -247,7 +247,10 @@ func (w *worker) Start(assignment *execution.Spec, slot int) {
 	if len(assignment.Bundles) > 0 {
 		attempt.Fetch = func(ctx context.Context, hash string) ([]byte, error) { return w.fetch(ctx, fence, hash) }
 	}
-	if w.runner != nil && attempt.Ready == nil && attempt.Fetch == nil {
+	if w.runner != nil && len(assignment.Inputs)+len(assignment.Artifacts) > 0 {
+		w.connectFiles(&attempt)
+	}
+	if w.runner != nil && attempt.Ready == nil && attempt.Fetch == nil && len(assignment.Inputs) == 0 {
 		w.starting[fence] = true
 		attempt.Started = func() { w.apply(func(time.Time) { delete(w.starting, fence) }) }
 	}
@@ -256,6 +259,7 @@ func (w *worker) Start(assignment *execution.Spec, slot int) {
 		result := w.config.Executor(ctx, attempt)
 		result.Fence = fence
 		w.apply(func(now time.Time) {
+			w.stops[fence]()
 			delete(w.stops, fence)
 			delete(w.starting, fence)
 			w.session.Ended(result, now)

@@ -140,6 +140,12 @@ func (v presenter) status(r *record.Run, j *record.Job) spec.JobStatus {
 		Outputs: j.ShownOutputs(), Attempts: make([]spec.Attempt, len(j.Attempts)),
 		PendingItems: int(d.Pending), Interventions: interventions(d.Interventions),
 	}
+	if j.Fence != 0 && status.Reason == "" && v.Transfer != nil {
+		status.Reason = v.Transfer(j.LastAttempt().Worker, j.Fence)
+	}
+	if d.Artifacts != nil {
+		status.Artifacts = &spec.ArtifactTotals{Files: d.Artifacts.Files, Bytes: d.Artifacts.Content.Size}
+	}
 	status.CancelledBy, _ = d.Canceller()
 	for _, position := range j.Parents {
 		status.DependsOn = append(status.DependsOn, v.JobAt(r, position).ID)

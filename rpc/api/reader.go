@@ -36,7 +36,7 @@ type reader struct {
 
 // newReader is the one place that turns a state into what handlers read.
 func (a *API) newReader(state *fsm.State) reader {
-	live := view.View{State: state, Unhealthy: a.unhealthy}
+	live := view.View{State: state, Unhealthy: a.unhealthy, Transfer: a.transfer}
 	return reader{runs: live, live: live}
 }
 
@@ -44,6 +44,11 @@ func (a *API) newReader(state *fsm.State) reader {
 func (a *API) unhealthy(worker string) bool {
 	condition, _ := a.config.Scheduler.Condition(worker)
 	return condition.Trouble.Reason != ""
+}
+
+func (a *API) transfer(worker string, fence uint64) string {
+	condition, _ := a.config.Scheduler.Condition(worker)
+	return condition.Transfer(fence)
 }
 
 // staleReader reads this server's replica, without a barrier.

@@ -18,10 +18,11 @@ import (
 //
 //	SLOT/ca.pem      TITAN_CA
 //	SLOT/N.json      input files
+//	SLOT/in/N/       the artifacts of an input
 //	SLOT/out/output  TITAN_OUTPUT, which does not exist until a job appends to it
 //
-// With --user only out belongs to the job, so the worker never writes where a job
-// could have put a link.
+// With --user only out, and in once it is written, belong to the job, so the worker
+// never writes where a job could have put a link.
 
 const (
 	// maxOutputFileBytes is more than the outputs may be, as a key can be set again.
@@ -43,7 +44,7 @@ func (r *Runner) outputFile(slot int) string   { return r.outputFolder(slot) + "
 // prepareFiles clears the slot's folder of what the last job did to it, writes
 // the input files, and returns the variables that name those.
 func (r *Runner) prepareFiles(a *Attempt) ([]string, error) {
-	if len(a.Files) == 0 && r.untouched(r.outputFolder(a.Slot), outputFolderMode) &&
+	if len(a.Files)+len(a.Inputs) == 0 && r.untouched(r.outputFolder(a.Slot), outputFolderMode) &&
 		(len(r.config.CA) == 0 || r.untouched(r.caFile(a.Slot), caMode)) {
 		return nil, nil
 	}
@@ -106,7 +107,7 @@ func (r *Runner) markAndChown(path string) error {
 }
 
 func (r *Runner) removeInputs(a *Attempt) {
-	if len(a.Files) > 0 {
+	if len(a.Files)+len(a.Inputs) > 0 {
 		_ = workspace.RemoveAll(r.slotFolder(a.Slot)) // the next attempt tries again
 	}
 }

@@ -39,7 +39,11 @@ const (
 func (r *Runner) CheckHealth(thorough bool) *wire.Trouble {
 	// Either may be on a disk of its own.
 	for _, folder := range []string{workspacesFolder, logsFolder} {
-		if trouble := r.checkSpace(r.config.Dir + "/" + folder); trouble != nil {
+		trouble := r.checkSpace(r.config.Dir + "/" + folder)
+		if trouble != nil && r.Blobs.Clear() {
+			trouble = r.checkSpace(r.config.Dir + "/" + folder)
+		}
+		if trouble != nil {
 			return trouble
 		}
 	}

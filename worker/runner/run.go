@@ -8,6 +8,7 @@ import (
 	"io"
 	"sync"
 
+	"github.com/titan/titan/blob"
 	"github.com/titan/titan/execution"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/wire"
@@ -28,6 +29,15 @@ type Attempt struct {
 	Ready func()
 	// Fetch gets shipped files from the leader.
 	Fetch workspace.Fetch
+
+	// The rest is set for an attempt that moves stored files.
+	Store blob.GetPutter
+	// Transfer stops the clock of its timeout, and shows what it is doing as its job's
+	// reason. An empty text ends both.
+	Transfer func(doing string)
+	// Storing says that its processes are gone, and returns the context in which to store
+	// its artifacts. That outlasts a timeout, but not a cancel or a drain.
+	Storing func() context.Context
 }
 
 // Run returns once all the attempt's processes are gone. If ctx cuts it short,
@@ -88,6 +98,16 @@ func (r *Runner) run(ctx context.Context, a *Attempt, log io.Writer) wire.Result
 	if err != nil {
 		return r.setupFailed(a, err)
 	}
+	if len(a.Inputs) > 0 {
+		inputs, err := r.fetchInputs(ctx, a)
+		if ctx.Err() != nil {
+			return cancelledBeforeStart()
+		}
+		if err != nil {
+			return notStarted(err)
+		}
+		task.Variables = append(task.Variables, inputs...)
+	}
 
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
@@ -146,6 +166,9 @@ func (r *Runner) run(ctx context.Context, a *Attempt, log io.Writer) wire.Result
 	}
 	if err != nil {
 		result.Error = err.Error()
+	}
+	if len(a.Artifacts) > 0 {
+		r.keepArtifacts(a, task.WorkspaceDir, log, &result)
 	}
 	return result
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/wire"
+	"github.com/titan/titan/worker/blobcache"
 	"github.com/titan/titan/worker/driver"
 	"github.com/titan/titan/worker/driver/process"
 	"github.com/titan/titan/worker/logs"
@@ -21,6 +22,7 @@ const (
 	workspacesFolder = "workspaces"
 	filesFolder      = "attempt-files"
 	cacheFolder      = "shipped-files"
+	blobsFolder      = "file-cache"
 	logsFolder       = "attempt-logs"
 )
 
@@ -40,7 +42,9 @@ type Config struct {
 	// ProbeInterval is the time between the probes of a service that is ready.
 	ProbeInterval time.Duration
 	Logs          logs.Limits
-	Logger        *slog.Logger
+	// FileCacheBytes bounds the cache of stored files.
+	FileCacheBytes int64
+	Logger         *slog.Logger
 	// Unhealthy is told of trouble that an attempt has met, before Run returns.
 	Unhealthy func(*wire.Trouble)
 }
@@ -49,6 +53,7 @@ type Config struct {
 type Runner struct {
 	Logs       *logs.Store
 	Workspaces *workspace.Store
+	Blobs      *blobcache.Cache
 
 	config  Config
 	account *account // nil for the worker's own
@@ -93,6 +98,7 @@ func (r *Runner) openFolders() error {
 	if err != nil {
 		return err
 	}
+	r.Blobs = blobcache.Open(filepath.Join(dir, blobsFolder), r.config.FileCacheBytes)
 	spaces := filepath.Join(dir, workspacesFolder)
 	if r.Workspaces, err = workspace.Open(spaces, cache, r.account.owner(), r.config.Logger); err != nil {
 		return err

@@ -27,7 +27,10 @@ type attempt struct {
 	since, deadline time.Time
 	// stopped is why the host was told to stop it.
 	stopped spec.Outcome
-	result  wire.Result
+	// unwanted says that a cancel or a drain came, even after a timeout had stopped it.
+	// timedOut remembers that timeout while the attempt stores its artifacts.
+	unwanted, timedOut bool
+	result             wire.Result
 }
 
 func (s *Session) accept(assignment *execution.Spec, now time.Time) {
@@ -113,6 +116,7 @@ func (s *Session) start(a *attempt, slot int, now time.Time) {
 }
 
 func (s *Session) stop(a *attempt, why spec.Outcome) {
+	a.unwanted = a.unwanted || why != spec.OutcomeTimeout
 	if a.stopped == "" {
 		a.stopped, a.deadline = why, time.Time{}
 		s.host.Stop(a.assignment.Fence)
@@ -147,6 +151,10 @@ func (s *Session) Ended(result wire.Result, now time.Time) {
 	a := s.attempts[result.Fence]
 	if a == nil || a.phase != running {
 		panic(fmt.Sprintf("attempt %d ended but was not running", result.Fence))
+	}
+	delete(s.transfers, result.Fence)
+	if a.timedOut {
+		a.stopped = spec.OutcomeTimeout
 	}
 	if result.Outcome == spec.OutcomeCancelled && a.stopped != "" {
 		result.Outcome = a.stopped

@@ -16,7 +16,8 @@ import (
 type Host interface {
 	// Start begins an attempt, which the caller must later report to Ended.
 	Start(a *execution.Spec, slot int)
-	// Stop kills a started attempt. It is called at most once for each.
+	// Stop kills a started attempt. It is called at most once for each, and once more
+	// after Storing.
 	Stop(fence uint64)
 	// Remove deletes a workspace that no attempt uses.
 	Remove(workspace uint64)
@@ -50,6 +51,7 @@ type Session struct {
 	queue      []*attempt // jobs that wait for a slot
 	services   []*attempt // services that wait for their port
 	ports      map[int]*attempt
+	transfers  map[uint64]*transfer
 	slots      slots
 	running    int // jobs and services
 	deadline   time.Time
@@ -71,6 +73,7 @@ func New(config Config, host Host, now time.Time) *Session {
 		host:       host,
 		attempts:   map[uint64]*attempt{},
 		ports:      map[int]*attempt{},
+		transfers:  map[uint64]*transfer{},
 		slots:      slots{limit: config.Identity.Slots},
 		workspaces: workspaces{all: map[uint64]*workspace{}},
 	}
@@ -187,7 +190,7 @@ func (s *Session) Flush() (up wire.Up, news bool) {
 	up.Idle, s.workspaces.asking = s.workspaces.asking, nil
 	up.Standby, up.Draining = s.wanted(), s.drain.begun
 	up.Leaving = s.leaving()
-	up.Trouble = s.trouble
+	up.Trouble, up.Transfers = s.trouble, s.listTransfers()
 
 	news = len(up.Results)+len(up.Ready)+len(up.Idle) > 0 || up.Trouble != s.toldTrouble ||
 		up.Draining && !s.drain.toldDraining || up.Leaving && !s.drain.toldLeaving
