@@ -25,7 +25,8 @@ func (s *step) sanitizeArtifacts(end *fsm.Finish) {
 		return
 	}
 	a, own := *end.Artifacts, blob.AttemptOwner(end.Fence)
-	if s.state.Format < 2 || a.Manifest.Size <= 0 || a.Manifest.Owner != own || a.Content.Size < 0 || a.Content != (blob.Ref{}) && a.Content.Owner != own {
+	sound := func(ref blob.Ref) bool { return ref.Owner == own && ref.Size > 0 && ref.Size <= blob.MaxFileBytes }
+	if s.state.Format < 2 || !sound(a.Manifest) || a.Content != (blob.Ref{}) && !sound(a.Content) || a.Files < 0 || a.Files > spec.MaxArtifactFiles {
 		end.Outcome, end.Outputs, end.Artifacts = spec.OutcomeFailed, nil, nil
 		end.Exit = &record.Exit{Code: -1, Error: "its worker reported artifacts that are not the attempt's"}
 		return
@@ -36,6 +37,8 @@ func (s *step) sanitizeArtifacts(end *fsm.Finish) {
 		a.Paths = nil
 	}
 	end.Artifacts = &a
+	s.out.observed.artifacts.Files += a.Files
+	s.out.observed.artifacts.Bytes += a.Content.Size
 }
 
 func (k *Link) noteTransfers(transfers []wire.Transfer) {

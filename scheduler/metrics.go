@@ -17,13 +17,15 @@ type observations struct {
 	lateness []time.Duration
 	// packs counts the packs of logs.
 	packs, packBytes int64
+	artifacts        spec.ArtifactTotals
 }
 
 type metrics struct {
-	dispatch, commit, lateness prometheus.Histogram
-	commits, packs, packBytes  prometheus.Counter
-	attempts                   map[spec.Outcome]prometheus.Counter
-	firings                    map[spec.FiringState]prometheus.Counter
+	dispatch, commit, lateness   prometheus.Histogram
+	commits, packs, packBytes    prometheus.Counter
+	artifactFiles, artifactBytes prometheus.Counter
+	attempts                     map[spec.Outcome]prometheus.Counter
+	firings                      map[spec.FiringState]prometheus.Counter
 }
 
 func newMetrics(registerer prometheus.Registerer) *metrics {
@@ -32,12 +34,14 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 		return factory.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(0.00025, factor, 16)})
 	}
 	return &metrics{
-		dispatch:  histogram("titan_dispatch_latency_seconds", "Time from a job entering the queue to the commit of its assignment.", 3),
-		commit:    histogram("titan_commit_latency_seconds", "Time from proposing an entry to its being applied on the leader.", 2),
-		lateness:  histogram("titan_firing_lateness_seconds", "Time from a firing being due to its being drafted.", 3),
-		commits:   factory.NewCounter(prometheus.CounterOpts{Name: "titan_commits_total", Help: "Entries that this server has committed as leader."}),
-		packs:     factory.NewCounter(prometheus.CounterOpts{Name: "titan_log_packs_total", Help: "Packs of logs that this server has recorded as leader."}),
-		packBytes: factory.NewCounter(prometheus.CounterOpts{Name: "titan_log_pack_bytes_total", Help: "The compressed size of those packs."}),
+		dispatch:      histogram("titan_dispatch_latency_seconds", "Time from a job entering the queue to the commit of its assignment.", 3),
+		commit:        histogram("titan_commit_latency_seconds", "Time from proposing an entry to its being applied on the leader.", 2),
+		lateness:      histogram("titan_firing_lateness_seconds", "Time from a firing being due to its being drafted.", 3),
+		commits:       factory.NewCounter(prometheus.CounterOpts{Name: "titan_commits_total", Help: "Entries that this server has committed as leader."}),
+		packs:         factory.NewCounter(prometheus.CounterOpts{Name: "titan_log_packs_total", Help: "Packs of logs that this server has recorded as leader."}),
+		packBytes:     factory.NewCounter(prometheus.CounterOpts{Name: "titan_log_pack_bytes_total", Help: "The compressed size of those packs."}),
+		artifactFiles: factory.NewCounter(prometheus.CounterOpts{Name: "titan_artifact_files_total", Help: "Files of the artifacts that this server has recorded as leader."}),
+		artifactBytes: factory.NewCounter(prometheus.CounterOpts{Name: "titan_artifact_bytes_total", Help: "Bytes of the artifacts that this server has recorded as leader."}),
 		attempts: byOutcome(factory, "titan_attempts_total", "Attempts whose end this server has recorded as leader.",
 			spec.OutcomeCompleted, spec.OutcomeFailed, spec.OutcomeTimeout, spec.OutcomeLost, spec.OutcomeDrained, spec.OutcomeCancelled),
 		firings: byOutcome(factory, "titan_firings_total", "Firings that this server has recorded as leader. A skipped span counts once.",
@@ -56,6 +60,8 @@ func byOutcome[T ~string](factory promauto.Factory, name, help string, outcomes 
 }
 
 func (m *metrics) observe(o *observations, now time.Time) {
+	m.artifactFiles.Add(float64(o.artifacts.Files))
+	m.artifactBytes.Add(float64(o.artifacts.Bytes))
 	m.packs.Add(float64(o.packs))
 	m.packBytes.Add(float64(o.packBytes))
 	for _, at := range o.queuedAt {

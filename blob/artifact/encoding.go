@@ -19,10 +19,8 @@ const header = "titan artifacts 1\n"
 
 const maxManifestBytes = 32 << 20
 
-var (
-	errMalformed    = errors.New("the list of artifacts is malformed, or needs a newer Titan")
-	errLongManifest = fmt.Errorf("the names of the artifacts pass the limit of %d MiB: pack them into an archive", maxManifestBytes>>20)
-)
+// ErrMalformed marks a stored manifest that cannot be used.
+var ErrMalformed = errors.New("the list of artifacts is malformed, or needs a newer Titan")
 
 // Encode returns the stored form, which is the same for equal files.
 func (m Manifest) Encode() []byte {
@@ -82,10 +80,10 @@ func decode(data []byte) (m Manifest, err error) {
 		m, offset = append(m, e), offset+e.Size
 	}
 	if d.failed {
-		return nil, errMalformed
+		return nil, ErrMalformed
 	}
 	if err := m.Check(); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
 	return m, nil
 }
@@ -96,7 +94,7 @@ func Load(ctx context.Context, store blob.Getter, ref blob.Ref) (Manifest, error
 	case ref.IsZero():
 		return nil, nil
 	case ref.Size < 0 || ref.Size > maxManifestBytes:
-		return nil, errLongManifest
+		return nil, ErrMalformed
 	}
 	reader, data := blob.NewReader(ctx, store, ref), make([]byte, ref.Size)
 	defer reader.Close()

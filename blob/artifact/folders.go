@@ -16,7 +16,7 @@ type openFolder struct {
 func (o *openFolder) openFile(name string, flags int, mode os.FileMode) (*os.File, error) {
 	if dir := path.Dir(name); o.root == nil || dir != o.name {
 		o.close()
-		root, err := o.top.OpenRoot(dir)
+		root, err := o.top.OpenRoot(dir + "/.") // without the dot, a FIFO in its place would block
 		if err != nil {
 			return nil, err
 		}

@@ -24,7 +24,7 @@ type Source struct {
 // It returns when the manifest and the content are durable.
 func Store(ctx context.Context, from Source, m Manifest, store blob.Putter, owner blob.Owner) (manifest, content blob.Ref, err error) {
 	if len(m.Encode()) > maxManifestBytes {
-		return blob.Ref{}, blob.Ref{}, errLongManifest
+		return blob.Ref{}, blob.Ref{}, fmt.Errorf("the names of the artifacts pass the limit of %d MiB: pack them into an archive", maxManifestBytes>>20)
 	}
 	ctx, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)

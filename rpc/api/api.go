@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync/atomic"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -52,6 +53,8 @@ type API struct {
 	packs     logread.Packs
 	// large and streams hold a place for each large body and each event stream.
 	large, streams chan struct{}
+	downloads      chan struct{}
+	lastManifest   atomic.Pointer[loadedManifest]
 	closing        context.Context
 	close          context.CancelCauseFunc
 }
@@ -70,6 +73,7 @@ func New(config Config) *API {
 		mux:       http.NewServeMux(),
 		transport: newLeaderTransport(config.Node),
 		large:     make(chan struct{}, maxLargeBodies),
+		downloads: make(chan struct{}, maxDownloads),
 		streams:   make(chan struct{}, maxStreams),
 	}
 	a.packs.Store = config.Files
@@ -81,6 +85,7 @@ func New(config Config) *API {
 	a.addSubmitRoutes()
 	a.addJobRoutes()
 	a.addLogRoute()
+	a.addArtifactRoutes()
 	a.addWorkflowRoutes()
 	a.addScheduleRoutes()
 	a.addServiceRoutes()

@@ -15,6 +15,7 @@ var enums = map[reflect.Type][]any{
 	reflect.TypeFor[spec.JobState]():       asText(spec.JobStates()...),
 	reflect.TypeFor[spec.RunState]():       asText(spec.RunRunning, spec.RunCompleted, spec.RunFailed, spec.RunCancelled),
 	reflect.TypeFor[spec.JobType]():        asText(spec.TypeRun, spec.TypeGate, spec.TypeService),
+	reflect.TypeFor[spec.ArtifactType]():   asText(spec.ArtifactFile, spec.ArtifactLink, spec.ArtifactFolder),
 	reflect.TypeFor[spec.When]():           asText(spec.WhenSuccess, spec.WhenFailure, spec.WhenAlways),
 	reflect.TypeFor[spec.Role]():           asText(spec.RoleViewer, spec.RoleOperator, spec.RoleAdmin),
 	reflect.TypeFor[spec.Missed]():         asText(spec.MissedOnce, spec.MissedAll, spec.MissedSkip),

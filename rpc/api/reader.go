@@ -1,6 +1,7 @@
 package api
 
 import (
+	"iter"
 	"time"
 
 	"github.com/titan/titan/fsm"
@@ -18,6 +19,7 @@ type runReader interface {
 	RunSecrets(tenant, id string) []fsm.SealedSecret
 	Job(tenant, run, id string) (spec.JobStatus, error)
 	Jobs(tenant string, filter view.JobFilter, paging view.Paging) (spec.Page[spec.JobStatus], error)
+	Artifacts(tenant, run, job string, from int32) (iter.Seq[view.JobArtifacts], error)
 	ServiceAttempt(tenant, run, job string, number int) (spec.Attempt, bool)
 	ReplicaAttempts(tenant, service string, index int) ([]spec.Attempt, error)
 	JobLog(tenant, run, job string, fence uint64) view.Log

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -22,6 +23,7 @@ type request struct {
 	// path holds the segments below /v1, unescaped.
 	path        []string
 	query       url.Values
+	header      http.Header
 	body        []byte
 	contentType string
 	id          string
@@ -146,6 +148,7 @@ func (c *Client) build(ctx context.Context, server *url.URL, r request) (*http.R
 	if err != nil {
 		return nil, err
 	}
+	maps.Copy(out.Header, r.header)
 	if r.contentType != "" {
 		out.Header.Set("Content-Type", r.contentType)
 	}

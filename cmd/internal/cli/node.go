@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/titan/titan/cmd/internal/daemon"
+	"github.com/titan/titan/worker"
 )
 
 const nodeVariables = `
@@ -98,6 +99,7 @@ titan server --name s1 --data-dir /var/lib/titan --bind 10.0.0.1 --credentials s
 	durationVar(flags, &o.KeepFailed, "keep-failed", "how long a failed run is kept (default 30d)")
 	countVar(flags, &o.KeepJobs, "keep-jobs", "most jobs of ended runs to keep (default 1000000)")
 	countVar(flags, &o.MaxOpenJobs, "max-open-jobs", "most jobs not yet ended, past which submissions are refused (default 2000000)")
+	flags.Var((*size)(&o.MaxArtifactBytes), "max-artifact-bytes", "the artifacts of one attempt (default 10GiB, or 1TiB in a bucket)")
 	flags.Var((*size)(&o.MaxStateBytes), "max-state-bytes", "memory for runs and named workflows; ended runs make way, then submissions are refused (default 4GiB)")
 	flags.Var((*size)(&o.DiskReserve), "disk-reserve", "free disk that stored files leave for the log (default a tenth of the disk or 2GiB, whichever is less)")
 	durationVar(flags, &o.CollectEvery, "collect-every", "how often stored files that nothing refers to are removed; an upload may take five times as long (default 10m)")
@@ -113,7 +115,7 @@ func addressFlags(flags *pflag.FlagSet, bind, advertise *string) {
 }
 
 func (s *shell) worker() *cobra.Command {
-	o := daemon.WorkerOptions{DrainTimeout: defaultDrainTimeout, MaxLogBytes: 256 << 20, Release: s.release}
+	o := daemon.WorkerOptions{DrainTimeout: defaultDrainTimeout, MaxLogBytes: 256 << 20, FileCacheBytes: worker.DefaultFileCacheBytes, Release: s.release}
 	var log logFlags
 	cmd := &cobra.Command{
 		Use:   "worker",
@@ -157,6 +159,7 @@ titan worker --data-dir /var/lib/titan-worker --bind 10.0.0.7 --credentials work
 	flags.BoolVar(&o.Insecure, "insecure", false, "listen beyond loopback without credentials")
 	durationVar(flags, &o.DrainTimeout, "drain-timeout", "how long a drain lets running jobs go on before it kills them")
 	durationVar(flags, &o.KillGrace, "kill-grace", "time between TERM and KILL when a job is stopped (default 5s)")
+	flags.Var((*size)(&o.FileCacheBytes), "file-cache", "disk for copies of the stored files that it has made or fetched")
 	flags.Var((*size)(&o.MaxLogBytes), "max-log-bytes", "output kept for an attempt; the middle of more is dropped")
 	flags.Var((*size)(&o.AllLogsBytes), "all-logs-bytes", "output kept for all attempts; the oldest goes first (default 10GiB)")
 	durationVar(flags, &o.KeepLogs, "keep-logs", "how long an attempt's output is kept (default 30d)")

@@ -38,6 +38,8 @@ type ServerOptions struct {
 	MaxOpenJobs, KeepJobs int
 	// MaxStateBytes bounds the runs and named workflows.
 	MaxStateBytes int64
+	// MaxArtifactBytes bounds the artifacts of one attempt.
+	MaxArtifactBytes int64
 	// SnapshotEntries is the most log entries between two snapshots.
 	SnapshotEntries uint64
 	// NoSendAhead has a leader finish its own write before it sends an entry.
@@ -80,6 +82,8 @@ type WorkerOptions struct {
 	// DrainTimeout is how long jobs may go on after SIGTERM; zero is not at all.
 	// KillGrace is the time from TERM to KILL.
 	DrainTimeout, KillGrace time.Duration
+	// FileCacheBytes bounds the stored files that it keeps a copy of.
+	FileCacheBytes int64
 	// MaxLogBytes bounds one log, and AllLogsBytes and KeepLogs all of them.
 	MaxLogBytes, AllLogsBytes int64
 	KeepLogs                  time.Duration

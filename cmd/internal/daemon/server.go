@@ -73,7 +73,7 @@ func Server(ctx context.Context, o ServerOptions) error {
 	}
 	leader := scheduler.New(scheduler.Config{
 		WorkerTimeout: o.WorkerTimeout, MaxOpenJobs: o.MaxOpenJobs, Keep: o.Keep, KeepFailed: o.KeepFailed, KeepJobs: o.KeepJobs,
-		MaxStateBytes: o.MaxStateBytes, EpochLength: o.CollectEvery,
+		MaxStateBytes: o.MaxStateBytes, MaxArtifactBytes: o.MaxArtifactBytes, EpochLength: o.CollectEvery,
 		Keys: creds.Keyring(), InitialFormat: node.Format, Now: clock(), Logger: o.Logger, Metrics: metrics,
 	})
 	hub := session.New(session.Config{

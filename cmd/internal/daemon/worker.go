@@ -72,7 +72,7 @@ func Worker(ctx context.Context, o WorkerOptions) error {
 	err = worker.Run(ctx, worker.Config{
 		Name: name, DataDir: o.DataDir, Address: mesh.Self().IP, Slots: o.Slots, Tags: o.Tags, Exclusive: o.Exclusive,
 		Tenant: o.Tenant, User: o.User, DrainTimeout: o.DrainTimeout, KillGrace: o.KillGrace,
-		MaxLogBytes: o.MaxLogBytes, AllLogsBytes: o.AllLogsBytes, KeepLogs: o.KeepLogs,
+		MaxLogBytes: o.MaxLogBytes, AllLogsBytes: o.AllLogsBytes, KeepLogs: o.KeepLogs, FileCacheBytes: o.FileCacheBytes,
 		Release: o.Release, Logger: o.Logger, CA: ca, Servers: servers.get,
 		Dial: func(ctx context.Context, address string) (net.Conn, error) { return port.Dial(ctx, address, creds) },
 	})

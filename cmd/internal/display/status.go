@@ -158,6 +158,9 @@ func Job(w io.Writer, job spec.JobStatus) error {
 	for _, key := range slices.Sorted(maps.Keys(job.Outputs)) {
 		fields = append(fields, "Output "+key, job.Outputs[key])
 	}
+	if a := job.Artifacts; a != nil {
+		fields = append(fields, "Artifacts", Count(a.Files, "file")+", "+Bytes(a.Bytes))
+	}
 	if err := Fields(w, fields...); err != nil {
 		return err
 	}
