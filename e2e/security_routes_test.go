@@ -84,6 +84,10 @@ var routeAccess = map[string]string{
 	"POST /v1/tokens":                        "admin",
 	"POST /v1/workers/{name}/drain":          "admin",
 	"PUT /v1/connections/{name}":             "admin",
+
+	"GET /v1/runs/{run}/artifacts":                    "viewer job",
+	"GET /v1/runs/{run}/jobs/{job}/artifacts":         "viewer job",
+	"GET /v1/runs/{run}/jobs/{job}/artifacts/content": "viewer job",
 }
 
 // routes returns what the server's OpenAPI document lists.

@@ -17,6 +17,7 @@ import (
 	"github.com/titan/titan/cmd/internal/daemon"
 	"github.com/titan/titan/rpc/client"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/worker"
 )
 
 // devCluster is one server and one worker in this process.
@@ -30,7 +31,7 @@ type devCluster struct {
 func (s *shell) dev() *cobra.Command {
 	d := devCluster{
 		server: daemon.ServerOptions{Name: "dev", Port: daemon.DefaultPort, Release: s.release},
-		worker: daemon.WorkerOptions{Name: "dev", Slots: max(4, runtime.NumCPU()), Release: s.release},
+		worker: daemon.WorkerOptions{Name: "dev", FileCacheBytes: worker.DefaultFileCacheBytes, Slots: max(4, runtime.NumCPU()), Release: s.release},
 	}
 	var (
 		log   logFlags

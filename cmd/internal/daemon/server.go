@@ -84,7 +84,7 @@ func Server(ctx context.Context, o ServerOptions) error {
 		},
 	})
 	transfers := files.New(files.Config{
-		Replica: node, Store: node.Files(), OpenUnchecked: node.Files().Local().OpenUnchecked, Keys: creds.Keyring(),
+		Replica: node, Store: node.Files(), OpenUnchecked: node.Files().Local().OpenUnchecked, Keys: creds.Keyring(), MaxArtifactBytes: o.MaxArtifactBytes,
 	})
 	routes := api.New(api.Config{
 		Node: node, Scheduler: leader, Hub: hub, Files: node.Files(), Credentials: creds, Insecure: o.Insecure, Hosts: o.hosts(),
