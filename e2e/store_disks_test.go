@@ -147,7 +147,7 @@ func TestCollectionRemovesExactlyWhatNothingRefersTo(t *testing.T) {
 	f.awaitRun("cancelled", spec.RunCompleted)
 	f.wantArtifact("retried/make", "try2")
 	f.wantArtifact("twin/make", "same")
-	f.wantArtifact("cancelled/make", f.noted("got")[0])
+	f.wantNoted("got cancelled", 1)
 	f.MustCLI("store", "verify")
 
 	for _, run := range []string{"twin", "cancelled", "retried"} {
@@ -194,9 +194,7 @@ func TestServersAtTheirReserveTakeNoFilesAndGoOn(t *testing.T) {
 	f.wantArtifact("one/make", "one")
 
 	restart(s3)
-	if copyOf(s3, "one") == "" {
-		t.Error("s3 has room and is ready, without the file that it missed")
-	}
+	f.awaitCopies("one", s3)
 	f.MustCLI("run", "retry", "two")
 	f.awaitRun("two", spec.RunCompleted)
 }

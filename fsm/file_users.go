@@ -39,6 +39,9 @@ func (s *State) describeUser(table string, stored any) string {
 		return fmt.Sprintf("the artifacts of %s/%s in tenant %s", run.ID, r.ID, run.Tenant)
 	case *record.Run:
 		return fmt.Sprintf("the inputs of a service in tenant %s", r.Tenant)
+	case *record.Log:
+		run := s.RunAt(r.Run)
+		return fmt.Sprintf("the logs of run %s in tenant %s", run.ID, run.Tenant)
 	case *record.Bundle:
 		tenant, hash, _ := strings.Cut(r.Key, "/")
 		return fmt.Sprintf("the shipped files %.12s in tenant %s", hash, tenant)

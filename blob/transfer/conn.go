@@ -29,7 +29,11 @@ const (
 var ErrMismatch = errors.New("the bytes that arrived do not match their hash")
 
 // Conn is one end of a connection.
-type Conn struct{ raw net.Conn }
+type Conn struct {
+	raw net.Conn
+	// heard is set by each message that arrives.
+	heard bool
+}
 
 func (c *Conn) send(message any) error {
 	data, err := msgpack.Marshal(message)
@@ -53,6 +57,7 @@ func (c *Conn) receive(message any, timeout time.Duration) error {
 	if _, err := io.ReadFull(c.raw, data); err != nil {
 		return err
 	}
+	c.heard = true
 	return msgpack.Unmarshal(data, message)
 }
 

@@ -45,9 +45,10 @@ func (p *Pool) Do(ctx context.Context, server string, use func(*Conn) error) err
 			if cancel(); err != nil {
 				return err
 			}
-			conn = &Conn{raw}
+			conn = &Conn{raw: raw}
 		}
 		stop := context.AfterFunc(ctx, func() { _ = conn.raw.Close() })
+		conn.heard = false
 		err := use(conn)
 		_, answered := errors.AsType[remoteError](err)
 		sound := err == nil || answered || errors.Is(err, ErrMismatch)
@@ -59,7 +60,7 @@ func (p *Pool) Do(ctx context.Context, server string, use func(*Conn) error) err
 		switch {
 		case !sound && ctx.Err() != nil:
 			return context.Cause(ctx)
-		case sound || !reused || errors.Is(err, os.ErrDeadlineExceeded):
+		case conn.heard || !reused || errors.Is(err, os.ErrDeadlineExceeded):
 			return err
 		}
 	}

@@ -41,7 +41,7 @@ func Serve(ctx context.Context, raw net.Conn, handle func(context.Context, *Call
 	defer hangUp()
 	defer raw.Close()
 	context.AfterFunc(ctx, func() { _ = raw.Close() })
-	for conn := (&Conn{raw}); ; {
+	for conn := (&Conn{raw: raw}); ; {
 		c := &Call{conn: conn}
 		if conn.receive(&c.Request, 2*idleTimeout) != nil {
 			return

@@ -112,7 +112,7 @@ func (s *Store) pass() error {
 	}
 	var failed failures
 	var missing int64
-	var full error
+	var full, unfinished error
 	compared, settled := 0, map[string]*[disk.Shards]digests{}
 	for i, described := range s.describeAll(s.ctx, servers) {
 		server, err := servers[i], described.err
@@ -128,8 +128,9 @@ func (s *Store) pass() error {
 		case errors.Is(err, blob.ErrFull):
 			full = err
 		case err != nil && (i == 0 || described.err == nil):
-			// Unlike a server that is away, this one is known to have something.
-			return fmt.Errorf("server %s: %s", server.Name, err.Error())
+			// Unlike a server that is away, this one is known to have something. The
+			// others may have it too, and then the next pass will not need it.
+			unfinished = fmt.Errorf("server %s: %s", server.Name, err.Error())
 		case err != nil:
 			failed.add(server, err)
 		case server.Voter:
@@ -138,10 +139,10 @@ func (s *Store) pass() error {
 	}
 	s.passes.settled = settled
 	s.passes.missing.Store(missing)
-	if full == nil && compared < servers.majority() {
+	if full == nil && unfinished == nil && compared < servers.majority() {
 		return fmt.Errorf("no majority of the servers answers: %s", failed)
 	}
-	return full
+	return cmp.Or(unfinished, full)
 }
 
 // fetchFrom copies what another folder has. It counts what there was no room for.
