@@ -7,10 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/titan/titan/blob/disk"
 	"github.com/titan/titan/internal/testcluster"
 	"github.com/titan/titan/rpc/client"
 	"github.com/titan/titan/spec"
@@ -141,4 +143,39 @@ func TestWorkerLogsAreStoredByADrainOrTheNextProcess(t *testing.T) {
 	}
 	f.MustCLI("service", "stop", "web")
 	f.wantLog("new/web", "up\n", true)
+}
+
+func TestWorkerLogsWaitForAFullStoreAndGoWithTheirRun(t *testing.T) {
+	f := newFleet(t, testcluster.Options{Workers: 1, ServerArgs: []string{"--collect-every", "500ms"}, WorkerArgs: []string{"--drain-timeout", "0s"}})
+	w1, server := f.Workers[0], f.Servers[0]
+	roomy := slices.Clone(server.Args)
+	server.Args = append(server.Args, "--disk-reserve", "1000000GiB")
+	f.StartAll()
+	f.submit("r", `jobs: [{id: a, command: echo hello}]`)
+	f.awaitRun("r", spec.RunCompleted)
+	w1.WaitLog("cannot store logs")
+	f.wantLog("r/a", "hello\n", true)
+	testcluster.Until(t, "the metric to rise", func() bool { return f.leaderMetric("titan_log_unstored_bytes") > 0 })
+	if code := w1.Terminate(); code != 0 || !strings.Contains(w1.Log(), "did not take all logs") {
+		t.Errorf("the drain ended with %d, and should have warned", code)
+	}
+	f.wantLog("r/a", "", false)
+
+	server.Args = roomy
+	server.Restart()
+	w1.Start()
+	w1.WaitReady()
+	w1.Terminate()
+	w1.Wipe()
+	f.wantLog("r/a", "hello\n", true)
+
+	packs := func() []string {
+		files, _ := filepath.Glob(filepath.Join(server.DataDir, disk.FolderName, "??", "*"))
+		return files
+	}
+	if len(packs()) == 0 {
+		t.Fatal("the server has no pack")
+	}
+	f.MustCLI("run", "delete", "r")
+	testcluster.Until(t, "the pack to be collected", func() bool { return len(packs()) == 0 })
 }

@@ -69,7 +69,7 @@ func readLog(c *call, in *logInput) error {
 			break
 		}
 		if next.pause == 0 {
-			c.sendChunk(next.attempt.Number, next.chunk, filter)
+			c.sendChunk(next.attempt.Number, next.chunk)
 			return nil
 		}
 		// Building a job's status is too dear to do under the state's lock.
@@ -137,7 +137,7 @@ func latestAttempt(job spec.JobStatus) int {
 	return job.Attempts[len(job.Attempts)-1].Number
 }
 
-func (c *call) sendChunk(attempt int, chunk wire.LogChunk, filter logread.Filter) {
+func (c *call) sendChunk(attempt int, chunk wire.LogChunk) {
 	header := c.w.Header()
 	header.Set("Content-Type", "text/plain; charset=utf-8")
 	header.Set("Content-Length", strconv.Itoa(len(chunk.Data)))
@@ -149,9 +149,6 @@ func (c *call) sendChunk(attempt int, chunk wire.LogChunk, filter logread.Filter
 	}
 	if chunk.Truncated {
 		header.Set("Titan-Truncated", "true")
-	}
-	if filter.Active() {
-		header.Set("Titan-Filtered", "true")
 	}
 	_, _ = c.w.Write(chunk.Data) // the caller may have gone
 }

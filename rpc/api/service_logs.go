@@ -45,7 +45,7 @@ func readServiceLog(c *call, in *serviceLogInput) error {
 		}
 		if next.pause == 0 {
 			c.w.Header().Set("Titan-Fence", strconv.FormatUint(next.attempt.Fence, 10))
-			c.sendChunk(next.attempt.Number, next.chunk, filter)
+			c.sendChunk(next.attempt.Number, next.chunk)
 			return nil
 		}
 		r, err = c.reread(next.pause, func(runReader) bool { return false })

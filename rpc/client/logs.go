@@ -47,7 +47,7 @@ type LogChunk struct {
 
 // Log reads one chunk of a job's output. Most callers want CopyLog.
 func (c *Client) Log(ctx context.Context, run, job string, q LogQuery) (LogChunk, error) {
-	chunk, _, err := c.readLog(ctx, get(q.values(), "runs", run, "jobs", job, "log"), q)
+	chunk, _, err := c.readLog(ctx, get(q.values(), "runs", run, "jobs", job, "log"), q.Wait)
 	return chunk, err
 }
 
@@ -66,9 +66,8 @@ func (q LogQuery) values() url.Values {
 }
 
 // readLog also returns the attempt's fence, where the route gives it.
-func (c *Client) readLog(ctx context.Context, r request, q LogQuery) (chunk LogChunk, fence int64, err error) {
-	r.hold, r.waitsThroughOutage = q.Wait, q.Wait > 0
-	var filtered bool
+func (c *Client) readLog(ctx context.Context, r request, wait time.Duration) (chunk LogChunk, fence int64, err error) {
+	r.hold, r.waitsThroughOutage = wait, wait > 0
 	r.read = func(response *http.Response) (err error) {
 		if chunk.Next, err = strconv.ParseInt(response.Header.Get("Titan-Next-Offset"), 10, 64); err != nil {
 			return misdirectedError{err}
@@ -77,15 +76,11 @@ func (c *Client) readLog(ctx context.Context, r request, q LogQuery) (chunk LogC
 		chunk.Done = response.Header.Get("Titan-Done") == "true"
 		chunk.Partial = response.Header.Get("Titan-Partial") == "true"
 		chunk.Truncated = response.Header.Get("Titan-Truncated") == "true"
-		filtered = response.Header.Get("Titan-Filtered") == "true"
 		fence, _ = strconv.ParseInt(response.Header.Get("Titan-Fence"), 10, 64)
 		chunk.Data, err = io.ReadAll(response.Body)
 		return err
 	}
 	err = c.send(ctx, r, nil)
-	if err == nil && !filtered && (q.Timestamps || q.Grep != "") {
-		return LogChunk{}, 0, spec.Errorf(spec.CodeConflict, "the leader is of a release that has neither timestamps nor grep for logs: upgrade the servers")
-	}
 	return chunk, fence, err
 }
 

@@ -23,7 +23,7 @@ func (c *Client) CopyServiceLog(ctx context.Context, w io.Writer, service string
 		if wanted != 0 {
 			values.Set("fence", number(wanted))
 		}
-		chunk, fence, err := c.readLog(ctx, get(values, "services", service, "log"), q)
+		chunk, fence, err := c.readLog(ctx, get(values, "services", service, "log"), q.Wait)
 		switch {
 		case answered && o.Follow && Code(err) == spec.CodeNotFound:
 			return nil

@@ -208,3 +208,18 @@ func TestLongLinesOfASecretAreMaskedOnTheirOwn(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestALogThatTheStoreLacksOutlastsTheLimitsForAWhile(t *testing.T) {
+	s := open(t, t.TempDir()+"/logs", 1<<10)
+	s.StartStoring()
+	for fence := range uint64(5) {
+		store(t, s, fence+1, "text")
+	}
+	if got := readAll(t, s, 1, 0); got != "text" {
+		t.Fatalf("the oldest log is %q", got)
+	}
+	s.Expire(time.Now().Add(unstoredGrace))
+	if packs, _ := s.Packs(time.Now()); len(packs) != 1 || len(packs[0].Spans) != 3 || readAll(t, s, 1, 0) != "" {
+		t.Errorf("after the grace there are the packs %+v", packs)
+	}
+}

@@ -87,6 +87,9 @@ func (s *Store) Packs(now time.Time) (packs []*Pack, more bool) {
 
 // Stored notes that the state refers to the packs.
 func (s *Store) Stored(packs []*Pack) {
+	if len(packs) == 0 {
+		return
+	}
 	b := s.backlog
 	b.mu.Lock()
 	defer b.mu.Unlock()

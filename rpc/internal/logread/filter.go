@@ -52,14 +52,11 @@ func NewFilter(timestamps bool, grep string) (Filter, error) {
 	return f, err
 }
 
-// Active reports whether the filter changes anything.
-func (f Filter) Active() bool { return f != Filter{} }
-
 // Read answers a request with whole lines from fetch. Next is still an offset in what the
 // attempt printed, and the start of a line, so that no request needs to know of another. A
 // chunk in which nothing matched is empty, although Next has moved.
 func (f Filter) Read(request wire.LogRequest, fetch func(wire.LogRequest) (wire.LogChunk, error)) (wire.LogChunk, error) {
-	if !f.Active() {
+	if f == (Filter{}) {
 		return fetch(request)
 	}
 	s := scan{Filter: f}

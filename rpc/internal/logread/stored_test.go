@@ -99,9 +99,7 @@ func (r *rig) round() (count int) {
 		for _, pack := range packs {
 			r.store(pack)
 		}
-		if len(packs) > 0 {
-			r.worker.Stored(packs)
-		}
+		r.worker.Stored(packs)
 		count += len(packs)
 	}
 	return count
