@@ -65,6 +65,7 @@ var routeAccess = map[string]string{
 	"POST /v1/services/{name}/restart":       "operator",
 	"POST /v1/services/{name}/stop":          "operator",
 	"POST /v1/starts":                        "operator",
+	"POST /v1/bundles/{hash}/keep":           "operator job",
 	"PUT /v1/bundles/{hash}":                 "operator job",
 	"PUT /v1/kv/{key}":                       "operator job",
 	"PUT /v1/schedules/{name}":               "operator",

@@ -7,7 +7,8 @@ import (
 
 // Capabilities lists, in order, those of a worker of this release.
 func Capabilities() []string {
-	return capabilities(reflect.ValueOf(Options{}), func(reflect.Value) bool { return true })
+	ofOptions := capabilities(reflect.ValueOf(Options{}), func(reflect.Value) bool { return true })
+	return slices.Sorted(slices.Values(append(ofOptions, LargeBundlesCapability)))
 }
 
 // Needs lists, in order, the capabilities that a worker must have to act on o.

@@ -2,7 +2,11 @@
 // machine fills in one Spec, and the leader, the session and the driver hand it on.
 package execution
 
-import "time"
+import (
+	"time"
+
+	"github.com/titan/titan/blob"
+)
 
 // Spec is one attempt to run. Its fence names it everywhere.
 type Spec struct {
@@ -27,6 +31,9 @@ type Spec struct {
 	// Bundles are the hashes of shipped files to unpack into the workspace, in
 	// order and once each.
 	Bundles []string `msgpack:"bundles,omitempty"`
+	// Archives says where the store has those of the Bundles that are in it. A worker
+	// asks its session for the others.
+	Archives []Archive `msgpack:"archives,omitempty"`
 	// Inputs are copied outside the workspace for the life of the attempt.
 	Inputs []ArtifactInput `msgpack:"inputs,omitempty"`
 	// MaxArtifactBytes is the store's limit on all the Artifacts together.
@@ -35,6 +42,16 @@ type Spec struct {
 	Fault string `msgpack:"fault,omitempty"`
 
 	Options `msgpack:",inline"`
+}
+
+// LargeBundlesCapability is that of a worker which can unpack shipped files past the
+// limits of the first release.
+const LargeBundlesCapability = "large-shipped-files"
+
+// Archive is one bundle in the store.
+type Archive struct {
+	Hash string   `msgpack:"hash"`
+	File blob.Ref `msgpack:"file"`
 }
 
 // InputFile is a file whose path a job finds in the variable Name.
@@ -48,11 +65,14 @@ type InputFile struct {
 //
 // A worker skips a field that it does not know, so a new one has a capability tag.
 // A job that sets it then waits for a worker that lists that capability.
+//
+// A field is part of a job's cache key, unless the tag cache:"-" says that it cannot
+// change the result of an attempt that completes.
 type Options struct {
 	// Dir is absolute, or relative to the workspace.
 	Dir string `msgpack:"dir,omitempty"`
 	// Timeout limits the attempt or, for a service, its time to become ready.
-	Timeout time.Duration `msgpack:"timeout,omitempty"`
+	Timeout time.Duration `msgpack:"timeout,omitempty" cache:"-"`
 	// Port, when set, makes the attempt a service, which takes no slot. It is
 	// probed by HTTP at Health, or else by TCP.
 	Port   int    `msgpack:"port,omitempty"`

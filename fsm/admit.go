@@ -15,10 +15,11 @@ import (
 
 // Submit starts a run of a plan.
 type Submit struct {
-	ID     string     `msgpack:"id"`
-	Digest string     `msgpack:"digest"`
-	Plan   *plan.Plan `msgpack:"plan"`
-	Params []string   `msgpack:"params,omitempty"`
+	ID      string     `msgpack:"id"`
+	Digest  string     `msgpack:"digest"`
+	Plan    *plan.Plan `msgpack:"plan"`
+	Params  []string   `msgpack:"params,omitempty"`
+	NoCache bool       `msgpack:"no_cache,omitempty" format:"2"`
 }
 
 // NewSubmit returns the request for a run of a valid workflow. bundle is the
@@ -45,7 +46,7 @@ func (op *Submit) perform(s *State, by caller) (Reply, error) {
 	if err := s.checkPlan(by.tenant, op.Plan); err != nil {
 		return Reply{}, err
 	}
-	return s.admit(&record.Run{Tenant: by.tenant, ID: op.ID, Digest: op.Digest, Params: op.Params, By: by.name}, op.Plan)
+	return s.admit(&record.Run{Tenant: by.tenant, ID: op.ID, Digest: op.Digest, Params: op.Params, By: by.name, NoCache: op.NoCache}, op.Plan)
 }
 
 // reopen answers a request whose run id is taken.
@@ -73,6 +74,7 @@ type start struct {
 	Digest    string           `msgpack:"digest"`
 	Arguments record.Arguments `msgpack:"arguments"`
 	At        *Occurrence      `msgpack:"at,omitempty"`
+	NoCache   bool             `msgpack:"no_cache,omitempty" format:"2"`
 }
 
 // NewStart returns the request for a valid start. Its tenant is that of the Request.
@@ -81,7 +83,7 @@ func NewStart(message spec.Start) (Op, error) {
 	if err != nil {
 		return nil, err
 	}
-	op := &start{ID: message.ID, Arguments: a}
+	op := &start{ID: message.ID, Arguments: a, NoCache: message.NoCache}
 	at := ""
 	if !message.At.IsZero() {
 		occurrence := NewOccurrence(message.At)
@@ -104,7 +106,7 @@ func (op *start) perform(s *State, by caller) (Reply, error) {
 	if err := s.checkPlan(by.tenant, p); err != nil {
 		return Reply{}, err
 	}
-	r.ID, r.Digest, r.By = op.ID, op.Digest, by.name
+	r.ID, r.Digest, r.By, r.NoCache = op.ID, op.Digest, by.name, op.NoCache
 	if op.At != nil {
 		r.ScheduledAt, r.ScheduledDate = op.At.Unix, op.At.Date
 	}

@@ -22,7 +22,7 @@ func (*Assign) kind() string { return "assign" }
 func (c *Assign) apply(s *State) {
 	j, _ := s.jobs.Get(c.Job)
 	w, _ := s.workers.Get(c.Worker)
-	if j == nil || w == nil || j.Phase != record.Queued || w.Draining || !w.Understands(j.Settings.Needs) {
+	if j == nil || w == nil || j.Phase != record.Queued || w.Draining || !w.Understands(capabilitiesFor(s.RunAt(c.Job.Run()), j.Settings)) {
 		return
 	}
 	r := s.editRun(c.Job.Run())

@@ -18,7 +18,8 @@ type putBundle struct {
 	Files []string `msgpack:"files,omitempty"`
 }
 
-// NewPutBundle checks an archive of shipped files and returns the request to store it.
+// NewPutBundle checks an archive of shipped files and returns the request to keep it
+// in the state, as format 1 does.
 func NewPutBundle(data []byte) (Op, error) {
 	if len(data) > spec.MaxBundleBytes {
 		return nil, spec.Errorf(spec.CodeTooLarge, "the shipped files have %d bytes, and the limit is %d", len(data), spec.MaxBundleBytes)
@@ -33,20 +34,24 @@ func NewPutBundle(data []byte) (Op, error) {
 func (*putBundle) kind() string { return "put-bundle" }
 
 func (op *putBundle) perform(s *State, by caller) (Reply, error) {
+	if s.renewBundle(by.tenant, op.Hash) {
+		return Reply{}, nil
+	}
 	b := &record.Bundle{Key: record.Scoped(by.tenant, op.Hash), Data: op.Data, Files: op.Files, Until: s.after(format.BundleGrace)}
-	old, known := s.bundles.Get(b.Key)
-	if known {
-		s.indexBundle(old, leave)
-	} else if s.bundleBytes+len(b.Data) > format.MaxStoredBundleBytes {
+	if s.bundleBytes+len(b.Data) > format.MaxStoredBundleBytes {
 		return Reply{}, spec.Errorf(spec.CodeFull, "the cluster's shipped files would pass their limit of %d bytes: delete workflows, or keep ended runs for less time", format.MaxStoredBundleBytes)
 	}
 	s.bundles.Set(b.Key, b)
 	s.indexBundle(b, enter)
-	return Reply{Created: !known}, nil
+	return Reply{Created: true}, nil
 }
 
 func (s *State) indexBundle(b *record.Bundle, c change) {
 	s.bundleBytes += int(c) * len(b.Data)
+	if b.InStore != nil {
+		s.useFile(b.InStore.Archive, c)
+		s.useFile(b.InStore.Outline, c)
+	}
 	if _, used := s.bundleUsers.Get(b.Key); !used {
 		update(s.timers, bundleExpiry(b), c)
 	}
@@ -76,6 +81,8 @@ func (s *State) checkScripts(tenant string, p *plan.Plan) error {
 		return spec.Errorf(spec.CodeInvalid, "the shipped files %s are not stored: upload them first", p.Bundle)
 	case !ok:
 		b = &record.Bundle{}
+	case b.InStore != nil:
+		return nil // the API has looked at their outline
 	}
 	for _, script := range p.Scripts {
 		if _, found := slices.BinarySearch(b.Files, script); !found {
@@ -92,21 +99,20 @@ func (s *State) HasBundle(tenant, hash string) bool {
 	return used
 }
 
-// Bundle returns shipped files to the attempt with a fence, if its run has them.
+// Bundle returns shipped files that the state holds to the attempt with a fence, if its
+// run has them.
 func (s *State) Bundle(fence uint64, hash string) ([]byte, bool) {
-	key, ok := s.running.Get(fence)
-	if !ok || !slices.Contains(s.RunAt(key.Run()).Bundles, hash) {
+	b := s.bundleOfAttempt(fence, hash)
+	if b == nil || b.InStore != nil {
 		return nil, false
 	}
-	b, _ := s.bundles.Get(record.Scoped(s.RunAt(key.Run()).Tenant, hash))
 	return b.Data, true
 }
 
-// StoredBundle returns the shipped files that a tenant has uploaded under a hash.
-func (s *State) StoredBundle(tenant, hash string) ([]byte, bool) {
-	b, ok := s.bundles.Get(record.Scoped(tenant, hash))
-	if !ok {
-		return nil, false
+func (s *State) bundleOfAttempt(fence uint64, hash string) *record.Bundle {
+	key, ok := s.running.Get(fence)
+	if !ok || !slices.Contains(s.RunAt(key.Run()).Bundles, hash) {
+		return nil
 	}
-	return b.Data, true
+	return s.BundleOf(s.RunAt(key.Run()).Tenant, hash)
 }

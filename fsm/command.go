@@ -24,7 +24,7 @@ var commandKinds = newRegistry(map[int][]func() Command{
 		empty[Command, MarkDraining], empty[Command, Expire], empty[Command, Rewind], empty[Command, Prune],
 		empty[Command, Fire], empty[Command, Skip], empty[Command, Sent], empty[Command, Upgrade],
 	},
-	2: {empty[Command, SetCapabilities], empty[Command, storeLogs], empty[Command, AdvanceEpoch]},
+	2: {empty[Command, SetCapabilities], empty[Command, storeLogs], empty[Command, AdvanceEpoch], empty[Command, Reuse]},
 })
 
 var opKinds = newRegistry(map[int][]func() Op{
@@ -36,7 +36,7 @@ var opKinds = newRegistry(map[int][]func() Op{
 		empty[Op, PutConnection], empty[Op, DeleteConnection], empty[Op, PutToken], empty[Op, RevokeToken],
 		empty[Op, StopService], empty[Op, RestartService], empty[Op, DrainWorker],
 	},
-	2: {empty[Op, SetTenant]},
+	2: {empty[Op, SetTenant], empty[Op, StoreBundle], empty[Op, KeepBundle]},
 })
 
 func empty[I, T any]() I { return any(new(T)).(I) }

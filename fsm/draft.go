@@ -43,9 +43,14 @@ type Effects struct {
 	Firings []spec.FiringState
 	// Messages lists what has entered the outbox.
 	Messages []*record.Message
+	// CacheHits counts the jobs that took a result from the cache.
+	CacheHits int
 
 	// services lists those that have started, until the draft has protected them.
 	services []*record.Service
+	// cacheable lists the jobs with the option cache that have been queued, until
+	// ReuseResults has looked them up.
+	cacheable []record.JobKey
 }
 
 // Draft starts an entry on s, which must be a clone of the leader's state that

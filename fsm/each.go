@@ -27,6 +27,9 @@ func (s *State) fanOut(r *record.Run, j *record.Job) {
 		s.end(r, j, record.Failed, fmt.Sprintf("its %d items would take the run past the limit of %d jobs", count, format.MaxRunJobs))
 		return
 	}
+	if j.Settings.Cache != nil {
+		j.EditCaching().Base, _ = s.baseKey(r, j)
+	}
 	s.changeDetail(r, j, func(d *record.Detail) {
 		d.FirstItem, d.Items, d.Pending = r.NextPosition, int32(count), int32(count)
 		d.PendingList = list
@@ -52,6 +55,9 @@ func (s *State) addItems(r *record.Run, j *record.Job, n int) {
 			text = e.Items[index]
 		}
 		item.Detail = &record.Detail{Group: j.Key, Item: text}
+		if j.Caching().Skip {
+			item.EditCaching().Skip = true
+		}
 		s.addJobAt(r, item, d.FirstItem+int32(index))
 		s.unblocked = append(s.unblocked, item.Key)
 	}

@@ -10,8 +10,9 @@ import (
 )
 
 type extend struct {
-	Run  string     `msgpack:"run"`
-	Plan *plan.Plan `msgpack:"plan"`
+	Run     string     `msgpack:"run"`
+	Plan    *plan.Plan `msgpack:"plan"`
+	NoCache bool       `msgpack:"no_cache,omitempty" format:"2"`
 }
 
 // NewExtend returns the request to add the jobs of a valid fragment to a run.
@@ -31,17 +32,19 @@ func (op *extend) perform(s *State, by caller) (Reply, error) {
 		return Reply{}, err
 	}
 	jobs, err := op.newJobs(s, r)
-	if err != nil || len(jobs) == 0 {
-		return Reply{Run: r.ID}, err
+	if err == nil && len(jobs) > 0 {
+		err = op.check(s, r, jobs)
 	}
-	if err := op.check(s, r, jobs); err != nil {
+	if err != nil {
 		return Reply{}, err
+	}
+	if s.noteExtension(r); len(jobs) == 0 {
+		return Reply{Run: r.ID}, nil
 	}
 
 	r = s.editRun(r.Number)
 	if hash := op.Plan.Bundle; hash != "" && !slices.Contains(r.Bundles, hash) {
-		r.Bundles = append(r.Bundles, hash)
-		s.useBundle(r.Tenant, hash, enter)
+		s.addBundle(r, hash)
 	}
 	// A fragment may repeat jobs, and the run has their settings already.
 	stored := map[int32]int32{}
@@ -51,7 +54,9 @@ func (op *extend) perform(s *State, by caller) (Reply, error) {
 			r.Settings = append(r.Settings, op.Plan.Settings[j.SettingsIndex])
 		}
 		j.SettingsIndex = stored[j.SettingsIndex]
-		s.addJob(r, j)
+		if s.addJob(r, j); op.NoCache {
+			skipCache(j)
+		}
 	}
 	s.indexSettings(r, r.Settings[len(r.Settings)-len(stored):])
 	for _, j := range jobs {

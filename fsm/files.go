@@ -3,7 +3,6 @@ package fsm
 import (
 	"fmt"
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/titan/titan/blob"
@@ -94,11 +93,8 @@ func (s *State) MayRead(fence uint64, owner blob.Owner) bool {
 	if !running {
 		return false
 	}
-	if r := s.RunAt(key.Run()); s.readsArtifactsOf(r, s.JobAt(r, key.Position()), owner) {
-		return true
-	}
-	l, _ := s.Launch(fence)
-	return slices.ContainsFunc(blob.RefsIn(&l.Spec), func(ref blob.Ref) bool { return ref.Owner == owner })
+	r := s.RunAt(key.Run())
+	return s.readsArtifactsOf(r, s.JobAt(r, key.Position()), owner) || s.shipsFilesOf(r, owner)
 }
 
 // EpochLength is how often a leader issues AdvanceEpoch, unless it is told otherwise.

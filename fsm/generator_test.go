@@ -94,6 +94,9 @@ func (g *generator) command(t *testing.T, d *Draft, s *State) {
 		})
 	case n < 55:
 		d.Do(&MarkReady{Fence: fence})
+		if s.Format >= 2 {
+			d.Do(&Reuse{Job: oneOf(g, s.queue.Items()...).job})
+		}
 	case n < 62:
 		d.Do(oneOf[Command](g, &Expire{}, &Expire{}, &Expire{}, &Rewind{}))
 	case n < 68:
@@ -150,7 +153,7 @@ func (g *generator) op(s *State) (Op, error) {
 	case n < 9:
 		return &Cancel{Run: run, Job: job}, nil
 	case n < 14:
-		return &Retry{Run: run, Job: job, Force: g.IntN(2) == 0}, nil
+		return &Retry{Run: run, Job: job, Force: g.IntN(2) == 0, NoCache: s.Format >= 2 && g.IntN(4) == 0}, nil
 	case n < 17:
 		return &Decide{Run: run, Job: job, Approve: g.IntN(3) > 0}, nil
 	case n < 18:
@@ -159,6 +162,8 @@ func (g *generator) op(s *State) (Op, error) {
 		return NewPutSchedule(schedule, oneOf(g, nil, g.workflow("j", true)), false)
 	case n < 20:
 		return NewBackfill(schedule, spec.Backfill{From: g.Now.Add(-4 * time.Second), To: g.Now.Add(-time.Second), Rerun: g.IntN(3) == 0})
+	case n < 21 && s.Format >= 2 && g.IntN(4) > 0:
+		return oneOf[Op](g, storedBundle(s, bundle.Hash(files), g.IntN(3) == 0), &KeepBundle{Hash: bundle.Hash(files)}), nil
 	case n < 21:
 		return NewPutBundle(files)
 	case n < 22:
@@ -190,6 +195,9 @@ func (g *generator) workflow(prefix string, whole bool) *spec.Workflow {
 		w.Secrets = oneOf(g, nil, nil, nil, nil, nil, nil, []string{}, []string{"s"})
 		w.OnFailure = oneOf(g, nil, &spec.Job{Command: command})
 		w.Concurrency = oneOf(g, nil, nil, &spec.Concurrency{Key: "runs", Limit: 1 + g.IntN(2)})
+	}
+	if g.Leader.Format >= 2 && g.IntN(2) == 0 {
+		w.Defaults = &spec.JobOptions{Cache: &spec.Cache{TTL: oneOf(g, 0, 0, 9*second)}}
 	}
 	for i := range 1 + g.IntN(5) {
 		j := spec.Job{ID: fmt.Sprint(prefix, i), Command: command, JobOptions: spec.JobOptions{

@@ -18,6 +18,7 @@ type Rig struct {
 	Now              time.Time
 	maxOpen          int
 	entries          [][]byte
+	toLookUp         []record.JobKey
 }
 
 // NewRigIn returns a rig whose state has a format.
@@ -37,6 +38,7 @@ func (r *Rig) commit(fill func(*Draft, *State)) error {
 	draft := drafted.Draft(1, r.Now, r.maxOpen)
 	draft.Open()
 	fill(draft, drafted)
+	r.toLookUp = draft.ReuseResults(r.toLookUp)
 	r.entries = draft.Entries()
 	for _, entry := range r.entries {
 		if len(entry) > MaxEntryBytes {

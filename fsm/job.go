@@ -99,6 +99,7 @@ func (s *State) addJobAt(r *record.Run, j *record.Job, position int32) {
 
 // removeJob drops a job that no other job refers to.
 func (s *State) removeJob(r *record.Run, j *record.Job) {
+	s.indexResult(j, leave)
 	s.indexJob(r, j, leave)
 	s.jobIDs.Delete(jobName{id: j.ID, key: j.Key})
 	s.jobs.Delete(j.Key)
@@ -145,6 +146,7 @@ func (s *State) indexJob(r *record.Run, j *record.Job, c change) {
 // what the new phase needs.
 func (s *State) move(r *record.Run, j *record.Job, to record.Phase, set func()) {
 	from := j.Phase
+	s.indexResult(j, leave)
 	s.indexJob(r, j, leave)
 	j.Phase, j.Since = to, s.Now
 	j.Arrival, j.Until, j.Fence, j.Killing = 0, 0, 0, false
@@ -152,6 +154,7 @@ func (s *State) move(r *record.Run, j *record.Job, to record.Phase, set func()) 
 		set()
 	}
 	s.indexJob(r, j, enter)
+	s.indexResult(j, enter)
 	r.Revision++
 
 	switch {

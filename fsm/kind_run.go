@@ -50,6 +50,9 @@ func (runKind) unblock(s *State, r *record.Run, j *record.Job) {
 
 func (runKind) begin(s *State, r *record.Run, j *record.Job) {
 	s.move(r, j, record.Queued, func() { j.Arrival = s.nextSerial() })
+	if s.effects != nil && mayReuse(r, j) {
+		s.effects.cacheable = append(s.effects.cacheable, j.Key)
+	}
 }
 
 func (runKind) kill(s *State, r *record.Run, j *record.Job) {
@@ -61,16 +64,20 @@ func (runKind) kill(s *State, r *record.Run, j *record.Job) {
 // retry keeps the job's place in the graph and the record of its attempts.
 func (runKind) retry(s *State, r *record.Run, j *record.Job) {
 	s.move(r, j, record.Waiting, func() {
-		d := j.Details()
+		d, base := j.Details(), j.Caching().Base
 		j.Detail = &record.Detail{
 			Digest: d.Digest, FirstItem: d.FirstItem, Items: d.Items, Group: d.Group, Item: d.Item,
 			ResetAfter: j.NextAttemptNumber() - 1, Pending: d.Pending, PendingList: d.PendingList, Interventions: d.Interventions,
+		}
+		if base != "" {
+			j.EditCaching().Base = base
 		}
 	})
 	s.unblocked = append(s.unblocked, j.Key)
 }
 
-func (runKind) assign(_ *State, _ *record.Run, j *record.Job, _ *record.Worker) int {
+func (runKind) assign(s *State, r *record.Run, j *record.Job, _ *record.Worker) int {
+	s.noteKey(r, j)
 	return j.NextAttemptNumber()
 }
 
@@ -84,6 +91,7 @@ func (runKind) finish(s *State, r *record.Run, j *record.Job, c *Finish) {
 	if len(c.Outputs) > 0 && c.Outcome == spec.OutcomeCompleted {
 		j.EditDetails().Outputs = c.Outputs
 	}
+	s.confirmKey(r, j, c.Outcome == spec.OutcomeCompleted)
 	switch {
 	case j.Killing:
 		s.end(r, j, record.Cancelled, j.Details().Reason)

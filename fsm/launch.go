@@ -65,8 +65,9 @@ func (s *State) Launch(fence uint64) (Launch, bool) {
 	d := j.Settings
 	l := Launch{Spec: execution.Spec{
 		Fence: fence, Tenant: r.Tenant, Run: r.ID, Job: j.ID, Attempt: j.LastAttempt().Number, Workspace: r.Number,
-		Argv: j.Argv, Bundles: r.Bundles, Options: d.Options(),
+		Argv: j.Argv, Options: d.Options(),
 	}}
+	s.launchBundles(r, j.LastAttempt().Worker, &l)
 	kindOf(r, j).launch(s, r, j, &l)
 	for _, pair := range d.Secrets {
 		variable, name, _ := strings.Cut(pair, "=")

@@ -19,6 +19,7 @@ const (
 	settingsOverhead = 256
 	jobOverhead      = 256
 	attemptOverhead  = 96
+	cacheOverhead    = 320
 	spanOverhead     = 64
 	stringOverhead   = 16
 	parentOverhead   = 8
@@ -106,6 +107,9 @@ func jobBytes(r *record.Run, j *record.Job) int32 {
 	if d.Decision != nil {
 		size += len(d.Decision.Comment)
 	}
+	if j.Settings.Cache != nil {
+		size += cacheOverhead
+	}
 	size += kindOf(r, j).attemptBytes(j) + ArtifactsBytes(d.Artifacts)
 	size += len(d.PendingList)*stringOverhead + interventionBytes(d.Interventions)
 	return int32(size)
@@ -133,6 +137,7 @@ func (s *State) indexContent(r *record.Run) {
 			size += len(in.Sources) * sourceOverhead
 		}
 	}
+	r.ShipsLarge = s.shipsLarge(r)
 	s.grow(r, size)
 	s.indexSettings(r, r.Settings)
 }

@@ -35,15 +35,16 @@ func (a queueEntry) lessByClass(b queueEntry) bool {
 }
 
 func requirements(r *record.Run, j *record.Job) record.Requirements {
-	return record.Requirements{Tenant: r.Tenant, Tags: j.Settings.Tags, Capabilities: j.Settings.Needs}
+	return record.Requirements{Tenant: r.Tenant, Tags: j.Settings.Tags, Capabilities: capabilitiesFor(r, j.Settings)}
 }
 
 func class(r *record.Run, d *plan.Settings) string {
-	if len(d.Tags) == 0 && len(d.Needs) == 0 && d.Key == "" && !r.Hidden() {
+	needs := capabilitiesFor(r, d)
+	if len(d.Tags) == 0 && len(needs) == 0 && d.Key == "" && !r.Hidden() {
 		return r.Tenant
 	}
 	service := strconv.FormatUint(r.ServiceID(), 10)
-	return r.Tenant + "\x00" + service + "\x00" + strconv.Itoa(d.Limit) + "\x00" + d.Key + "\x00" + strings.Join(d.Needs, ",") + "\x00" + strings.Join(d.Tags, "\x00")
+	return r.Tenant + "\x00" + service + "\x00" + strconv.Itoa(d.Limit) + "\x00" + d.Key + "\x00" + strings.Join(needs, ",") + "\x00" + strings.Join(d.Tags, "\x00")
 }
 
 // queueClass sets the parents of fan-outs apart, since they may have to wait for
@@ -100,6 +101,8 @@ type Candidate struct {
 	// Fragile says that one lost worker would fail it.
 	Fragile  bool
 	QueuedAt time.Time
+	// Cacheable says that it would take a result that the cache holds.
+	Cacheable bool
 
 	entry queueEntry
 }
@@ -121,7 +124,7 @@ func (s *State) NextCandidate(last Candidate) (next Candidate, found bool) {
 		}
 		next, found = Candidate{
 			Job: t.job, Requirements: requirements(r, j), Service: r.ServiceID(), Port: j.Settings.Port,
-			Affinity: j.Settings.Affinity, ReadsFiles: len(j.Settings.FileInputs) > 0, QueuedAt: time.Unix(0, j.Since), entry: t,
+			Affinity: j.Settings.Affinity, ReadsFiles: len(j.Settings.FileInputs) > 0, QueuedAt: time.Unix(0, j.Since), entry: t, Cacheable: mayReuse(r, j),
 			Fragile: j.Settings.AtMostOnce || j.Settings.MaxLosses == j.Details().Losses+1,
 		}, true
 		return false

@@ -15,6 +15,8 @@ type Retry struct {
 	Job string `msgpack:"job,omitempty"`
 	// Force retries even though a job with when: failure has run below.
 	Force bool `msgpack:"force,omitempty"`
+	// NoCache makes all the jobs run, although the cache holds their results.
+	NoCache bool `msgpack:"no_cache,omitempty" format:"2"`
 }
 
 func (*Retry) kind() string { return "retry" }
@@ -60,10 +62,18 @@ func (op *Retry) perform(s *State, by caller) (Reply, error) {
 		s.removeJob(r, handler)
 		r.Handler = 0
 	}
+	// To retry a job that has a result is to ask for another.
+	repeated := slices.DeleteFunc(slices.Clone(tops), func(j *record.Job) bool { return j.Phase != record.Completed && j.Caching().From == "" })
+	if op.NoCache {
+		repeated = jobs
+	}
 	for _, j := range jobs {
 		j = s.editJob(j.Key)
 		s.noteRetry(r, j, asked)
 		kindOf(r, j).retry(s, r, j)
+	}
+	for _, j := range repeated {
+		skipCache(s.editJob(j.Key))
 	}
 	// A new result above an each job may change its list.
 	for _, j := range below {

@@ -86,7 +86,7 @@ func (op *extend) marked(s *State, request Request) *extend {
 			p.Settings[i].AddedByJob = true
 		}
 	}
-	return &extend{Run: op.Run, Plan: &p}
+	return &extend{Run: op.Run, Plan: &p, NoCache: op.NoCache}
 }
 
 func addedByJob(j *record.Job) bool { return strings.HasSuffix(j.Details().Digest, byJobMark) }

@@ -30,6 +30,7 @@ func TestScripts(t *testing.T) {
 		"worker": (*script).worker, "lose": (*script).lose, "assign": (*script).assign, "finish": (*script).finish,
 		"run": (*script).runJobs, "ready": (*script).ready, "service": (*script).service, "advance": (*script).advance,
 		"prune": (*script).prune, "want": (*script).want, "show": (*script).show, "launch": (*script).launch, "queue": (*script).queue,
+		"cached": (*script).cached, "reuse": (*script).reuse,
 		"limit": (*script).limit, "upgrade": (*script).upgrade, "interventions": (*script).interventions,
 		"secret": (*script).secret, "require": (*script).requireSecretList, "jobinto": (*script).jobInto,
 	} {
@@ -87,11 +88,42 @@ func (s *script) parse(file string, parser func(string, []byte) (*spec.Workflow,
 }
 
 func (s *script) submit(args []string) error {
-	return s.ask(fsm.NewSubmit(args[0], s.parse(args[1], spec.ParseWorkflow), pairs.Map(args[2:]), ""))
+	return s.admit(fsm.NewSubmit, spec.ParseWorkflow, args)
 }
 
 func (s *script) into(args []string) error {
-	return s.ask(fsm.NewExtend(args[0], s.parse(args[1], spec.ParseFragment), pairs.Map(args[2:]), ""))
+	return s.admit(fsm.NewExtend, spec.ParseFragment, args)
+}
+
+// admit takes a run, a file, and params or --no-cache.
+func (s *script) admit(
+	newOp func(string, *spec.Workflow, map[string]string, string) (fsm.Op, error),
+	parser func(string, []byte) (*spec.Workflow, []spec.Problem, error), args []string,
+) error {
+	params := pairs.Map(args[2:])
+	delete(params, "--no-cache")
+	op, err := newOp(args[0], s.parse(args[1], parser), params, "")
+	if slices.Contains(args, "--no-cache") {
+		fsm.WithoutCache(op)
+	}
+	return s.ask(op, err)
+}
+
+func (s *script) reuse(args []string) error { return s.Do(&fsm.Reuse{Job: s.find(args[0]).Key}) }
+
+// cached takes a run, and JOB=SOURCE for every job of it that took its result from the cache.
+func (s *script) cached(args []string) error {
+	jobs, err := view.Of(s.Follower).Jobs(spec.DefaultTenant, view.JobFilter{Run: args[0]}, view.Paging{})
+	got := args[:1:1]
+	for _, j := range jobs.Items {
+		if j.CachedFrom != "" {
+			got = append(got, j.ID+"="+j.CachedFrom)
+		}
+	}
+	if !slices.Equal(got, args) {
+		s.Fatalf("got %s", strings.Join(got, " "))
+	}
+	return err
 }
 
 // jobInto is into with a job's token.
@@ -104,7 +136,7 @@ func (s *script) jobInto(args []string) error {
 }
 
 func (s *script) secret(args []string) error {
-	return s.ask(&fsm.PutSecret{Name: args[0], Sealed: []byte("x")}, nil)
+	return s.ask(&fsm.PutSecret{Name: args[0], Sealed: []byte(append(args, "x")[1])}, nil)
 }
 
 func (s *script) requireSecretList(args []string) error {
@@ -152,7 +184,7 @@ func (s *script) cancel(args []string) error {
 
 func (s *script) retry(args []string) error {
 	run, job, _ := strings.Cut(args[0], "/")
-	return s.ask(&fsm.Retry{Run: run, Job: job, Force: slices.Contains(args, "--force")}, nil)
+	return s.ask(&fsm.Retry{Run: run, Job: job, Force: slices.Contains(args, "--force"), NoCache: slices.Contains(args, "--no-cache")}, nil)
 }
 
 func decide(approve bool) func(*script, []string) error {

@@ -68,6 +68,7 @@ type records struct {
 	tokens      treeMap[string, *record.Token]
 	outcomes    treeMap[uint64, *outcome]
 	logs        treeSet[*record.Log]
+	cache       treeMap[string, *record.CacheEntry]
 }
 
 // indexes follow from the records.

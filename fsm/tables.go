@@ -41,6 +41,8 @@ var tables = []table{
 	mapTable("outcomes", 1, func(s *State) *treeMap[uint64, *outcome] { return &s.outcomes },
 		func(r *outcome) uint64 { return r.Serial }),
 	setTable("logs", 2, func(s *State) *treeSet[*record.Log] { return &s.logs }, logLess),
+	mapTable("cache", 2, func(s *State) *treeMap[string, *record.CacheEntry] { return &s.cache },
+		func(r *record.CacheEntry) string { return r.Key }),
 }
 
 // indexTrees declares each tree of indexes. New, Clone and CheckInvariants follow from this.

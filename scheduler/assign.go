@@ -18,7 +18,7 @@ func (s *step) place() {
 		if w := s.preferred(&c); w != nil {
 			job.Preferred = &w.Worker
 		}
-		if chosen := pass.Choose(&job); chosen != nil {
+		if chosen := pass.Choose(&job); chosen != nil && !s.awaitsReuse(&c) {
 			chosen.Allocate(job.Allocation)
 			s.assign(&c, s.workers.byName[chosen.Name])
 		}

@@ -49,6 +49,7 @@ func limitPayload(a execution.Spec) execution.Spec {
 // and reported like any failure.
 func failing(a execution.Spec, reason string) execution.Spec {
 	a.Inputs, a.Artifacts = nil, nil
+	a.Archives = nil
 	a.Argv, a.Env, a.Secrets, a.Files, a.Bundles, a.Fault = nil, nil, nil, nil, nil, reason
 	return a
 }

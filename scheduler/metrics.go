@@ -18,6 +18,8 @@ type observations struct {
 	// packs counts the packs of logs.
 	packs, packBytes int64
 	artifacts        spec.ArtifactTotals
+
+	cacheHits, cacheMisses int
 }
 
 type metrics struct {
@@ -26,6 +28,7 @@ type metrics struct {
 	artifactFiles, artifactBytes prometheus.Counter
 	attempts                     map[spec.Outcome]prometheus.Counter
 	firings                      map[spec.FiringState]prometheus.Counter
+	cacheHits, cacheMisses       prometheus.Counter
 }
 
 func newMetrics(registerer prometheus.Registerer) *metrics {
@@ -42,6 +45,8 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 		packBytes:     factory.NewCounter(prometheus.CounterOpts{Name: "titan_log_pack_bytes_total", Help: "The compressed size of those packs."}),
 		artifactFiles: factory.NewCounter(prometheus.CounterOpts{Name: "titan_artifact_files_total", Help: "Files of the artifacts that this server has recorded as leader."}),
 		artifactBytes: factory.NewCounter(prometheus.CounterOpts{Name: "titan_artifact_bytes_total", Help: "Bytes of the artifacts that this server has recorded as leader."}),
+		cacheHits:     factory.NewCounter(prometheus.CounterOpts{Name: "titan_cache_hits_total", Help: "Jobs that took a cached result while this server led."}),
+		cacheMisses:   factory.NewCounter(prometheus.CounterOpts{Name: "titan_cache_misses_total", Help: "Jobs that ran for want of a cached result while this server led."}),
 		attempts: byOutcome(factory, "titan_attempts_total", "Attempts whose end this server has recorded as leader.",
 			spec.OutcomeCompleted, spec.OutcomeFailed, spec.OutcomeTimeout, spec.OutcomeLost, spec.OutcomeDrained, spec.OutcomeCancelled),
 		firings: byOutcome(factory, "titan_firings_total", "Firings that this server has recorded as leader. A skipped span counts once.",
@@ -67,6 +72,8 @@ func (m *metrics) observe(o *observations, now time.Time) {
 	for _, at := range o.queuedAt {
 		m.dispatch.Observe(max(now.Sub(at), 0).Seconds())
 	}
+	m.cacheHits.Add(float64(o.cacheHits))
+	m.cacheMisses.Add(float64(o.cacheMisses))
 	for _, outcome := range o.outcomes {
 		m.attempts[outcome].Inc()
 	}

@@ -33,6 +33,8 @@ type Planner struct {
 	// maskedItems holds, until the next tick, the items that fan-outs keep from logs.
 	maskedItems map[fsm.ItemOutputs]map[string]bool
 	stranded    map[record.JobKey]handlerWait
+	// toLookUp lists queued jobs whose results the cache may hold.
+	toLookUp []record.JobKey
 
 	// tick is how often the leader looks for lost workers and runs to prune.
 	tick               time.Duration
@@ -88,6 +90,7 @@ func (p *Planner) Step(state *fsm.State, events []Event, now Clock) Output {
 		s.onTick()
 	}
 	s.expire()
+	s.reuseResults()
 	s.forwardEffects()
 	s.place()
 	s.deliver()
@@ -121,6 +124,7 @@ func (s *step) start() {
 	for _, m := range s.state.Outbox() {
 		s.outbox.add(m)
 	}
+	s.toLookUp = s.state.CacheableJobs()
 	s.draft.Do(&fsm.Rewind{})
 }
 

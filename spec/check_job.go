@@ -36,6 +36,7 @@ func (j *Job) check(r *report) {
 	r.checkText("hitl_message", j.HITLMessage, MaxValueBytes)
 	r.checkDuration("max_wait_seconds", j.MaxWaitSeconds)
 	j.JobOptions.check(r)
+	j.checkCache(r)
 	if j.When == WhenFailure && len(j.DependsOn) == 0 {
 		r.warn("when", "the job has no parent that could fail, so it never runs: add depends_on, or use on_failure")
 	}
@@ -170,6 +171,7 @@ func (o *JobOptions) check(r *report) {
 	if l := o.MaxLosses; l != nil && *l != UnlimitedLosses && (*l < 1 || *l > maxCount) {
 		r.fail("max_losses", `%d is out of range: write 1 or more, or "unlimited"; "on_lost: fail" allows no loss`, int(*l))
 	}
+	r.checkDuration("cache", valueOf(o.Cache).TTL)
 	o.Concurrency.check(r)
 	for _, name := range sortedKeys(o.Secrets) {
 		r.checkVariable("secrets", name)

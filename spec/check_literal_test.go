@@ -72,7 +72,7 @@ func TestAShebangInACommandIsWarnedOf(t *testing.T) {
 }
 
 func TestAKeyThatTitanLacksIsNotTakenForATypo(t *testing.T) {
-	for key, want := range map[string]string{"outputs": "$TITAN_OUTPUT", "cache": "no results", "export": "with env"} {
+	for key, want := range map[string]string{"outputs": "$TITAN_OUTPUT", "export": "with env"} {
 		_, _, err := spec.ParseWorkflow("w.yaml", []byte("jobs: [{id: a, command: x, "+key+": [y]}]"))
 		wantProblems(t, err, want)
 	}

@@ -44,6 +44,7 @@ func (w *Workflow) validate(r *report, fragment bool) ([]Problem, error) {
 		return nil, Errorf(CodeTooLarge, "the workflow has %d edges, and the limit for a run is %d: let one job stand between two wide layers", g.edges, MaxRunEdges)
 	}
 	g.check()
+	g.checkWorkspaceUse(valueOf(w.Defaults))
 	r.atTop()
 	if w.OnFailure != nil && !fragment {
 		w.checkOnFailure(r, g)
@@ -144,7 +145,7 @@ func (w *Workflow) checkOnFailure(r *report, g *graph) {
 	}
 	for _, field := range given(
 		use{"type", !job.isRun()}, use{"depends_on", len(job.DependsOn) > 0}, use{"when", job.When != ""},
-		use{"each", job.Each != nil}, use{"hitl_message", job.HITLMessage != ""}, use{"max_wait_seconds", job.MaxWaitSeconds != 0},
+		use{"each", job.Each != nil}, use{"cache", job.Cache.on()}, use{"hitl_message", job.HITLMessage != ""}, use{"max_wait_seconds", job.MaxWaitSeconds != 0},
 	) {
 		r.fail(field, "on_failure is one command that stands outside the graph: remove this")
 	}

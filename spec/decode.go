@@ -37,6 +37,8 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value) {
 		*target = d.command(n)
 	case *Each:
 		*target = d.each(n)
+	case *Cache:
+		*target = d.cache(n)
 	case *json.RawMessage:
 		*target = d.appendJSON(nil, n)
 	case *[]Job:

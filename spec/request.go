@@ -16,6 +16,8 @@ type Submission struct {
 	Params   map[string]string `json:"params,omitempty"`
 	// Bundle is the hash of the shipped files, which are uploaded first.
 	Bundle string `json:"bundle,omitempty"`
+	// NoCache makes jobs run although the cache holds their results.
+	NoCache bool `json:"no_cache,omitempty"`
 }
 
 // Start asks for a run of a named workflow, over HTTP or NATS.
@@ -28,6 +30,8 @@ type Start struct {
 	CorrelationID string            `json:"correlation_id,omitempty"`
 	// At is what the run's jobs see as TITAN_SCHEDULED_AT.
 	At time.Time `json:"at,omitzero"`
+	// NoCache makes jobs run although the cache holds their results.
+	NoCache bool `json:"no_cache,omitempty"`
 }
 
 // Admission answers a Submission or a Start.
@@ -38,6 +42,12 @@ type Admission struct {
 	// Jobs is the number of jobs that the request added.
 	Jobs     int       `json:"jobs"`
 	Warnings []Problem `json:"warnings,omitempty"`
+}
+
+// BundleStatus answers a request to keep shipped files.
+type BundleStatus struct {
+	// Stored is false if they have to be uploaded.
+	Stored bool `json:"stored"`
 }
 
 // Change answers a cancel, a retry or a decision on a gate.

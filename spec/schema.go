@@ -46,6 +46,7 @@ var formOfType = map[reflect.Type]string{
 	reflect.TypeFor[Duration](): "duration",
 	reflect.TypeFor[Command]():  "command",
 	reflect.TypeFor[Each]():     "each",
+	reflect.TypeFor[Cache]():    "cache",
 	reflect.TypeFor[Losses]():   "losses",
 	reflect.TypeFor[[]Job]():    "jobs",
 }

@@ -55,6 +55,5 @@ const howToOutput = `outputs are not declared: let the command write them, as in
 var absentKeys = map[string]string{
 	"outputs": howToOutput, "output": howToOutput,
 	"export": "set variables with env", "exports": "set variables with env",
-	"cache": "Titan keeps no results between runs: let the command look for its own",
 	"shell": "a command that is a string runs under sh; for another shell write a list, such as [bash, -c, SCRIPT]",
 }

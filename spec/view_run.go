@@ -72,6 +72,8 @@ type JobStatus struct {
 	// CancelledBy is who cancelled the job or an ancestor.
 	CancelledBy string    `json:"cancelled_by,omitempty"`
 	Attempts    []Attempt `json:"attempts"`
+	// CachedFrom names, as RUN/JOB, the job whose result this one took without an attempt.
+	CachedFrom string `json:"cached_from,omitempty"`
 	// Interventions are the last 20 that touched the job, oldest first.
 	Interventions []Intervention `json:"interventions,omitempty"`
 }

@@ -61,6 +61,7 @@ type JobOptions struct {
 	MaxLosses    *Losses           `json:"max_losses,omitempty" schema:"default=3" doc:"The number of lost attempts at which the job fails."`
 	Concurrency  *Concurrency      `json:"concurrency,omitempty" doc:"At most limit jobs with this key run at once, across the tenant's runs. An attempt on a lost worker stops counting, though it may still be running."`
 	Secrets      map[string]string `json:"secrets,omitempty" schema:"form=variables" doc:"Maps a variable to the name of a stored secret."`
+	Cache        *Cache            `json:"cache,omitempty" schema:"default=false" doc:"Complete without an attempt, with its outputs and artifacts, if the same job has completed before with the same command, environment, shipped files, secrets and inputs. {ttl: 7d} limits the age of that result."`
 }
 
 // Command is what a job runs. Exactly one field is set: Shell runs under

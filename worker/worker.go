@@ -247,7 +247,7 @@ func (w *worker) Start(assignment *execution.Spec, slot int) {
 	if len(assignment.Bundles) > 0 {
 		attempt.Fetch = func(ctx context.Context, hash string) ([]byte, error) { return w.fetch(ctx, fence, hash) }
 	}
-	if w.runner != nil && len(assignment.Inputs)+len(assignment.Artifacts) > 0 {
+	if w.runner != nil && len(assignment.Inputs)+len(assignment.Artifacts)+len(assignment.Archives) > 0 {
 		w.connectFiles(&attempt)
 	}
 	if w.runner != nil && attempt.Ready == nil && attempt.Fetch == nil && len(assignment.Inputs) == 0 {

@@ -156,8 +156,8 @@ func (w *world) checkInput(a *attempt) {
 	}
 	w.seen["inputs passed"]++
 	parent := a.run.job(strings.TrimSuffix(source, ".fence"))
-	w.require(len(parent.attempts) > 0, "fence %d reads %s, which has not run", a.fence, source)
-	want := "PARENT=" + strconv.FormatUint(parent.attempts[len(parent.attempts)-1].fence, 10)
+	w.require(parent.result() != nil, "fence %d reads %s, which has not run", a.fence, source)
+	want := "PARENT=" + strconv.FormatUint(parent.result().fence, 10)
 	launch, _ := w.log.state.Launch(a.fence)
 	w.require(slices.Contains(launch.Env, want), "fence %d does not get %s from the accepted result of its parent", a.fence, want)
 }

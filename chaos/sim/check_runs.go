@@ -100,6 +100,7 @@ func (w *world) observeRun(l *leader, r *run) {
 		j.state = status.State
 		if j.definition.Type != spec.TypeService {
 			w.observeAttempts(l, r, j, status.Attempts)
+			w.observeHit(r, j, status)
 		}
 	}
 	for i := range page.Items {
@@ -140,6 +141,8 @@ func (w *world) stateViolation(r *run, j *job, status *spec.JobStatus) string {
 		return "a parent has not ended"
 	case allowed == (j.state == spec.JobSkipped):
 		return "its parents ended otherwise than its when asks"
+	case j.reused != nil && j.newHit:
+		return w.hitViolation(r, j, status)
 	case j.state == spec.JobCompleted:
 		return w.completionViolation(r, j, status)
 	case j.state == spec.JobFailed && len(j.attempts) > 0 && status.Approval == nil:
@@ -183,6 +186,7 @@ func (w *world) completionViolation(r *run, j *job, status *spec.JobStatus) stri
 				return "one of its items has not succeeded"
 			}
 		}
+	case j.reused != nil:
 	case len(j.attempts) == 0 || j.attempts[len(j.attempts)-1].outcome != spec.OutcomeCompleted:
 		return "its last attempt did not complete"
 	case len(d.Secrets) > 0 && status.Outputs["fence"] == "***":

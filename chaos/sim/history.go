@@ -62,6 +62,9 @@ type job struct {
 	cancelled bool
 	// decided and approved tell of the accepted answer to its present question.
 	decided, approved bool
+	// reused is the attempt whose result it has from the cache. newHit says that this has yet to be checked.
+	reused *attempt
+	newHit bool
 }
 
 type attempt struct {

@@ -259,7 +259,8 @@ func (l *leader) release(p *proposal) {
 	}
 	for _, d := range p.Deliveries {
 		w.receiveAction(*d.Message)
-		w.after(w.latency(), func() { l.post(scheduler.Delivered{Message: d.Message, Reply: "ok"}) })
+		// Another system may be slow to answer, and the leader gone by then.
+		w.after(w.latency()+w.upTo(300*ms), func() { l.post(scheduler.Delivered{Message: d.Message, Reply: "ok"}) })
 	}
 	l.proposal = nil
 	if len(l.inbox) > 0 {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/plan"
 	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/scheduler"
 	"github.com/titan/titan/spec"
@@ -37,7 +38,7 @@ func TestSeedsPassAndExerciseEverything(t *testing.T) {
 		"worker crashes", "worker drains", "worker folders wiped", "workers cut off", "abandoned calls of workers",
 		"clusters that begin in format 1", "clusters that begin in format 2", "upgrades", "requests refused for their format",
 		"entries checked for format 1", "snapshots checked for format 1", "commands that need a capability",
-		"commands of old workers in format 2", "workers restarted for a capability",
+		"commands of old workers in format 2", "workers restarted for a capability", "results taken from the cache",
 	} {
 		if total[what] == 0 {
 			t.Errorf("no seed had %s", what)
@@ -143,13 +144,19 @@ func TestEachKindOfFaultIsCaught(t *testing.T) {
 		"sent under another id":        {action: func(m *record.Message) { m.ID += ".2" }},
 		"its tenant never set":         {request: func(r *fsm.Request) { r.Tenant = tenant }},
 		"its secret had been replaced": firstSecretOnly(),
-		"got two answers":              {request: func(r *fsm.Request) { r.ID = "" }},
-		"it is still running":          {up: func(up *wire.Up) { up.Leaving = up.Draining }},
-		"it was cancelled":             swapOp(func(op *fsm.Cancel) fsm.Op { return &fsm.Cancel{Run: op.Run, Job: "j0"} }),
-		"nobody cancelled it":          swapOp(func(op *fsm.Retry) fsm.Op { return &fsm.Cancel{Run: op.Run} }),
-		"nobody approved it":           swapOp(func(op *fsm.Decide) fsm.Op { return &fsm.Decide{Run: op.Run, Job: op.Job, Approve: true} }),
-		"nobody asked for another":     swapOp(func(op *fsm.Retry) fsm.Op { return &fsm.Retry{Run: op.Run, Job: "j0"} }),
-		"did not take effect":          {applied: func(before, _ *fsm.State) *fsm.State { return before }},
+		"is not to be cached": swapOp(func(op *fsm.Submit) fsm.Op {
+			if i := slices.IndexFunc(op.Plan.Settings, func(d *plan.Settings) bool { return d.Cache != nil }); i >= 0 && op.Plan.Settings[0].Type == spec.TypeRun {
+				op.Plan.Settings[0].Cache = op.Plan.Settings[i].Cache
+			}
+			return op
+		}),
+		"got two answers":          {request: func(r *fsm.Request) { r.ID = "" }},
+		"it is still running":      {up: func(up *wire.Up) { up.Leaving = up.Draining }},
+		"it was cancelled":         swapOp(func(op *fsm.Cancel) fsm.Op { return &fsm.Cancel{Run: op.Run, Job: "j0"} }),
+		"nobody cancelled it":      swapOp(func(op *fsm.Retry) fsm.Op { return &fsm.Cancel{Run: op.Run} }),
+		"nobody approved it":       swapOp(func(op *fsm.Decide) fsm.Op { return &fsm.Decide{Run: op.Run, Job: op.Job, Approve: true} }),
+		"nobody asked for another": swapOp(func(op *fsm.Retry) fsm.Op { return &fsm.Retry{Run: op.Run, Job: "j0"} }),
+		"did not take effect":      {applied: func(before, _ *fsm.State) *fsm.State { return before }},
 		"not assigned to this process": {down: func(down *wire.Down) {
 			for i := range down.Assign {
 				down.Assign[i].Job = "j0"

@@ -23,7 +23,7 @@ func needsCapability(job spec.Job) bool { return job.Dir == capabilityDir }
 func (w *world) newSubmit(id string, workflow *spec.Workflow) (op fsm.Op, format int) {
 	op, err := fsm.NewSubmit(id, workflow, nil, "")
 	w.must(err)
-	if !slices.ContainsFunc(workflow.Jobs, needsCapability) {
+	if !slices.ContainsFunc(workflow.Jobs, func(job spec.Job) bool { return needsCapability(job) || job.Cache != nil }) {
 		return op, 1
 	}
 	for _, settings := range op.(*fsm.Submit).Plan.Settings {

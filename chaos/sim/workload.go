@@ -19,11 +19,12 @@ const (
 
 // features are what the workflows of one seed may use. A seed has few, and so
 // uses them often enough that they meet.
-type features struct{ gates, each, services, keys, deadlines, capabilities bool }
+type features struct{ gates, each, services, keys, deadlines, capabilities, cache bool }
 
 func (w *world) planWork(period time.Duration) {
 	w.features = features{
 		gates: w.chance(3), each: w.chance(3), services: w.chance(4), keys: w.chance(3), deadlines: w.chance(4), capabilities: w.chance(3),
+		cache: w.chance(3),
 	}
 	if w.chance(4) {
 		w.planSecrets(period)
@@ -93,6 +94,9 @@ func (w *world) drawWorkflow(prefix string) *spec.Workflow {
 		if w.features.capabilities && job.Type != spec.TypeGate && w.chance(3) {
 			// Only one worker is sure to have the capability, and a replica needs its own.
 			job.Dir, job.Replicas = capabilityDir, min(job.Replicas, 1)
+		}
+		if w.features.cache && job.Type == "" && !w.chance(4) {
+			job.Cache = &spec.Cache{}
 		}
 		workflow.Jobs = append(workflow.Jobs, job)
 	}

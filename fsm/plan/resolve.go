@@ -31,6 +31,9 @@ func resolve(j spec.Job, defaults spec.JobOptions) *Settings {
 	inherit(&j.JobOptions, &builtIn)
 	copyOptions(d, &j)
 	d.Tags, d.AtMostOnce, d.Needs = tags(j.Requirement), j.OnLost == spec.OnLostFail, d.Execution.Needs()
+	if j.Cache != nil && !j.Cache.Off {
+		d.Cache = &Cache{TTL: time.Duration(j.Cache.TTL)}
+	}
 	if j.Concurrency != nil {
 		d.Key, d.Limit = j.Concurrency.Key, max(j.Concurrency.Limit, 1)
 	}

@@ -14,7 +14,7 @@ import (
 // accepted and then ignored.
 func TestEveryFieldOfAJobReachesThePlan(t *testing.T) {
 	compiled := strings.Fields("ID Command DependsOn File Args Inputs Each Message HITLMessage MaxWaitSeconds JobOptions " +
-		"Env Requirement OnLost Concurrency Secrets")
+		"Env Requirement OnLost Concurrency Secrets Cache")
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[spec.Job]()) {
 		copied := slices.ContainsFunc(copiedOptions, func(o copiedOption) bool { return slices.Equal(o.from, field.Index) })
 		if copied == slices.Contains(compiled, field.Name) {

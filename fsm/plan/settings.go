@@ -44,6 +44,13 @@ type Settings struct {
 	// AddedByJob says that a job's token added the job to its run. The leader sets it.
 	AddedByJob bool        `msgpack:"added_by_job,omitempty" format:"2"`
 	FileInputs []FileInput `msgpack:"file_inputs,omitempty" format:"2"`
+	Cache      *Cache      `msgpack:"cache,omitempty" format:"2"`
+}
+
+// Cache says that a job may take the result of an equal one, unless that is older than
+// a TTL that is set.
+type Cache struct {
+	TTL time.Duration `msgpack:"ttl,omitempty"`
 }
 
 // Options returns all that are for the worker. Those of format 1 stand outside

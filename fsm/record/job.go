@@ -71,6 +71,8 @@ type Detail struct {
 	PendingList []string `msgpack:"pending_list,omitempty" format:"2"`
 	// Interventions outlast a retry.
 	Interventions Interventions `msgpack:"interventions,omitempty" format:"2"`
+	// Caching is replaced, never changed.
+	Caching *Caching `msgpack:"caching,omitempty" format:"2"`
 }
 
 var noDetail Detail

@@ -55,10 +55,16 @@ type Run struct {
 	Parent        *Parent          `msgpack:"service,omitempty"`
 	SecretList    *plan.SecretList `msgpack:"secrets,omitempty" format:"2"`
 	Interventions Interventions    `msgpack:"interventions,omitempty" format:"2"`
+	// NoCache makes its jobs run although the cache holds their results.
+	NoCache bool `msgpack:"no_cache,omitempty" format:"2"`
+	// ExtendedAfter is the last fence that was given out before a request to add jobs.
+	ExtendedAfter uint64 `msgpack:"extended_after,omitempty" format:"2"`
 
 	Counts Counts `msgpack:"-"`
 	Dead   int    `msgpack:"-"`
 	Load   Load   `msgpack:"-"`
+	// ShipsLarge says that only a worker with that capability can unpack its Bundles.
+	ShipsLarge bool `msgpack:"-"`
 	// SecretNames names those that its jobs use. It is replaced, never changed.
 	SecretNames []string `msgpack:"-"`
 	Generation  uint64   `msgpack:"-"`

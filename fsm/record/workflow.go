@@ -1,6 +1,9 @@
 package record
 
-import "github.com/titan/titan/fsm/plan"
+import (
+	"github.com/titan/titan/blob"
+	"github.com/titan/titan/fsm/plan"
+)
 
 // Workflow is the current revision of a named workflow. A run copies what it
 // needs from it, so earlier revisions need no keeping.
@@ -33,4 +36,18 @@ type Bundle struct {
 	Files []string `msgpack:"files,omitempty"`
 	// Until is when the archive goes if nothing refers to it.
 	Until int64 `msgpack:"until"`
+	// InStore, if set, stands in the place of Data and Files.
+	InStore *BundleInStore `msgpack:"in_store,omitempty" format:"2"`
 }
+
+// BundleInStore refers to shipped files in the store.
+type BundleInStore struct {
+	Archive blob.Ref `msgpack:"archive"`
+	// Outline is a short archive with the same paths, and the first lines of scripts.
+	Outline blob.Ref `msgpack:"outline"`
+	// Large says that they pass a limit of the first release.
+	Large bool `msgpack:"large,omitempty"`
+}
+
+// Large is false for none.
+func (b *Bundle) Large() bool { return b != nil && b.InStore != nil && b.InStore.Large }

@@ -138,7 +138,7 @@ func (v presenter) status(r *record.Run, j *record.Job) spec.JobStatus {
 		When: j.Settings.When, Requirement: j.Settings.Tags, AllowFailure: j.Settings.AllowFailure,
 		Unplaceable: j.Phase == record.Queued && v.Unplaceable(r, j) != "", Item: v.item(r, j), Until: instant(j.Until),
 		Outputs: j.ShownOutputs(), Attempts: make([]spec.Attempt, len(j.Attempts)),
-		PendingItems: int(d.Pending), Interventions: interventions(d.Interventions),
+		PendingItems: int(d.Pending), Interventions: interventions(d.Interventions), CachedFrom: j.Caching().From,
 	}
 	if j.Fence != 0 && status.Reason == "" && v.Transfer != nil {
 		status.Reason = v.Transfer(j.LastAttempt().Worker, j.Fence)

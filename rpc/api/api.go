@@ -53,10 +53,12 @@ type API struct {
 	packs     logread.Packs
 	// large and streams hold a place for each large body and each event stream.
 	large, streams chan struct{}
-	downloads      chan struct{}
-	lastManifest   atomic.Pointer[loadedManifest]
-	closing        context.Context
-	close          context.CancelCauseFunc
+	// uploads and outlineReads do so for the work on shipped files.
+	uploads, outlineReads chan struct{}
+	downloads             chan struct{}
+	lastManifest          atomic.Pointer[loadedManifest]
+	closing               context.Context
+	close                 context.CancelCauseFunc
 }
 
 // New builds the API and registers its metrics.
@@ -75,6 +77,9 @@ func New(config Config) *API {
 		large:     make(chan struct{}, maxLargeBodies),
 		downloads: make(chan struct{}, maxDownloads),
 		streams:   make(chan struct{}, maxStreams),
+
+		uploads:      make(chan struct{}, maxUploads),
+		outlineReads: make(chan struct{}, maxOutlineReads),
 	}
 	a.packs.Store = config.Files
 	a.closing, a.close = context.WithCancelCause(context.Background())
@@ -83,6 +88,7 @@ func New(config Config) *API {
 
 	a.addRunRoutes()
 	a.addSubmitRoutes()
+	a.addBundleRoutes()
 	a.addJobRoutes()
 	a.addLogRoute()
 	a.addArtifactRoutes()

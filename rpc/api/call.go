@@ -56,7 +56,9 @@ func (c *call) serve(known map[string]bool, handle func()) error {
 	if err := c.parseQuery(known); err != nil {
 		return err
 	}
-	if c.r.ContentLength > spec.MaxRequestBytes {
+	if c.route.longBody {
+		c.r.Body = &flowingBody{ReadCloser: c.r.Body, control: http.NewResponseController(c.w)}
+	} else if c.r.ContentLength > spec.MaxRequestBytes {
 		return errBodyTooLarge
 	}
 	if answered, err := c.locate(); answered || err != nil {
@@ -65,11 +67,13 @@ func (c *call) serve(known map[string]bool, handle func()) error {
 	if err := c.authorize(); err != nil {
 		return err
 	}
-	release, err := c.reserveBody()
-	if err != nil {
-		return err
+	if !c.route.longBody {
+		release, err := c.reserveBody()
+		if err != nil {
+			return err
+		}
+		defer release()
 	}
-	defer release()
 	c.w.Header().Set("Cache-Control", "no-store")
 	handle()
 	return nil

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"io"
 	"net/http"
 	"time"
 )
@@ -21,6 +22,22 @@ func limitTime(w http.ResponseWriter, r *http.Request) http.ResponseWriter {
 		_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
 	}
 	return &timedWriter{ResponseWriter: w, control: control}
+}
+
+// flowingBody gives each read the time that another body has in all.
+type flowingBody struct {
+	io.ReadCloser
+	control *http.ResponseController
+	ended   bool
+}
+
+func (b *flowingBody) Read(buffer []byte) (int, error) {
+	if !b.ended {
+		_ = b.control.SetReadDeadline(time.Now().Add(bodyTimeout))
+	}
+	n, err := b.ReadCloser.Read(buffer)
+	b.ended = err != nil
+	return n, err
 }
 
 type timedWriter struct {

@@ -17,6 +17,7 @@ func newDocument(release string) huma.Config {
 	schemas.RegisterTypeAlias(reflect.TypeFor[spec.Duration](), reflect.TypeFor[durationSchema]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[spec.Command](), reflect.TypeFor[commandSchema]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[spec.Each](), reflect.TypeFor[eachSchema]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[spec.Cache](), reflect.TypeFor[cacheSchema]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[spec.Losses](), reflect.TypeFor[lossesSchema]())
 	if release == "" {
 		release = "dev"
@@ -87,6 +88,7 @@ type (
 	durationSchema struct{}
 	commandSchema  struct{}
 	eachSchema     struct{}
+	cacheSchema    struct{}
 	lossesSchema   struct{}
 )
 
@@ -101,6 +103,11 @@ func (commandSchema) Schema(huma.Registry) *huma.Schema {
 func (eachSchema) Schema(huma.Registry) *huma.Schema {
 	count := &huma.Schema{Type: huma.TypeObject, Properties: map[string]*huma.Schema{"range": {Type: huma.TypeInteger}}, Required: []string{"range"}}
 	return oneOf("A list, a range, or an ancestor's output as JOB.KEY.", listOfText(), count, &huma.Schema{Type: huma.TypeString})
+}
+
+func (cacheSchema) Schema(registry huma.Registry) *huma.Schema {
+	limited := &huma.Schema{Type: huma.TypeObject, Properties: map[string]*huma.Schema{"ttl": durationSchema{}.Schema(registry)}, AdditionalProperties: false}
+	return &huma.Schema{OneOf: []*huma.Schema{{Type: huma.TypeBoolean}, limited}}
 }
 
 func (lossesSchema) Schema(huma.Registry) *huma.Schema {

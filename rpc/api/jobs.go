@@ -29,9 +29,10 @@ type jobInput struct {
 }
 
 type retryJobInput struct {
-	Run   string `path:"run"`
-	Job   string `path:"job"`
-	Force bool   `query:"force" doc:"Retry although a job with when: failure has run below."`
+	Run     string `path:"run"`
+	Job     string `path:"job"`
+	Force   bool   `query:"force" doc:"Retry although a job with when: failure has run below."`
+	NoCache bool   `query:"no_cache" doc:"Run the jobs although the cache holds their results."`
 }
 
 func (a *API) addJobRoutes() {
@@ -58,7 +59,7 @@ func (a *API) addJobRoutes() {
 		})
 	answer(a, route{pattern: "POST /v1/runs/{run}/jobs/{job}/retry", id: "retryJob", summary: "Retry a job and its descendants", role: spec.RoleOperator},
 		func(c *call, in *retryJobInput) (spec.Change, error) {
-			return c.retry(&fsm.Retry{Run: in.Run, Job: in.Job, Force: in.Force})
+			return c.retry(&fsm.Retry{Run: in.Run, Job: in.Job, Force: in.Force, NoCache: in.NoCache})
 		})
 	answer(a, route{pattern: "POST /v1/runs/{run}/jobs/{job}/approve", id: "approveJob", summary: "Approve a gate",
 		role: spec.RoleOperator, body: decisionType, optionalBody: true},

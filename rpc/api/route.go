@@ -27,6 +27,8 @@ type route struct {
 	// decode it themselves: huma would do so twice, and keep a generic copy.
 	body         reflect.Type
 	optionalBody bool
+	// longBody marks a body that the handler limits, and that may take any time while it flows.
+	longBody bool
 	// media is the type of an answer that is not JSON.
 	media string
 }

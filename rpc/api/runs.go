@@ -25,8 +25,9 @@ type getRunInput struct {
 }
 
 type retryRunInput struct {
-	Run   string `path:"run"`
-	Force bool   `query:"force" doc:"Retry although a job with when: failure has run below."`
+	Run     string `path:"run"`
+	Force   bool   `query:"force" doc:"Retry although a job with when: failure has run below."`
+	NoCache bool   `query:"no_cache" doc:"Run the jobs although the cache holds their results."`
 }
 
 var decisionType = reflect.TypeFor[spec.Decision]()
@@ -47,7 +48,7 @@ func (a *API) addRunRoutes() {
 		func(c *call, in *runInput) (spec.Change, error) { return c.change(&fsm.Cancel{Run: in.Run}) })
 	answer(a, route{pattern: "POST /v1/runs/{run}/retry", id: "retryRun", summary: "Retry a run's failed and cancelled jobs", role: spec.RoleOperator},
 		func(c *call, in *retryRunInput) (spec.Change, error) {
-			return c.retry(&fsm.Retry{Run: in.Run, Force: in.Force})
+			return c.retry(&fsm.Retry{Run: in.Run, Force: in.Force, NoCache: in.NoCache})
 		})
 	answer(a, route{pattern: "POST /v1/runs/{run}/approve", id: "approveRun", summary: "Approve a run's waiting gates",
 		role: spec.RoleOperator, body: decisionType, optionalBody: true},

@@ -12,7 +12,6 @@ import (
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/rpc/internal/firing"
 	"github.com/titan/titan/spec"
-	"github.com/titan/titan/spec/bundle"
 )
 
 const yamlType = "application/yaml"
@@ -30,10 +29,6 @@ type startInput struct {
 	ScheduledAt time.Time `header:"Titan-Scheduled-At" timeFormat:"2006-01-02T15:04:05Z07:00" doc:"The run's instant, unless the body has one."`
 }
 
-type bundleInput struct {
-	Hash string `path:"hash" doc:"The SHA-256 of the archive, in hex."`
-}
-
 func (a *API) addSubmitRoutes() {
 	answer(a, route{pattern: "POST /v1/runs", id: "submit", summary: "Run a workflow that comes with the request",
 		role: spec.RoleOperator, body: submissionType}, submit)
@@ -43,8 +38,6 @@ func (a *API) addSubmitRoutes() {
 		role: spec.RoleOperator, body: reflect.TypeFor[spec.Start]()}, start)
 	answer(a, route{pattern: "POST /v1/validate", id: "validate", summary: "Check a workflow without running it",
 		role: spec.RoleViewer, place: onReceiver, body: submissionType}, validate)
-	perform(a, route{pattern: "PUT /v1/bundles/{hash}", id: "putBundle", summary: "Upload shipped files",
-		role: spec.RoleOperator, jobs: true, body: reflect.TypeFor[[]byte]()}, putBundle)
 }
 
 func submit(c *call, _ *noInput) (spec.Admission, error) {
@@ -61,6 +54,9 @@ func submit(c *call, _ *noInput) (spec.Admission, error) {
 	if err != nil {
 		return spec.Admission{}, err
 	}
+	if s.NoCache {
+		fsm.WithoutCache(op)
+	}
 	return c.admit(s.ID, op, warnings)
 }
 
@@ -75,6 +71,9 @@ func extend(c *call, in *runInput) (spec.Admission, error) {
 	op, err := fsm.NewExtend(in.Run, s.Workflow, s.Params, s.Bundle)
 	if err != nil {
 		return spec.Admission{}, err
+	}
+	if s.NoCache {
+		fsm.WithoutCache(op)
 	}
 	return c.admit(in.Run, op, warnings)
 }
@@ -121,21 +120,6 @@ func validate(c *call, _ *noInput) (spec.Validation, error) {
 	return spec.Validation{Workflow: s.Workflow, Warnings: warnings}, err
 }
 
-func putBundle(c *call, in *bundleInput) error {
-	tooLarge := spec.Errorf(spec.CodeTooLarge, "the shipped files are over the limit of %d MiB, compressed", spec.MaxBundleBytes>>20)
-	if err := c.readBody(spec.MaxBundleBytes, tooLarge); err != nil {
-		return err
-	}
-	if hash := bundle.Hash(c.body); hash != in.Hash {
-		return invalid("the archive's hash is %s, which is not the one in the path", hash)
-	}
-	op, err := fsm.NewPutBundle(c.body)
-	if err != nil {
-		return err
-	}
-	return c.commit(op)
-}
-
 func (c *call) admit(id string, op fsm.Op, warnings []spec.Problem) (spec.Admission, error) {
 	reply, err := c.write(op)
 	return spec.Admission{ID: id, Created: reply.Created, Jobs: reply.Jobs, Warnings: warnings}, err
@@ -168,7 +152,8 @@ func (c *call) submission(fragment bool) (s spec.Submission, warnings []spec.Pro
 	if err != nil {
 		return s, warnings, err
 	}
-	return s, append(warnings, c.scriptWarnings(s)...), nil
+	ofScripts, err := c.checkScripts(s)
+	return s, append(warnings, ofScripts...), err
 }
 
 // newRunID names a run whose caller chose no id. It derives the id from the

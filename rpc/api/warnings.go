@@ -13,19 +13,6 @@ import (
 // The warnings here need the state. They decide nothing, so they read this
 // server's replica and cost no barrier.
 
-// scriptWarnings looks into the shipped files of a valid submission. A warning
-// quotes a line of them, and a viewer may read none.
-func (c *call) scriptWarnings(s spec.Submission) []spec.Problem {
-	if s.Bundle == "" || c.caller.role == spec.RoleViewer {
-		return nil
-	}
-	archive, ok := c.api.staleReader().live.StoredBundle(c.tenant, s.Bundle)
-	if !ok {
-		return nil
-	}
-	return c.api.scripts.Warnings(s.Bundle, archive, s.Workflow)
-}
-
 // pauseWarnings says so if a schedule exists, and will not be paused or active
 // as its new definition has it.
 func (c *call) pauseWarnings(definition spec.Schedule) []spec.Problem {

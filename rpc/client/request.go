@@ -21,10 +21,12 @@ import (
 type request struct {
 	method string
 	// path holds the segments below /v1, unescaped.
-	path        []string
-	query       url.Values
-	header      http.Header
-	body        []byte
+	path   []string
+	query  url.Values
+	header http.Header
+	body   []byte
+	// upload, if set, stands in the place of body.
+	upload      *upload
 	contentType string
 	id          string
 	// hold is how long the server may keep the answer back on purpose.

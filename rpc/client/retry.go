@@ -64,7 +64,7 @@ func (c *Client) retry(ctx context.Context, r request) error {
 		}
 		failures[i] = err
 		c.preferred.CompareAndSwap(int32(i), int32((i+1)%len(c.servers))) //nolint:gosec // an index of a short list
-		if failedSince.IsZero() {
+		if r.upload.earnsRestart() || failedSince.IsZero() {
 			failedSince = time.Now()
 		}
 		elapsed := time.Since(failedSince)
@@ -133,9 +133,11 @@ func withOutcome(err error, mayHaveRun bool) error {
 func (c *Client) try(ctx context.Context, i int, r request, probeLimit time.Duration) (sent bool, err error) {
 	ctx, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
+	alive := func() {}
 	if !r.stream {
 		limit := time.AfterFunc(r.hold+tryLimit, func() { abandon(errUnresponsive) })
 		defer limit.Stop()
+		alive = func() { limit.Reset(tryLimit) }
 	}
 	watch := time.AfterFunc(probeEvery, func() { c.watch(ctx, c.servers[i], probeLimit, abandon) })
 	defer watch.Stop()
@@ -147,6 +149,10 @@ func (c *Client) try(ctx context.Context, i int, r request, probeLimit time.Dura
 	request, err := c.build(traced, c.servers[i], r)
 	if err != nil {
 		return false, finalError{err}
+	}
+	if r.upload != nil {
+		request.Body, request.ContentLength = r.upload.open(alive), r.upload.size
+		request.GetBody = func() (io.ReadCloser, error) { return r.upload.open(alive), nil }
 	}
 	err = c.exchange(request, r.read)
 	if _, wrong := errors.AsType[misdirectedError](err); wrong {

@@ -52,7 +52,7 @@ func (c *Client) Validate(ctx context.Context, s spec.Submission) (spec.Validati
 }
 
 // PutBundle uploads an archive made by package spec/bundle and returns the
-// hash to put in a Submission.
+// hash to put in a Submission. UploadBundle takes larger ones.
 func (c *Client) PutBundle(ctx context.Context, archive []byte) (string, error) {
 	if len(archive) > spec.MaxBundleBytes {
 		return "", spec.Errorf(spec.CodeTooLarge, "the shipped files are over the limit of %d MiB", spec.MaxBundleBytes>>20)
@@ -168,7 +168,20 @@ func (c *Client) Cancel(ctx context.Context, run, job string) (spec.Change, erro
 // Retry resets a job and its descendants, or the run's failed and cancelled
 // jobs if job is empty. It needs force once a job below has handled the failure.
 func (c *Client) Retry(ctx context.Context, run, job string, force bool) (spec.Change, error) {
-	return call[spec.Change](ctx, c, post(query("force", flag(force)), verbPath(run, job, "retry")...), nil)
+	return c.RetryWith(ctx, run, job, RetryOptions{Force: force})
+}
+
+// RetryOptions change what a retry does.
+type RetryOptions struct {
+	// Force retries although a job below has handled the failure.
+	Force bool
+	// NoCache runs all the jobs that are reset, although the cache holds their results.
+	NoCache bool
+}
+
+// RetryWith is Retry with options.
+func (c *Client) RetryWith(ctx context.Context, run, job string, o RetryOptions) (spec.Change, error) {
+	return call[spec.Change](ctx, c, post(query("force", flag(o.Force), "no_cache", flag(o.NoCache)), verbPath(run, job, "retry")...), nil)
 }
 
 // Approve passes a gate, or the run's waiting gates if job is empty.

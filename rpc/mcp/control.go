@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 
+	"github.com/titan/titan/rpc/client"
 	"github.com/titan/titan/spec"
 )
 
@@ -13,7 +14,8 @@ type target struct {
 
 type retryArguments struct {
 	target
-	Force bool `json:"force,omitempty" jsonschema:"Retry although a when: failure job below has run, and may have undone the work."`
+	Force   bool `json:"force,omitempty" jsonschema:"Retry although a when: failure job below has run, and may have undone the work."`
+	NoCache bool `json:"no_cache,omitempty" jsonschema:"Run the jobs although the cache holds their results."`
 }
 
 // decisionArguments require the job, so that one call cannot pass a gate that
@@ -35,7 +37,7 @@ func (t *tools) addControlTools() {
 		name: "retry", access: writes, lookup: lookUpRun,
 		description: "Run again a run's failed and cancelled jobs, or one job, with their descendants. The rest is kept.",
 	}, func(ctx context.Context, a retryArguments) (spec.Change, error) {
-		return t.client.Retry(ctx, string(a.Run), string(a.Job), a.Force)
+		return t.client.RetryWith(ctx, string(a.Run), string(a.Job), client.RetryOptions{Force: a.Force, NoCache: a.NoCache})
 	})
 	add(t, tool{
 		name: "approve", access: decides, lookup: lookUpGate,

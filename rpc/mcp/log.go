@@ -47,6 +47,8 @@ func (t *tools) jobLog(ctx context.Context, a logArguments) (logTail, error) {
 		return logTail{}, err
 	case len(job.Items) > 0:
 		return logTail{}, fmt.Errorf("job %s is a fan-out and has no log: name one of its items, such as %[1]s@0", job.ID)
+	case job.CachedFrom != "" && a.Attempt == 0:
+		return logTail{}, fmt.Errorf("job %s took its result from the cache, so its log is that of %s", job.ID, job.CachedFrom)
 	case len(job.Attempts) == 0:
 		return logTail{State: job.State}, nil
 	}

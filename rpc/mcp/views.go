@@ -34,22 +34,23 @@ func summarizeRun(r spec.RunStatus) runSummary {
 
 // jobSummary is a job as a list shows it.
 type jobSummary struct {
-	Run      string                `json:"run"`
-	ID       string                `json:"id"`
-	State    spec.JobState         `json:"state"`
-	Reason   string                `json:"reason,omitempty"`
-	Question string                `json:"question,omitempty" jsonschema:"What a gate asks."`
-	Until    time.Time             `json:"until,omitzero" jsonschema:"When a delay ends or a gate gives up."`
-	Items    map[spec.JobState]int `json:"items,omitempty" jsonschema:"The jobs that it fanned out to, named ID@0, ID@1 and so on, by state."`
-	Item     string                `json:"item,omitempty"`
-	Outputs  map[string]string     `json:"outputs,omitempty"`
-	Tail     string                `json:"tail,omitempty" jsonschema:"The last output of a job that failed."`
+	Run        string                `json:"run"`
+	ID         string                `json:"id"`
+	State      spec.JobState         `json:"state"`
+	Reason     string                `json:"reason,omitempty"`
+	Question   string                `json:"question,omitempty" jsonschema:"What a gate asks."`
+	Until      time.Time             `json:"until,omitzero" jsonschema:"When a delay ends or a gate gives up."`
+	Items      map[spec.JobState]int `json:"items,omitempty" jsonschema:"The jobs that it fanned out to, named ID@0, ID@1 and so on, by state."`
+	Item       string                `json:"item,omitempty"`
+	Outputs    map[string]string     `json:"outputs,omitempty"`
+	Tail       string                `json:"tail,omitempty" jsonschema:"The last output of a job that failed."`
+	CachedFrom string                `json:"cached_from,omitempty" jsonschema:"The RUN/JOB whose result it took without running. That job has the log."`
 }
 
 func summarizeJob(j spec.JobStatus) jobSummary {
 	summary := jobSummary{
 		Run: j.Run, ID: j.ID, State: j.State, Reason: clip(j.Reason, maxTextBytes), Until: j.Until,
-		Items: j.Items, Item: clip(j.Item, maxTextBytes), Outputs: clipMap(j.Outputs, 2*maxTextBytes),
+		Items: j.Items, Item: clip(j.Item, maxTextBytes), Outputs: clipMap(j.Outputs, 2*maxTextBytes), CachedFrom: j.CachedFrom,
 	}
 	if j.Approval != nil {
 		summary.Question = clip(j.Approval.Message, maxTextBytes)

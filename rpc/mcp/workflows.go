@@ -53,11 +53,13 @@ type runArguments struct {
 type submitArguments struct {
 	validateArguments
 	runArguments
+	NoCache bool `json:"no_cache,omitempty" jsonschema:"Run the jobs although the cache holds their results."`
 }
 
 type startArguments struct {
 	Name name `json:"name" jsonschema:"The name of a stored workflow."`
 	runArguments
+	NoCache bool `json:"no_cache,omitempty" jsonschema:"Run the jobs although the cache holds their results."`
 }
 
 type admission struct {
@@ -91,7 +93,7 @@ func (t *tools) addWorkflowTools() {
 		name: "start_workflow", access: writes, lookup: "list_workflows shows the stored workflows.",
 		description: "Start a run of a stored workflow, and return its id at once.",
 	}, func(ctx context.Context, a startArguments) (admission, error) {
-		return admitted(t.client.Start(ctx, spec.Start{Workflow: string(a.Name), ID: a.ID, Params: a.Params}))
+		return admitted(t.client.Start(ctx, spec.Start{Workflow: string(a.Name), ID: a.ID, Params: a.Params, NoCache: a.NoCache}))
 	})
 	add(t, tool{
 		name: "list_workflows", description: "List the stored workflows and the params that each takes.",
@@ -132,7 +134,7 @@ func (t *tools) submitWorkflow(ctx context.Context, a submitArguments) (admissio
 	if err != nil {
 		return admission{}, err
 	}
-	submission := spec.Submission{ID: a.ID, Source: a.Workflow, Params: a.Params}
+	submission := spec.Submission{ID: a.ID, Source: a.Workflow, Params: a.Params, NoCache: a.NoCache}
 	if archive != nil {
 		if submission.Bundle, err = t.client.PutBundle(ctx, archive); err != nil {
 			return admission{}, err

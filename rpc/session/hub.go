@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/titan/titan/blob"
+	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/scheduler"
 	"github.com/titan/titan/wire"
 )
@@ -28,6 +30,10 @@ type Config struct {
 	ClusterID func() string
 	// Leader returns the leader's cluster address, or "".
 	Leader func() string
+	// State returns this server's replica, and Files reads the store. Without them a
+	// worker can ask only for the shipped files that the state holds.
+	State  func() *fsm.State
+	Files  blob.Getter
 	Logger *slog.Logger
 }
 
@@ -36,6 +42,7 @@ type Hub struct {
 	config Config
 	// sessions maps the name of each admitted worker to its *session.
 	sessions sync.Map
+	archives archives
 }
 
 // New returns a hub without sessions.
@@ -74,6 +81,7 @@ func (h *Hub) Serve(ctx context.Context, raw net.Conn) {
 	defer link.Close()
 
 	s := newSession(conn, link)
+	s.fetchStored = h.storeFetcher(ctx, hello.Worker.Name, conn)
 	first, admitted := s.sendWelcome(ctx, welcome)
 	if !admitted {
 		return

@@ -22,6 +22,8 @@ type session struct {
 	// readers maps the id of each open log request to the channel for its answer.
 	readers sync.Map
 	lastID  atomic.Uint64
+	// fetchStored answers the requests for shipped files in the store, and returns the rest.
+	fetchStored func([]wire.BundleRequest) []wire.BundleRequest
 }
 
 func newSession(conn *wire.Conn, link *scheduler.Link) *session {
@@ -77,7 +79,7 @@ func (s *session) read(ctx context.Context) error {
 				reader.(chan wire.LogChunk) <- chunk
 			}
 		}
-		up.Logs = nil
+		up.Logs, up.Fetch = nil, s.fetchStored(up.Fetch)
 		if !s.link.Receive(ctx, up) {
 			return errNotLeader
 		}

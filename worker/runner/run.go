@@ -177,7 +177,7 @@ func (r *Runner) prepare(ctx context.Context, a *Attempt) (*driver.Task, error) 
 	if len(a.Argv) == 0 {
 		return nil, errors.New("the job has no command")
 	}
-	dir, err := r.Workspaces.Prepare(ctx, a.Cluster, a.Workspace, a.Bundles, a.Fetch)
+	dir, err := r.prepareWorkspace(ctx, a)
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ var hashPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 // Fetch gets a whole bundle from the leader.
 type Fetch func(ctx context.Context, hash string) ([]byte, error)
 
-// Cache keeps bundles on disk, so that each is fetched once.
+// Cache keeps on disk the bundles that a cluster holds in its state, so that each is fetched once.
 type Cache struct {
 	dir string
 

@@ -1,10 +1,12 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"maps"
@@ -88,8 +90,16 @@ func (s *Store) List() []uint64 {
 	return slices.Sorted(maps.Keys(s.spaces))
 }
 
+// Shipped says which bundles a workspace must hold, and where they are.
+type Shipped struct {
+	Bundles []string
+	// Open, if set, returns a bundle that the cluster's store holds, and nil for one to Fetch.
+	Open  func(hash string) io.ReadCloser
+	Fetch Fetch
+}
+
 // Prepare returns the path of a workspace that exists and holds the bundles.
-func (s *Store) Prepare(ctx context.Context, cluster string, id uint64, bundles []string, fetch Fetch) (string, error) {
+func (s *Store) Prepare(ctx context.Context, cluster string, id uint64, shipped Shipped) (string, error) {
 	s.mu.Lock()
 	w := s.spaces[id]
 	if w == nil {
@@ -114,9 +124,9 @@ func (s *Store) Prepare(ctx context.Context, cluster string, id uint64, bundles 
 	if err := s.create(w, cluster, id); err != nil {
 		return "", fmt.Errorf("create the workspace: %w", err)
 	}
-	for _, hash := range bundles {
+	for _, hash := range shipped.Bundles {
 		if !slices.Contains(w.unpacked, hash) {
-			if err := s.unpack(ctx, w, hash, fetch); err != nil {
+			if err := s.unpack(ctx, w, hash, shipped); err != nil {
 				if !w.used {
 					s.erase(w) // or files that do not fit would keep the disk full
 				}
@@ -158,16 +168,28 @@ func (s *Store) create(w *space, cluster string, id uint64) error {
 	return os.Lchown(w.path, s.owner.UID, s.owner.GID)
 }
 
-func (s *Store) unpack(ctx context.Context, w *space, hash string, fetch Fetch) error {
-	data, err := s.cache.Get(ctx, hash, fetch)
+func (s *Store) open(ctx context.Context, hash string, shipped Shipped) (io.ReadCloser, error) {
+	if shipped.Open != nil {
+		if archive := shipped.Open(hash); archive != nil {
+			return archive, nil
+		}
+	}
+	data, err := s.cache.Get(ctx, hash, shipped.Fetch)
+	return io.NopCloser(bytes.NewReader(data)), err
+}
+
+func (s *Store) unpack(ctx context.Context, w *space, hash string, shipped Shipped) error {
+	archive, err := s.open(ctx, hash, shipped)
 	if err != nil {
 		return err
 	}
-	if err := bundle.Unpack(data, w.path); err != nil {
+	defer archive.Close()
+	contents, err := bundle.Extract(archive, w.path)
+	if err != nil {
 		return err
 	}
 	if s.owner != nil {
-		if err := s.chownUnpacked(w.path, data); err != nil {
+		if err := s.chownUnpacked(w.path, contents.Files()); err != nil {
 			return err
 		}
 	}
@@ -177,11 +199,7 @@ func (s *Store) unpack(ctx context.Context, w *space, hash string, fetch Fetch) 
 
 // chownUnpacked changes the owner of what a bundle brought, and of every folder. It
 // leaves other files alone, for a job may have linked them in from anywhere.
-func (s *Store) chownUnpacked(dir string, data []byte) error {
-	shipped, err := bundle.List(data)
-	if err != nil {
-		return err
-	}
+func (s *Store) chownUnpacked(dir string, shipped []string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err

@@ -60,13 +60,14 @@ func (s *shell) cancel(use, short, example string) *cobra.Command {
 
 func (s *shell) retry(use, short, example string) *cobra.Command {
 	var (
-		force bool
-		wait  waitFlags
+		o    client.RetryOptions
+		wait waitFlags
 	)
 	cmd := s.changeCommand(use, short, example, "reset", &wait, func(ctx context.Context, c *client.Client, run, job string) (spec.Change, error) {
-		return c.Retry(ctx, run, job, force)
+		return c.RetryWith(ctx, run, job, o)
 	})
-	cmd.Flags().BoolVar(&force, "force", false, "retry although a 'when: failure' job below has run, and may have undone the work")
+	cmd.Flags().BoolVar(&o.NoCache, "no-cache", false, noCacheUsage)
+	cmd.Flags().BoolVar(&o.Force, "force", false, "retry although a 'when: failure' job below has run, and may have undone the work")
 	wait.register(cmd)
 	return cmd
 }

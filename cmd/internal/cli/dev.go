@@ -90,6 +90,7 @@ titan dev etl.yaml --param DAY=2026-03-01`,
 	flags.StringVar(&start.id, "id", "", "with a file: `id` of the run")
 	pairsVar(flags, &start.params, "param", "with a file: set a param")
 	pairsVar(flags, &d.secrets, "secret", "set a secret to a value for trying out")
+	flags.BoolVar(&start.noCache, "no-cache", false, "with a file: "+noCacheUsage)
 	flags.BoolVarP(&start.quiet, "quiet", "q", false, "with a file: print the output and no progress")
 	log.register(cmd, "error")
 	return cmd
@@ -109,11 +110,11 @@ func (s *shell) serveDev(ctx context.Context, _ *client.Client) error {
 }
 
 func (s *shell) runDev(ctx context.Context, c *client.Client, def definition, start startFlags) error {
-	submission, err := def.upload(ctx, c)
+	submission, err := s.upload(ctx, c, def)
 	if err != nil {
 		return err
 	}
-	submission.ID, submission.Params = start.id, start.params
+	submission.ID, submission.Params, submission.NoCache = start.id, start.params, start.noCache
 	admission, err := c.Submit(ctx, submission)
 	if err != nil {
 		return err

@@ -136,6 +136,10 @@ func (o *runOutput) sort(jobs []spec.JobStatus) (fresh []*attemptOutput, ended [
 		o.width = min(max(o.width, len(job.ID)), 24)
 	}
 	for i, job := range jobs {
+		if none := (attemptKey{job: job.ID}); job.CachedFrom != "" && !o.seen[none] {
+			o.seen[none] = true
+			noteCached(o.screen, job)
+		}
 		for _, attempt := range job.Attempts {
 			key := attemptKey{job.ID, attempt.Number}
 			if o.followed[key] != nil && attempt.Outcome != "" {
@@ -234,6 +238,9 @@ func (a *attemptOutput) copy(ctx context.Context, c *client.Client, wait bool) e
 func (o *runOutput) copyAll(ctx context.Context, jobs []spec.JobStatus) error {
 	for i, job := range jobs {
 		jobs[i].Attempts = job.Attempts[max(len(job.Attempts)-1, 0):]
+		if job.CachedFrom != "" {
+			jobs[i].Attempts = nil
+		}
 	}
 	o.pending, _ = o.sort(jobs)
 	if err := o.drain(ctx); err != nil || !o.missing {

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/titan/titan/cmd/internal/display"
-	"github.com/titan/titan/rpc/client"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/spec/bundle"
 )
@@ -118,12 +117,22 @@ func (s *shell) readSecret(path, prompt string) (string, error) {
 type definition struct {
 	workflow *spec.Workflow
 	warnings []spec.Problem
-	archive  []byte
+	// shipped is nil if it ships nothing.
+	shipped *bundle.Contents
+	archive *spool
 }
 
 // readWorkflow reads a workflow file, or a fragment that will join a run, and
 // prints its warnings. A workflow from stdin ships from the current folder.
-func (s *shell) readWorkflow(path string, fragment bool) (d definition, err error) {
+func (s *shell) readWorkflow(path string, fragment bool) (definition, error) {
+	archive := new(spool)
+	d, err := s.checkWorkflow(path, fragment, archive)
+	d.archive = archive
+	return d, err
+}
+
+// checkWorkflow is readWorkflow with another place for the archive.
+func (s *shell) checkWorkflow(path string, fragment bool, archive io.Writer) (d definition, err error) {
 	data, err := s.readBytes(path, spec.MaxRequestBytes)
 	if err != nil {
 		return d, err
@@ -136,24 +145,11 @@ func (s *shell) readWorkflow(path string, fragment bool) (d definition, err erro
 		return d, err
 	}
 	s.warn(d.warnings)
-	if d.archive, err = bundle.PackWorkflow(filepath.Dir(path), d.workflow); err != nil {
+	if d.shipped, err = s.pack(archive, filepath.Dir(path), d.workflow); d.shipped == nil {
 		return d, err
 	}
-	ofScripts := bundle.Warnings(d.archive, d.workflow)
+	ofScripts := d.shipped.Warnings(d.workflow)
 	s.warn(ofScripts)
 	d.warnings = append(d.warnings, ofScripts...)
 	return d, nil
-}
-
-// upload sends the shipped files, and returns a submission that refers to them.
-func (d definition) upload(ctx context.Context, c *client.Client) (spec.Submission, error) {
-	submission := spec.Submission{Workflow: d.workflow}
-	if d.archive == nil {
-		return submission, nil
-	}
-	var err error
-	if submission.Bundle, err = c.PutBundle(ctx, d.archive); err != nil {
-		return submission, fmt.Errorf("upload the shipped files: %w", err)
-	}
-	return submission, nil
 }

@@ -43,6 +43,8 @@ func (j *jobFlags) register(cmd *cobra.Command) {
 	choiceVar(cmd, &o.OnLost, "on-lost", "what to do if the worker is lost", spec.OnLostRetry, spec.OnLostFail)
 	optionalVar(flags, &o.MaxLosses, "max-losses", "number", "lost attempts at which the job fails, or unlimited (default 3)", parseLosses)
 	optionalVar(flags, &o.Concurrency, "concurrency", "KEY[=N]", "let at most N (default 1) jobs with this key go at once", parseConcurrency)
+	optionalVar(flags, &o.Cache, "cache", "ttl", "take the result of an equal job; --cache=7d limits its age", parseCache)
+	flags.Lookup("cache").NoOptDefVal = "true"
 	flags.StringArrayVar(&j.each, "each", nil, "run once for each of these `items`, comma-separated or a JSON list, with TITAN_ITEM")
 	flags.StringVar(&j.eachFile, "each-line", "", "run once for each line of a `file`, or - for stdin")
 	optionalVar(flags, &j.eachRange, "each-range", "number", "run once for each of 0 to number-1", strconv.Atoi)
@@ -151,6 +153,14 @@ func parseLosses(text string) (spec.Losses, error) {
 	}
 	n, err := strconv.ParseUint(text, 10, 31)
 	return spec.Losses(n), err
+}
+
+func parseCache(text string) (spec.Cache, error) {
+	if text == "true" || text == "false" {
+		return spec.Cache{Off: text == "false"}, nil
+	}
+	ttl, err := spec.ParseDuration(text)
+	return spec.Cache{TTL: ttl, Off: ttl == 0}, err
 }
 
 func parseConcurrency(text string) (spec.Concurrency, error) {

@@ -131,6 +131,11 @@ func (out *logOutput) copyLogs(ctx context.Context, c *client.Client, run, job s
 			return out.runOutput(c, o).followItems(ctx, run, job)
 		}
 	}
+	// Its own attempts, if it has any, are from before a retry.
+	if status, err := c.Job(ctx, run, job); err == nil && status.CachedFrom != "" && o.Attempt == 0 {
+		noteCached(out.screen, status)
+		return nil
+	}
 	attempts := 0
 	o.OnAttempt = func(number int) {
 		if attempts++; attempts > 1 {
@@ -153,6 +158,10 @@ func (out *logOutput) copyLogs(ctx context.Context, c *client.Client, run, job s
 		return err
 	}
 	return out.runOutput(c, o).copyAll(ctx, items)
+}
+
+func noteCached(screen *display.Screen, job spec.JobStatus) {
+	screen.Notef("Job %s/%s took its result from the cache, so its log is that of %s: titan job logs %[3]s", job.Run, job.ID, job.CachedFrom)
 }
 
 func notePartial(screen *display.Screen, job string, attempt int) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 
@@ -12,19 +13,22 @@ import (
 	"github.com/titan/titan/cmd/internal/display"
 	"github.com/titan/titan/rpc/client"
 	"github.com/titan/titan/spec"
-	"github.com/titan/titan/spec/bundle"
 )
+
+const noCacheUsage = "run the jobs although the cache holds their results"
 
 // startFlags are those of every command that starts a run.
 type startFlags struct {
-	id     string
-	params map[string]string
+	id      string
+	params  map[string]string
+	noCache bool
 	waitFlags
 }
 
 func (f *startFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.id, "id", "", "`id` of the run; the same id again opens the same run (default random)")
 	pairsVar(cmd.Flags(), &f.params, "param", "set a param of the workflow")
+	cmd.Flags().BoolVar(&f.noCache, "no-cache", false, noCacheUsage)
 	f.waitFlags.register(cmd)
 }
 
@@ -69,11 +73,11 @@ titan job submit more.yaml --into "$TITAN_RUN"`,
 		if err != nil {
 			return err
 		}
-		submission, err := d.upload(ctx, c)
+		submission, err := s.upload(ctx, c, d)
 		if err != nil {
 			return err
 		}
-		submission.ID, submission.Params = start.id, start.params
+		submission.ID, submission.Params, submission.NoCache = start.id, start.params, start.noCache
 		var admission spec.Admission
 		if joining {
 			admission, err = c.SubmitInto(ctx, into, submission)
@@ -166,16 +170,14 @@ titan job validate etl.yaml
 titan job validate etl.yaml --json   # as Titan reads it, with the shipped files`,
 		Args: arguments, Annotations: needsNoCluster(),
 		RunE: func(_ *cobra.Command, args []string) error {
-			d, err := s.readWorkflow(args[0], fragment)
+			d, err := s.checkWorkflow(args[0], fragment, io.Discard)
 			if err != nil {
 				return err
 			}
 			v := validation{Validation: spec.Validation{Workflow: d.workflow, Warnings: d.warnings}}
 			summary := display.Count(len(d.workflow.Jobs), "job")
-			if d.archive != nil {
-				if v.Files, err = bundle.List(d.archive); err != nil {
-					return err
-				}
+			if d.shipped != nil {
+				v.Files = d.shipped.Files()
 				summary += ", " + display.Count(len(v.Files), "shipped file")
 			}
 			return s.result(v, "%s is valid: %s", inputName(args[0]), summary)

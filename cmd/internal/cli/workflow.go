@@ -49,7 +49,7 @@ func (s *shell) applyWorkflow(ctx context.Context, c *client.Client, args []stri
 	if d.workflow.Name == "" {
 		return usagef("%s: the workflow has no name to be stored under: add a line such as 'name: nightly-etl'", inputName(args[0]))
 	}
-	submission, err := d.upload(ctx, c)
+	submission, err := s.upload(ctx, c, d)
 	if err != nil {
 		return err
 	}
@@ -137,7 +137,7 @@ titan workflow start nightly-etl --id etl-0301 --at 2026-03-01T02:30:00Z`, func(
 		if err := start.check(cmd); err != nil {
 			return err
 		}
-		request := spec.Start{Workflow: args[0], ID: start.id, Params: start.params, CorrelationID: correlation}
+		request := spec.Start{Workflow: args[0], ID: start.id, Params: start.params, CorrelationID: correlation, NoCache: start.noCache}
 		if at != "" {
 			if request.At, err = parseTime("at", at, time.UTC); err != nil {
 				return err

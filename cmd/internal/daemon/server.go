@@ -77,7 +77,7 @@ func Server(ctx context.Context, o ServerOptions) error {
 		Keys: creds.Keyring(), InitialFormat: node.Format, Now: clock(), Logger: o.Logger, Metrics: metrics,
 	})
 	hub := session.New(session.Config{
-		Scheduler: leader, ClusterID: node.ClusterID, Logger: o.Logger,
+		Scheduler: leader, ClusterID: node.ClusterID, State: node.Stale, Files: node.Files(), Logger: o.Logger,
 		Leader: func() string {
 			address, _, _ := node.Leader()
 			return address

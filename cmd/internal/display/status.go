@@ -87,6 +87,8 @@ func Detail(job spec.JobStatus) string {
 		return "by " + job.CancelledBy + ": " + job.Reason
 	case job.PendingItems > 0:
 		return job.Reason
+	case job.State == spec.JobCompleted && job.CachedFrom != "":
+		return "cached from " + job.CachedFrom
 	case len(job.Items) > 0:
 		return Counts(job.Items)
 	case job.Reason == "" && job.State == spec.JobFailed:
@@ -151,6 +153,7 @@ func Job(w io.Writer, job spec.JobStatus) error {
 		"Command", Command(job.Command), "Depends on", Shorten(strings.Join(job.DependsOn, ", "), maxCell),
 		"When", edgeLabel(job), "Requirement", strings.Join(job.Requirement, ", "), "Items", Counts(job.Items),
 		"Item", job.Item, "Until", Time(job.Until), "Ended", Time(job.EndedAt), "Cancelled by", job.CancelledBy,
+		"Cached from", job.CachedFrom,
 	}
 	if a := job.Approval; a != nil {
 		fields = append(fields, "Question", a.Message, "Decision", a.Decision, "Decided by", a.By, "Decided at", Time(a.At), "Comment", a.Comment)

@@ -32,23 +32,31 @@ type Transfer struct {
 	began, next time.Time
 }
 
-// Transfer begins one of total bytes. The caller must Close it.
+// Transfer begins one of total bytes, which is zero if that is not known. The caller must Close it.
 func (s *Screen) Transfer(label string, total int64) *Transfer {
 	now := time.Now()
 	return &Transfer{screen: s, label: Line(label), total: total, began: now, next: now.Add(transferDelay)}
 }
 
 func (t *Transfer) Write(data []byte) (int, error) {
-	t.done += int64(len(data))
+	t.Set(t.done + int64(len(data)))
+	return len(data), nil
+}
+
+// Set says how many bytes are done.
+func (t *Transfer) Set(done int64) {
+	t.done = done
 	if now := time.Now(); !now.Before(t.next) {
 		t.next = now.Add(transferRefresh)
 		t.screen.setFooter([]string{t.line(now.Sub(t.began))})
 	}
-	return len(data), nil
 }
 
 func (t *Transfer) line(elapsed time.Duration) string {
 	rate := float64(t.done) / elapsed.Seconds()
+	if t.total == 0 {
+		return fmt.Sprintf("%s: %s, %s/s", t.label, Bytes(t.done), Bytes(int64(rate)))
+	}
 	return fmt.Sprintf("%s: %s of %s (%d%%), %s/s", t.label, Bytes(t.done), Bytes(t.total), 100*t.done/max(t.total, t.done, 1), Bytes(int64(rate)))
 }
 

@@ -1,7 +1,7 @@
 import { Hand, Info } from "lucide";
 import { useLive } from "../api/live";
 import { type Attempt, type Job, total } from "../api/views";
-import { amended, path, useParameter } from "../location";
+import { amended, href, path, useParameter } from "../location";
 import { commandLine, number } from "../ui/format";
 import { Icon } from "../ui/icon";
 import { assignments, Facts, Loaded, tags } from "../ui/page";
@@ -76,6 +76,12 @@ function Status({ job }: { job: Job }) {
   ) : null;
 }
 
+/** The job whose result another took from the cache. It has the log. */
+function Source({ name }: { name: string }) {
+  const [run = "", job] = name.split("/");
+  return <a href={href(path`/runs/${run}`, { job })}>{name}</a>;
+}
+
 function JobFacts({ job }: { job: Job }) {
   const { approval } = job;
   return (
@@ -94,6 +100,7 @@ function JobFacts({ job }: { job: Job }) {
         [job.state === "approval" ? "Gives up" : "Starts", job.until && <Time at={job.until} />],
         ["Ended", job.ended_at && <Time at={job.ended_at} />],
         ["Cancelled by", job.cancelled_by],
+        ["Cached from", job.cached_from && <Source name={job.cached_from} />],
         ["Outputs", assignments(job.outputs)],
       ]}
     />
@@ -102,7 +109,9 @@ function JobFacts({ job }: { job: Job }) {
 
 function Details({ job }: { job: Job }) {
   const asked = Number(useParameter("attempt"));
-  const attempt = job.attempts.find(({ number }) => number === asked) ?? job.attempts.at(-1);
+  // The attempts of a cached job are from before a retry.
+  const latest = job.cached_from ? undefined : job.attempts.at(-1);
+  const attempt = job.attempts.find(({ number }) => number === asked) ?? latest;
   const items = job.items && total(job.items) > 0 ? job.items : undefined;
   return (
     <>
