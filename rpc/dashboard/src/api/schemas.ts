@@ -5,9 +5,12 @@ export interface Schemas {
   Admission?: Admission;
   Applied?: Applied;
   Approval?: Approval;
+  Artifact?: Artifact;
+  ArtifactTotals?: ArtifactTotals;
   Attempt?: Attempt;
   Backfill?: Backfill;
   BackfillResult?: BackfillResult;
+  BundleStatus?: BundleStatus;
   Caller?: Caller;
   Change?: Change;
   ClusterStatus?: ClusterStatus;
@@ -22,8 +25,10 @@ export interface Schemas {
   Job?: Job;
   JobOptions?: JobOptions;
   JobStatus?: JobStatus;
+  LostFiles?: LostFiles;
   NATSAction?: NATSAction;
   OAuth2?: OAuth2;
+  PageArtifact?: PageArtifact;
   PageConnectionStatus?: PageConnectionStatus;
   PageFiring?: PageFiring;
   PageJobStatus?: PageJobStatus;
@@ -51,6 +56,9 @@ export interface Schemas {
   Start?: Start;
   StartAction?: StartAction;
   StateHash?: StateHash;
+  StoreCheck?: StoreCheck;
+  StoreServer?: StoreServer;
+  StoreStatus?: StoreStatus;
   Submission?: Submission;
   Summary?: Summary;
   TenantStatus?: TenantStatus;
@@ -118,6 +126,19 @@ export interface Approval {
   decision?: string;
   message: string;
 }
+export interface Artifact {
+  executable?: boolean;
+  job: string;
+  path: string;
+  sha256: string;
+  size: number;
+  target?: string;
+  type: "file" | "link" | "folder";
+}
+export interface ArtifactTotals {
+  bytes: number;
+  files: number;
+}
 export interface Attempt {
   ended_at: string | null;
   error?: string;
@@ -140,6 +161,9 @@ export interface Backfill {
 export interface BackfillResult {
   fired: string[] | null;
   kept: number;
+}
+export interface BundleStatus {
+  stored: boolean;
 }
 export interface Caller {
   name: string;
@@ -279,6 +303,17 @@ export interface Job {
    */
   backoff?: string | number;
   /**
+   * Complete without an attempt, with its outputs and artifacts, if the same job has completed before with the same command, environment, shipped files, secrets and inputs. {ttl: 7d} limits the age of that result.
+   */
+  cache?:
+    | boolean
+    | {
+        /**
+         * 90s, 1h30m, 2d or a number of seconds.
+         */
+        ttl?: string | number;
+      };
+  /**
    * A string runs under sh -c; a list is executed directly. A job has this or file; a gate has neither.
    */
   command?: string | string[];
@@ -401,6 +436,17 @@ export interface JobOptions {
    * The wait before the first retry. It doubles, with jitter, up to 5m.
    */
   backoff?: string | number;
+  /**
+   * Complete without an attempt, with its outputs and artifacts, if the same job has completed before with the same command, environment, shipped files, secrets and inputs. {ttl: 7d} limits the age of that result.
+   */
+  cache?:
+    | boolean
+    | {
+        /**
+         * 90s, 1h30m, 2d or a number of seconds.
+         */
+        ttl?: string | number;
+      };
   concurrency?: Concurrency;
   /**
    * A wait after the job has become ready.
@@ -454,7 +500,9 @@ export interface JobOptions {
 export interface JobStatus {
   allow_failure?: boolean;
   approval?: Approval;
+  artifacts?: ArtifactTotals;
   attempts: Attempt[];
+  cached_from?: string;
   cancelled_by?: string;
   command?: string[];
   depends_on?: string[];
@@ -486,6 +534,14 @@ export interface JobStatus {
   unplaceable?: boolean;
   until?: string;
   when?: "success" | "failure" | "always";
+}
+export interface LostFiles {
+  blobs: string[] | null;
+  users: string[] | null;
+}
+export interface PageArtifact {
+  items: Artifact[];
+  next?: string;
 }
 export interface PageConnectionStatus {
   items: ConnectionStatus[];
@@ -725,6 +781,7 @@ export interface Start {
   at?: string;
   correlation_id?: string;
   id?: string;
+  no_cache?: boolean;
   params?: {
     /**
      * A number or a boolean is taken as it is spelled.
@@ -739,9 +796,34 @@ export interface StateHash {
   hash: string;
   index: number;
 }
+export interface StoreCheck {
+  bytes: number;
+  copies: number;
+  lost: LostFiles[] | null;
+  lost_blobs: number;
+  problems: string[] | null;
+  repaired: number;
+}
+export interface StoreServer {
+  blobs: number;
+  bytes: number;
+  damaged: number;
+  error?: string;
+  free_bytes: number;
+  missing: number;
+  name: string;
+  reserve_bytes: number;
+}
+export interface StoreStatus {
+  bytes: number;
+  copies: number;
+  files: number;
+  servers: StoreServer[] | null;
+}
 export interface Submission {
   bundle?: string;
   id?: string;
+  no_cache?: boolean;
   params?: {
     /**
      * A number or a boolean is taken as it is spelled.

@@ -34,7 +34,9 @@ function JobTable({ jobs }: { jobs: Job[] }) {
         [
           "Detail",
           (job) => (
-            <span class="muted">{[job.item && `item ${job.item}`, job.cached_from && "cached", job.reason].filter(Boolean).join(" · ")}</span>
+            <span class="muted">
+              {[job.item && `item ${job.item}`, job.cached_from && "cached", job.reason].filter(Boolean).join(" · ")}
+            </span>
           ),
           "wide",
         ],
