@@ -51,8 +51,8 @@ func TestStoredFilesOutlastDamageAndEveryServer(t *testing.T) {
 	f := startFleet(t, testcluster.Options{Servers: 3, Workers: 1, Secure: true, ServerArgs: longWorkerTimeout})
 	f.submit("r", `jobs:
   - {id: read, command: printf read >out, artifacts: [out]}
-  - {id: unread, command: printf unread >out, artifacts: [out]}
-  - {id: doomed, command: printf doomed >out, artifacts: [out]}
+  - {id: unread, command: printf unread >out, depends_on: read, artifacts: [out]}
+  - {id: doomed, command: printf doomed >out, depends_on: unread, artifacts: [out]}
   - {id: large, command: "head -c 9000000 /dev/urandom >big; note sum $(cksum <big); echo made it", artifacts: [big]}
   - {id: child, command: 'note sum $(cksum <"$BIG")', depends_on: large, inputs: {BIG: large/big}, requirement: "host:w2"}`)
 	for _, job := range []string{"read", "unread", "doomed"} {

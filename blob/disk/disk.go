@@ -137,6 +137,14 @@ func (s *Store) open(key blob.Key) (*os.File, fs.FileInfo, error) {
 	return file, info, nil
 }
 
+// Uncache asks the system to drop from memory a blob that nobody is about to read.
+func (s *Store) Uncache(key blob.Key) {
+	if file, _, err := s.open(key); err == nil {
+		uncache(file)
+		_ = file.Close()
+	}
+}
+
 // setAside takes a damaged copy out of the listing, and returns the reader's error.
 func (s *Store) setAside(key blob.Key, read fs.FileInfo, cause error) error {
 	if s.shards[ShardOf(key)].markDamaged(key, read) && s.options.Damaged != nil {

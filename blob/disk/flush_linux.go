@@ -16,3 +16,7 @@ func flush(file *os.File, offset, length int64) error {
 	}
 	return err
 }
+
+func uncache(file *os.File) {
+	_ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED) // it is only advice
+}

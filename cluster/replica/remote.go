@@ -108,6 +108,10 @@ func (s *Store) answer(ctx context.Context, c *transfer.Call) (err error) {
 	switch c.Op {
 	case transfer.OpPut:
 		c.Reply.Voters, err = own.write(ctx, key, c.Blob.Size, func(file io.Writer) error { return receive(c, file) })
+		if c.Blob.Size > transfer.PieceBytes {
+			// Readers go to the server that the writer went to. Here the next blob can have these pages.
+			s.disk.Uncache(key)
+		}
 		return err
 	case transfer.OpGet:
 		if c.Check {
