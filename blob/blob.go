@@ -105,6 +105,11 @@ type Key struct {
 // String returns a name that is fit for a file, an object or a URL.
 func (k Key) String() string { return k.Owner.String() + "-" + k.Hash.String() }
 
+// Compare orders keys by owner first.
+func (k Key) Compare(other Key) int {
+	return Ref{Owner: k.Owner, Hash: k.Hash}.Compare(Ref{Owner: other.Owner, Hash: other.Hash})
+}
+
 // ParseKey reads exactly what Key.String writes.
 func ParseKey(text string) (Key, error) {
 	var key Key

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/titan/titan/blob/disk"
@@ -22,10 +23,17 @@ const catchUpTimeout = 8 * time.Second
 func (n *Node) Files() *replica.Store { return n.files }
 
 func (n *Node) newFiles() *replica.Store {
+	var replayed atomic.Bool
 	return replica.New(replica.Config{
 		Self: n.folder.Identity().Server, Dir: filepath.Join(n.config.DataDir, disk.FolderName),
 		Reserve: n.config.DiskReserve, SweepEvery: n.config.CollectEvery,
 		State: n.Stale, Format: n.Format, Logger: n.logger,
+		Replayed: func() bool {
+			if !replayed.Load() && (n.leadership.view().leading != nil || n.hasCaughtUp()) {
+				replayed.Store(true)
+			}
+			return replayed.Load()
+		},
 		Servers: func() (servers []replica.Server) {
 			for _, s := range n.servers() {
 				servers = append(servers, replica.Server{ID: s.ID, Name: s.Name, Voter: s.voter})

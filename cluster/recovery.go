@@ -7,29 +7,64 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/hashicorp/raft"
 
+	"github.com/titan/titan/blob"
+	"github.com/titan/titan/blob/disk"
 	"github.com/titan/titan/cluster/backup"
 	"github.com/titan/titan/cluster/store"
 	"github.com/titan/titan/fsm"
 )
 
-// Backup writes the state as of the call. Only the leader can. If it fails before
-// its first byte, the error is a *spec.Error.
-func (n *Node) Backup(ctx context.Context, w io.Writer) error {
-	// The time is taken first, so that all that was acknowledged by then is inside.
-	header := backup.Header{Cluster: n.ClusterID(), TakenAt: time.Now().UTC(), Release: n.config.Release}
-	state, err := n.Read(ctx)
+// Backup writes the state as of the call, or a later one. Only the leader can. Unless
+// files is nil it includes the stored files, if they are not all in a bucket.
+func (n *Node) Backup(ctx context.Context, w io.Writer, files blob.Getter) error {
+	header := backup.Header{Cluster: n.ClusterID(), Release: n.config.Release, Key: n.config.Credentials.Keyring().ID()}
+	read := func() (*fsm.State, error) {
+		// The time is taken first, so that all that was acknowledged by then is inside.
+		header.TakenAt = time.Now().UTC()
+		return n.Read(ctx)
+	}
+	state, err := read()
 	if err != nil {
 		return err
 	}
-	header.Index, header.Key = state.Index(), n.config.Credentials.Keyring().ID()
-	return backup.Write(w, header, func(w io.Writer) error {
+	file := backup.NewWriter(w)
+	missing, _ := state.StoredTotals()
+	if files != nil && state.Storage().UsesDisks() {
+		if state, missing, err = backup.CopyLive(ctx, state, read, files, file); err != nil {
+			return err
+		}
+	}
+	header.Index, header.Files = state.Index(), describeFiles(state, missing)
+	return file.Finish(header, func(w io.Writer) error {
 		_, err := writeState(w, state, &n.machine.closing)
 		return err
 	})
+}
+
+func describeFiles(state *fsm.State, missing int) (files backup.Files) {
+	files.Count, files.Bytes = state.StoredTotals()
+	if files.InBucket = !state.Storage().UsesDisks(); !files.InBucket {
+		files.Missing = missing
+	}
+	for _, place := range state.Storage().Places() {
+		files.Bucket = cmp.Or(files.Bucket, place.URL)
+	}
+	return files
+}
+
+// carryFiles checks the stored files that a new cluster is to have on its disk, and
+// copies them there unless to is nil.
+func carryFiles(state *fsm.State, from blob.Getter, to blob.Putter) (backup.Files, error) {
+	if !state.Storage().UsesDisks() {
+		return describeFiles(state, 0), nil
+	}
+	missing, err := blob.CopyFiles(context.Background(), state.StoredFiles(), from, to)
+	return describeFiles(state, len(missing)), err
 }
 
 // Recovery describes a state that a new cluster of one server starts from.
@@ -43,6 +78,8 @@ type Recovery struct {
 	Cluster string
 	// Running counts the attempts that were running, and are now lost.
 	Running int
+	// Files describes the stored files that the state refers to, as they were found.
+	Files backup.Files
 	// Servers names the old cluster's servers, and Kept is where the old data was
 	// moved. Only Recover sets them.
 	Servers []string
@@ -57,43 +94,54 @@ func Restore(path, dir string, dryRun bool, check func(backup.Header) error) (Re
 	if err := store.CheckEmpty(dir); err != nil {
 		return Recovery{}, err
 	}
-	header, state, err := readBackup(path)
+	refuse := func(err error) (Recovery, error) {
+		return Recovery{}, fmt.Errorf("cannot restore %s: %w; nothing was changed", path, err)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return refuse(errors.Unwrap(err))
+	}
+	defer file.Close()
+	header, state, blobs, err := readBackup(file)
 	if err == nil && check != nil {
 		err = check(header)
 	}
 	if err != nil {
-		return Recovery{}, fmt.Errorf("cannot restore %s: %w; nothing was changed", path, err)
+		return refuse(err)
 	}
 	recovery := Recovery{Source: header, Running: state.Rebase(time.Now())}
 	if dryRun {
+		if recovery.Files, err = carryFiles(state, blobs, nil); err != nil {
+			return refuse(err)
+		}
 		return recovery, nil
 	}
 	seed := seedOf(state)
 	recovery.Cluster = seed.Identity.Cluster
-	return recovery, store.Create(dir, seed)
+	seed.WriteBlobs = func(folder string) (err error) {
+		recovery.Files, err = carryFiles(state, blobs, disk.Open(folder, disk.Options{}))
+		return err
+	}
+	err = store.Create(dir, seed)
+	return recovery, err
 }
 
-func readBackup(path string) (header backup.Header, state *fsm.State, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return header, nil, errors.Unwrap(err)
-	}
-	defer file.Close()
+func readBackup(file *os.File) (header backup.Header, state *fsm.State, blobs blob.Getter, err error) {
 	info, err := file.Stat()
 	if err != nil {
-		return header, nil, err
+		return header, nil, nil, err
 	}
 	if !info.Mode().IsRegular() {
-		return header, nil, errors.New("it is not a regular file")
+		return header, nil, nil, errors.New("it is not a regular file")
 	}
-	header, body, err := backup.Open(file, info.Size())
+	header, body, blobs, err := backup.OpenWithBlobs(file, info.Size())
 	if err != nil {
-		return header, nil, err
+		return header, nil, nil, err
 	}
 	if state, _, err = readState(body); err != nil {
-		return header, nil, fmt.Errorf("read the state, which release %s wrote: %w", header.Release, err)
+		return header, nil, nil, fmt.Errorf("read the state, which release %s wrote: %w", header.Release, err)
 	}
-	return header, state, state.CheckInvariants()
+	return header, state, blobs, state.CheckInvariants()
 }
 
 // Recover checks a stopped server's data folder and, unless dryRun, makes it the
@@ -116,10 +164,13 @@ func Recover(dir string, dryRun bool) (Recovery, error) {
 		recovery.Servers = append(recovery.Servers, peerOf(s.Address).Name)
 	}
 	state, err := replay(folder, &recovery)
+	if err == nil {
+		recovery.Running = state.Rebase(time.Now())
+		recovery.Files, err = carryFiles(state, disk.Open(filepath.Join(dir, disk.FolderName), disk.Options{ReadOnly: true}), nil)
+	}
 	if err != nil {
 		return Recovery{}, fmt.Errorf("cannot recover %s: %w; nothing was changed", dir, err)
 	}
-	recovery.Running = state.Rebase(time.Now())
 	if dryRun {
 		return recovery, nil
 	}

@@ -74,6 +74,7 @@ var routeAccess = map[string]string{
 	"DELETE /v1/cluster/servers/{name}":      "admin",
 	"DELETE /v1/connections/{name}":          "admin",
 	"DELETE /v1/tokens/{name}":               "admin",
+	"PUT /v1/store/location":                 "admin",
 	"GET /v1/cluster/backup":                 "admin",
 	"GET /v1/cluster/hash":                   "admin",
 	"GET /v1/store":                          "admin",

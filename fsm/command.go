@@ -36,7 +36,7 @@ var opKinds = newRegistry(map[int][]func() Op{
 		empty[Op, PutConnection], empty[Op, DeleteConnection], empty[Op, PutToken], empty[Op, RevokeToken],
 		empty[Op, StopService], empty[Op, RestartService], empty[Op, DrainWorker],
 	},
-	2: {empty[Op, SetTenant], empty[Op, StoreBundle], empty[Op, KeepBundle]},
+	2: {empty[Op, SetTenant], empty[Op, StoreBundle], empty[Op, KeepBundle], empty[Op, UseStore], empty[Op, RecordMove]},
 })
 
 func empty[I, T any]() I { return any(new(T)).(I) }

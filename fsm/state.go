@@ -46,6 +46,8 @@ type header struct {
 	Stage [][]byte `msgpack:"stage,omitempty"`
 	// Epoch counts the AdvanceEpoch commands.
 	Epoch uint64 `msgpack:"epoch,omitempty" format:"2"`
+	// FileStorage is nil until the first UseStore. It is replaced, never changed.
+	FileStorage *record.Storage `msgpack:"storage,omitempty" format:"2"`
 }
 
 // records are the tables that a snapshot stores. Runs, jobs and tenants change

@@ -15,8 +15,13 @@ import (
 // sourceBytes bounds an execution.ArtifactSource in a message, less its job's id.
 const sourceBytes = 200
 
-func (s *step) maxArtifactBytes() int64 {
-	return cmp.Or(s.config.MaxArtifactBytes, DefaultMaxArtifactBytes)
+// MaxArtifactBytes returns the limit on one attempt's artifacts: the configured one, or
+// else that of the place where files go.
+func MaxArtifactBytes(state *fsm.State, configured int64) int64 {
+	if state.Storage().Place.IsDisks() {
+		return cmp.Or(configured, DefaultMaxArtifactBytes)
+	}
+	return cmp.Or(configured, bucketArtifactBytes)
 }
 
 // sanitizeArtifacts lets an attempt refer only to what it stored itself.

@@ -14,7 +14,7 @@ func (s *step) assignment(fence uint64) execution.Spec {
 	a := l.Spec
 	s.gatherLater(&l)
 	if len(a.Artifacts) > 0 {
-		a.MaxArtifactBytes = s.maxArtifactBytes()
+		a.MaxArtifactBytes = MaxArtifactBytes(s.state, s.config.MaxArtifactBytes)
 	}
 	// An input that holds a secret is kept out of its reader's log like one.
 	for _, in := range l.Received {

@@ -18,6 +18,7 @@ const (
 	DefaultMaxOpenJobs      = 2_000_000
 	DefaultMaxStateBytes    = 4 << 30
 	DefaultMaxArtifactBytes = 10 << 30
+	bucketArtifactBytes     = 1 << 40
 	DefaultKeepJobs         = 1_000_000
 	DefaultKeep             = 7 * 24 * time.Hour
 	DefaultKeepFailed       = 30 * 24 * time.Hour

@@ -2,11 +2,12 @@ package spec
 
 // StoreStatus describes the stored files.
 type StoreStatus struct {
+	StoreLocation
 	// Files and Bytes count what runs and workflows refer to, once.
 	Files int   `json:"files"`
 	Bytes int64 `json:"bytes"`
 	// Copies is the fewest that any blob has on the servers that answer. A blob is a
-	// file, or 8 MiB of one.
+	// file, or 8 MiB of one. It says nothing of those in a bucket.
 	Copies  int           `json:"copies"`
 	Servers []StoreServer `json:"servers"`
 }

@@ -32,6 +32,8 @@ type Options struct {
 	// Reserve is the free space that blobs leave on the disk. Zero means a tenth of
 	// the disk or 2 GiB, whichever is less.
 	Reserve int64
+	// ReadOnly leaves a damaged copy where it is, for a check that must change nothing.
+	ReadOnly bool
 	// Damaged, if set, is told of each copy that fails its check.
 	Damaged func(blob.Key, error)
 }
@@ -147,7 +149,7 @@ func (s *Store) Uncache(key blob.Key) {
 
 // setAside takes a damaged copy out of the listing, and returns the reader's error.
 func (s *Store) setAside(key blob.Key, read fs.FileInfo, cause error) error {
-	if s.shards[ShardOf(key)].markDamaged(key, read) && s.options.Damaged != nil {
+	if !s.options.ReadOnly && s.shards[ShardOf(key)].markDamaged(key, read) && s.options.Damaged != nil {
 		s.options.Damaged(key, cause)
 	}
 	return fmt.Errorf("%w: %s: %w", blob.ErrNotFound, key, cause)

@@ -36,9 +36,9 @@ var transport = func() *http.Transport {
 
 // Presigned lets one who has no keys read or write one blob.
 type Presigned struct {
-	URL string `json:"url"`
+	URL string `msgpack:"url"`
 	// Checksum is the header that a write must carry.
-	Checksum string `json:"checksum,omitempty"`
+	Checksum string `msgpack:"checksum,omitempty"`
 }
 
 // SignPut signs for a blob's length and hash. The bucket checks both, so the request

@@ -101,30 +101,18 @@ type access struct {
 	mu sync.Mutex
 	// toldAt is zero unless waiting was last told of a reason.
 	toldAt time.Time
+	// bucketWaits counts the calls that wait for a bucket, though the servers answer.
+	bucketWaits int
 }
 
 func (a *access) Put(ctx context.Context, key blob.Key, data []byte) error {
 	request := About(OpPut, key, len(data))
 	request.Stored = a.stored.Add(request.Blob.Size) - request.Blob.Size
-	err := a.retry(ctx, request, func(conn *Conn, request Request) error {
-		_, err := conn.Upload(request, Bytes(data))
-		return err
-	})
+	err := a.put(ctx, request, data)
 	if err != nil {
 		a.stored.Add(-request.Blob.Size)
 	}
 	return err
-}
-
-func (a *access) Get(ctx context.Context, key blob.Key, buffer []byte) (data []byte, err error) {
-	err = a.retry(ctx, About(OpGet, key, 0), func(conn *Conn, request Request) error {
-		reply, err := conn.Call(request)
-		if err == nil {
-			data, err = conn.ReadBlob(reply, key, buffer)
-		}
-		return err
-	})
-	return data, err
 }
 
 func (a *access) retry(ctx context.Context, request Request, try func(*Conn, Request) error) error {
@@ -185,8 +173,12 @@ func (c *Client) servers() []string {
 func (a *access) tell(reason error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.tellLocked(reason)
+}
+
+func (a *access) tellLocked(reason error) {
 	switch {
-	case a.waiting == nil:
+	case a.waiting == nil, reason == nil && a.bucketWaits > 0:
 	case reason == nil && !a.toldAt.IsZero():
 		a.toldAt = time.Time{}
 		a.waiting(nil)

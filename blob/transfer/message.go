@@ -12,6 +12,7 @@ import (
 	"errors"
 
 	"github.com/titan/titan/blob"
+	"github.com/titan/titan/blob/s3"
 )
 
 // WorkerByte is the first byte of a worker's connection.
@@ -23,6 +24,8 @@ const (
 	OpGet = "get"
 	// OpBegin asks for the owner of a new upload.
 	OpBegin = "begin"
+	// OpConfirm follows a write to a bucket, which counts if the Place is still the same.
+	OpConfirm = "confirm"
 )
 
 // Request begins a call.
@@ -33,6 +36,8 @@ type Request struct {
 	// Check has the server check a blob before it sends it. The caller checks anyway,
 	// so it asks for this only once a try has failed.
 	Check bool `msgpack:"check,omitempty"`
+	// Relay has the server send a blob itself, even from a bucket.
+	Relay bool `msgpack:"relay,omitempty"`
 
 	// A worker gives its name, and the fence of an attempt or the ticket of an upload.
 	Worker string `msgpack:"worker,omitempty"`
@@ -60,6 +65,10 @@ type Reply struct {
 	// Owner and Ticket answer OpBegin.
 	Owner  blob.Owner `msgpack:"owner,omitempty"`
 	Ticket string     `msgpack:"ticket,omitempty"`
+	// Bucket, if set, is the request to make in place of moving bytes here. Place is the
+	// serial of the place that takes writes.
+	Bucket *s3.Presigned `msgpack:"bucket,omitempty"`
+	Place  uint64        `msgpack:"place,omitempty"`
 	// Voters names the set of voters that a server knew once it had synced a blob.
 	Voters uint64 `msgpack:"voters,omitempty"`
 }

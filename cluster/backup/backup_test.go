@@ -6,12 +6,20 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/titan/titan/blob"
 )
 
-func sample(t *testing.T) (Header, []byte) {
+func sample(t *testing.T, blobs ...string) (Header, []byte) {
 	header := Header{Cluster: "c", Index: 7, TakenAt: time.Unix(1e9, 0).UTC(), Release: "r", Key: "k"}
 	var file bytes.Buffer
-	if err := Write(&file, header, func(w io.Writer) error {
+	w := NewWriter(&file)
+	for _, data := range blobs {
+		if err := w.Put(t.Context(), blob.Key{Hash: blob.Sum([]byte(data))}, []byte(data)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := w.Finish(header, func(w io.Writer) error {
 		_, err := io.WriteString(w, "the\nstate")
 		return err
 	}); err != nil {
@@ -25,18 +33,20 @@ func read(data []byte) (Header, io.Reader, error) {
 }
 
 func TestRoundTrip(t *testing.T) {
-	want, file := sample(t)
-	header, body, err := read(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if state, _ := io.ReadAll(body); header != want || string(state) != "the\nstate" {
-		t.Errorf("read %+v and %q", header, state)
+	for start, blobs := range map[string][]string{"titan-backup 1\n{": nil, "titan-backup 2\n0-0-": {"\n", "two\n\nlines"}} {
+		want, file := sample(t, blobs...)
+		header, body, err := read(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if state, _ := io.ReadAll(body); header != want || string(state) != "the\nstate" || !bytes.HasPrefix(file, []byte(start)) {
+			t.Errorf("read %+v and %q from %q", header, state, file)
+		}
 	}
 }
 
 func TestEveryCutAndChangeIsNoticed(t *testing.T) {
-	_, file := sample(t)
+	_, file := sample(t, "a blob")
 	for at := range file {
 		changed := bytes.Clone(file)
 		changed[at] ^= 1
@@ -53,7 +63,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	for data, want := range map[string]string{
 		"":                     "empty",
 		"name: workflow\n":     "not made by",
-		"titan-backup 2\n{}\n": "newer release",
+		"titan-backup 3\n{}\n": "newer release",
 		string(file[:40]):      "cut short",
 		strings.ReplaceAll(string(file), "\n", "\r\n"): "changed after",
 	} {

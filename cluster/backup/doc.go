@@ -5,7 +5,12 @@
 //	...                the state, as a snapshot holds it
 //	32 bytes           the SHA-256 of everything before them
 //
-// The checksum comes last so that a server can stream the file. The state names
-// its own format, so this one stays as that rises, and an older CLI can still check
-// the backups that it downloads.
+// Format 2 has stored files between its first line and the header:
+//
+//	KEY SIZE\n...      a blob and its bytes, for each blob
+//	\n
+//
+// The checksum comes last so that a server can stream the file. The blobs come first
+// so that it can choose the state once it has them. The state names its own format, so
+// a backup without blobs is always in format 1, which an older CLI can check.
 package backup

@@ -81,6 +81,9 @@ func (s *Store) keepUp() {
 		p.next = nil
 		p.mu.Unlock()
 
+		if total := s.disk.Total(); s.vacated() && total.Blobs+total.Damaged > 0 {
+			signal(s.sweepSoon)
+		}
 		err := s.pass()
 		full := errors.Is(err, blob.ErrFull)
 		if err == nil || full {
@@ -164,7 +167,7 @@ func (s *Store) fetchFrom(other folder, theirs []uint64, settled *[disk.Shards]d
 		listed, err = other.list(ctx, shard, false)
 		complete := err == nil
 		for _, b := range listed.Blobs {
-			if !keeps(s.config.State(), b.Owner) || s.disk.Has(b.Key()) {
+			if !s.keeps(b.Owner) || s.disk.Has(b.Key()) {
 				continue
 			}
 			complete = false

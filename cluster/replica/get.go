@@ -38,7 +38,7 @@ func (s *Store) Get(ctx context.Context, key blob.Key, buffer []byte) ([]byte, e
 			failed.add(server, err)
 		}
 	}
-	if len(failed) > 0 && keeps(s.config.State(), key.Owner) {
+	if len(failed) > 0 && s.keeps(key.Owner) {
 		return nil, fmt.Errorf("no server that answers has a good copy of %s: %s", key, failed)
 	}
 	return nil, fmt.Errorf("%w: no server has a good copy of %s", blob.ErrNotFound, key)
@@ -46,7 +46,7 @@ func (s *Store) Get(ctx context.Context, key blob.Key, buffer []byte) ([]byte, e
 
 // repair stores on this server a blob that it should have had.
 func (s *Store) repair(ctx context.Context, key blob.Key, data []byte) error {
-	if !keeps(s.config.State(), key.Owner) {
+	if !s.keeps(key.Owner) {
 		return nil
 	}
 	_, err := local{Store: s}.write(ctx, key, int64(len(data)), transfer.Bytes(data))

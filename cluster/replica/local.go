@@ -35,6 +35,8 @@ type description struct {
 	Damaged int64    `msgpack:"damaged"`
 	Free    int64    `msgpack:"free"`
 	Reserve int64    `msgpack:"reserve"`
+	// Place is the serial of the last change of place that the server has applied.
+	Place uint64 `msgpack:"place"`
 }
 
 // listing is a shard's content. Each Ref stands for one blob.
@@ -50,7 +52,11 @@ type local struct {
 }
 
 func (l local) put(ctx context.Context, b blob.Ref, _ uint32, fill func(io.Writer) error) (uint64, error) {
-	return l.write(ctx, b.Key(), b.Size, fill)
+	voters, err := l.write(ctx, b.Key(), b.Size, fill)
+	if err == nil {
+		err = l.takesWrites()
+	}
+	return voters, err
 }
 
 func (l local) write(ctx context.Context, key blob.Key, size int64, fill func(io.Writer) error) (voters uint64, err error) {
@@ -80,6 +86,7 @@ func (l local) describe(ctx context.Context) (description, error) {
 	total := l.disk.Total()
 	space, _ := l.disk.Space() // which only a person reads
 	d := description{Blobs: total.Blobs, Bytes: total.Bytes, Damaged: total.Damaged, Free: space.Free, Reserve: space.Reserve}
+	d.Place = l.config.State().Storage().Serial
 	for _, summary := range summaries {
 		d.Digests = append(d.Digests, summary.Digest)
 	}

@@ -107,7 +107,7 @@ func (s *Store) answer(ctx context.Context, c *transfer.Call) (err error) {
 	var answer any
 	switch c.Op {
 	case transfer.OpPut:
-		c.Reply.Voters, err = own.write(ctx, key, c.Blob.Size, func(file io.Writer) error { return receive(c, file) })
+		c.Reply.Voters, err = own.put(ctx, c.Blob, c.CRC, func(file io.Writer) error { return receive(c, file) })
 		if c.Blob.Size > transfer.PieceBytes {
 			// Readers go to the server that the writer went to. Here the next blob can have these pages.
 			s.disk.Uncache(key)

@@ -28,7 +28,7 @@ func (s *Store) Status(ctx context.Context) (spec.StoreStatus, error) {
 		}
 		for key, c := range v.shard(ctx, shard, false) {
 			// A blob that nothing refers to yet may be on its way just now.
-			if !keeps(state, key.Owner) || !state.RefersTo(key.Owner) {
+			if !s.keeps(key.Owner) || !state.RefersTo(key.Owner) {
 				continue
 			}
 			status.Copies = min(status.Copies, bits.OnesCount64(c.good))

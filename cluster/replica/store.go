@@ -54,6 +54,9 @@ type Config struct {
 	Dial func(ctx context.Context, id string) (net.Conn, error)
 	// State returns this server's state, which may be stale.
 	State func() *fsm.State
+	// Replayed reports whether State has passed all that it had reached before a restart.
+	// Nil means that it has.
+	Replayed func() bool
 	// Format returns the cluster's format. The first has no stored files.
 	Format func() int
 	Logger *slog.Logger

@@ -93,6 +93,9 @@ func (v *survey) checkMajority() error {
 func (s *Store) List(ctx context.Context) iter.Seq2[blob.Info, error] {
 	return func(yield func(blob.Info, error) bool) {
 		v, err := s.survey(ctx)
+		if err == nil {
+			v.leaveOutUnaware(s.config.State().Storage().Serial)
+		}
 		for shard := 0; shard < disk.Shards && err == nil; shard++ {
 			for key, c := range v.shard(ctx, shard, false) {
 				if c.good != 0 && !yield(blob.Info{Key: key, Size: c.size}, nil) {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/titan/titan/blob"
 	"github.com/titan/titan/blob/disk"
-	"github.com/titan/titan/fsm"
 )
 
 const (
@@ -17,10 +16,6 @@ const (
 	// sweepPause is the least time between sweeps, which a full disk asks for.
 	sweepPause = 5 * time.Second
 )
-
-// keeps reports whether the servers' disks should hold an owner's blobs. It decides
-// both what is fetched and what is swept.
-func keeps(state *fsm.State, owner blob.Owner) bool { return state.KeepsFiles(owner) }
 
 func (s *Store) keepSweeping() {
 	pause := min(sweepPause, s.config.SweepEvery)
@@ -43,7 +38,7 @@ func (s *Store) sweep() (failure error) {
 			found.Blobs = append(found.Blobs, blob.Info{Key: key})
 		}
 		for _, info := range found.Blobs {
-			if keeps(s.config.State(), info.Key.Owner) {
+			if s.keeps(info.Key.Owner) {
 				continue
 			}
 			if failed := s.disk.Delete(s.ctx, info.Key); failed != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/titan/titan/blob"
 	"github.com/titan/titan/blob/disk"
 	"github.com/titan/titan/blob/transfer"
+	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/spec"
 )
 
@@ -63,7 +64,7 @@ func (s *Store) Verify(ctx context.Context) (spec.StoreCheck, error) {
 func (s *Store) referred(ctx context.Context) [][]blob.Key {
 	state, shards := s.config.State(), make([][]blob.Key, disk.Shards)
 	for ref := range state.StoredFiles() {
-		if !keeps(state, ref.Owner) {
+		if !s.keeps(ref.Owner) {
 			continue
 		}
 		chunks, _ := ref.Chunks(ctx, s)
@@ -80,7 +81,7 @@ func (s *Store) referred(ctx context.Context) [][]blob.Key {
 
 func (v *verification) examine(ctx context.Context, key blob.Key, c copies) {
 	state := v.store.config.State()
-	if !keeps(state, key.Owner) {
+	if !v.store.keeps(key.Owner) {
 		return
 	}
 	good := int64(bits.OnesCount64(c.good))
@@ -114,7 +115,7 @@ func (v *verification) repair(ctx context.Context, b blob.Ref, from int, lacking
 	}
 	defer free()
 	data, unread := s.folderOf(v.servers[from]).get(ctx, b.Key(), buffer)
-	if errors.Is(unread, blob.ErrNotFound) && !keeps(s.config.State(), b.Owner) {
+	if errors.Is(unread, blob.ErrNotFound) && !s.keeps(b.Owner) {
 		return // it was collected meanwhile
 	}
 	for _, i := range lacking {
@@ -131,7 +132,7 @@ func (v *verification) repair(ctx context.Context, b blob.Ref, from int, lacking
 
 func (v *verification) report() spec.StoreCheck {
 	result := v.result
-	result.Lost, result.Problems = []spec.LostFiles{}, []string{}
+	result.Lost, result.Problems = NameLosses(v.store.config.State(), v.lost), []string{}
 	for i, server := range v.servers {
 		if err := v.folders[i].err; err != nil {
 			result.Problems = append(result.Problems, fmt.Sprintf("server %s was not checked, and may have good copies: %v", server.Name, err))
@@ -141,19 +142,23 @@ func (v *verification) report() spec.StoreCheck {
 		}
 	}
 	slices.Sort(result.Problems)
+	return result
+}
 
-	slices.SortFunc(v.lost, func(a, b blob.Key) int { return refOf(a, 0).Compare(refOf(b, 0)) })
+// NameLosses says whose the first of some lost blobs are.
+func NameLosses(state *fsm.State, lost []blob.Key) []spec.LostFiles {
+	lost = slices.SortedFunc(slices.Values(lost[:min(len(lost), maxNamedLosses)]), blob.Key.Compare)
 	owners := map[blob.Owner]bool{}
-	for _, key := range v.lost {
+	for _, key := range lost {
 		owners[key.Owner] = true
 	}
-	users := v.store.config.State().FileUsers(owners)
-	for i, key := range v.lost {
-		if i == 0 || v.lost[i-1].Owner != key.Owner {
-			result.Lost = append(result.Lost, spec.LostFiles{Users: append([]string{}, users[key.Owner]...)})
+	users, named := state.FileUsers(owners), []spec.LostFiles{}
+	for i, key := range lost {
+		if i == 0 || lost[i-1].Owner != key.Owner {
+			named = append(named, spec.LostFiles{Users: append([]string{}, users[key.Owner]...)})
 		}
-		last := &result.Lost[len(result.Lost)-1]
+		last := &named[len(named)-1]
 		last.Blobs = append(last.Blobs, key.String())
 	}
-	return result
+	return named
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/titan/titan/blob/disk"
 )
 
 // seedIndex is the index of a seed's snapshot. It is not 1, because Raft would
@@ -27,6 +29,8 @@ type Seed struct {
 	Format int
 	// Write writes the snapshot that the cluster starts from.
 	Write func(io.Writer) error
+	// WriteBlobs, if set, is given the folder of stored files by Create.
+	WriteBlobs func(folder string) error
 }
 
 // Create fills a folder that holds no server's data.
@@ -39,10 +43,24 @@ func Create(dir string, seed Seed) error {
 	if err := CheckEmpty(dir); err != nil {
 		return err
 	}
-	if err := stage(dir, seed.Identity, &seed); err != nil {
-		return err
+	// The blobs come first, so that a folder which passes for a server's has them all.
+	blobs := filepath.Join(dir, disk.FolderName)
+	hadBlobs := present(blobs)
+	if seed.WriteBlobs != nil {
+		if err = seed.WriteBlobs(blobs); err != nil {
+			err = fmt.Errorf("write the stored files: %w", err)
+		}
 	}
-	return publish(dir)
+	if err == nil {
+		err = stage(dir, seed.Identity, &seed)
+	}
+	if err == nil {
+		return publish(dir)
+	}
+	if !hadBlobs && !Exists(dir) {
+		err = errors.Join(err, os.RemoveAll(blobs))
+	}
+	return err
 }
 
 // CheckEmpty returns the error that Create would for a folder that is taken.
@@ -129,7 +147,10 @@ func giveToOwner(dir string) error {
 	give := func(path string, _ fs.DirEntry, err error) error {
 		return cmp.Or(err, root.Lchown(path, int(owner.Uid), int(owner.Gid)))
 	}
-	return errors.Join(give(lockName, nil, nil), fs.WalkDir(root.FS(), stagedName, give))
+	if present(filepath.Join(dir, disk.FolderName)) {
+		err = fs.WalkDir(root.FS(), disk.FolderName, give)
+	}
+	return errors.Join(err, give(lockName, nil, nil), fs.WalkDir(root.FS(), stagedName, give))
 }
 
 func writeSeed(staged string, seed *Seed) (*raft.SnapshotMeta, error) {

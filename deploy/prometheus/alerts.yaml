@@ -64,6 +64,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Artifacts and logs cannot be stored. See titan store status.
+      - alert: TitanStoreBucketProblem
+        expr: titan_store_bucket_problem > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: The leader cannot reach the bucket, sweep it or move stored files. titan store status says why.
       - alert: TitanStoreDamageFound
         expr: increase(titan_store_damage_total[1h]) > 0
         labels: {severity: warning}

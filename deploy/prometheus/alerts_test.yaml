@@ -28,6 +28,7 @@ tests:
       - {series: 'titan_store_reserve_bytes{job="titan"}', values: 100x30}
       - {series: 'titan_store_missing_blobs{job="titan"}', values: 2x30}
       - {series: 'titan_store_failed_writes_total{job="titan"}', values: 0+1x30}
+      - {series: 'titan_store_bucket_problem{job="titan"}', values: 1x30}
       - {series: 'titan_store_damage_total{job="titan"}', values: 0x25 1x4}
       - {series: 'titan_store_damaged_blobs{job="titan"}', values: 1x30}
 
@@ -49,6 +50,7 @@ tests:
       - {series: 'titan_store_reserve_bytes{job="titan-well"}', values: 100x30}
       - {series: 'titan_store_missing_blobs{job="titan-well"}', values: 0x25 2x4}
       - {series: 'titan_store_failed_writes_total{job="titan-well"}', values: 0x25 3x4}
+      - {series: 'titan_store_bucket_problem{job="titan-well"}', values: 0x25 1x4}
       - {series: 'titan_store_damage_total{job="titan-well"}', values: 4x30}
       - {series: 'titan_store_damaged_blobs{job="titan-well"}', values: 0x28 1x1}
     promql_expr_test:
@@ -74,5 +76,6 @@ tests:
           - {labels: '{alertname="TitanStoreNearlyFull",job="titan"}', value: 1}
           - {labels: '{alertname="TitanStoreCopiesMissing",job="titan"}', value: 1}
           - {labels: '{alertname="TitanStoreWritesFailing",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanStoreBucketProblem",job="titan"}', value: 1}
           - {labels: '{alertname="TitanStoreDamageFound",job="titan"}', value: 1}
           - {labels: '{alertname="TitanStoreDamageUnrepaired",job="titan"}', value: 1}

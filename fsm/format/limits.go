@@ -51,6 +51,8 @@ const (
 	BundleGrace = 10 * time.Minute
 	// UploadEpochs is for how many epochs a record can come to refer to an upload.
 	UploadEpochs = 6
+	// MaxStoreSources bounds the places from which stored files are being moved.
+	MaxStoreSources = 8
 	// ExpireBatch bounds the timers that one command fires.
 	ExpireBatch = 10_000
 )

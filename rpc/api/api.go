@@ -13,6 +13,7 @@ import (
 
 	"github.com/titan/titan/blob"
 	"github.com/titan/titan/cluster"
+	"github.com/titan/titan/cluster/bucket"
 	"github.com/titan/titan/cluster/credentials"
 	"github.com/titan/titan/rpc/internal/logread"
 	"github.com/titan/titan/rpc/session"
@@ -28,6 +29,8 @@ type Config struct {
 	Hub       *session.Hub
 	// Files holds the cluster's stored files. Put returns once they are durable.
 	Files blob.GetPutter
+	// Bucket knows and changes where they are.
+	Bucket *bucket.Router
 	// Credentials turn on tokens. Without them every caller is an admin.
 	Credentials *credentials.Credentials
 	// Insecure says that a server without credentials listens beyond loopback.
@@ -101,6 +104,7 @@ func New(config Config) *API {
 	a.addTenantRoutes()
 	a.addClusterRoutes()
 	a.addStoredFileRoutes()
+	a.addBucketRoutes()
 	a.addEventRoute()
 	a.addMonitorRoutes()
 	a.serveDocument()

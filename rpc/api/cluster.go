@@ -3,10 +3,12 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"slices"
 
+	"github.com/titan/titan/blob"
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/spec"
 )
@@ -15,6 +17,10 @@ const getClusterID = "getCluster"
 
 type upgradeInput struct {
 	DryRun bool `query:"dry_run" doc:"Check every server and change nothing."`
+}
+
+type backupInput struct {
+	Files bool `query:"files" doc:"Include the stored files, unless they are in a bucket."`
 }
 
 type transferInput struct {
@@ -116,14 +122,21 @@ func (a *API) workers(r reader) []spec.WorkerStatus {
 	return workers
 }
 
-func backup(c *call, _ *noInput) error {
+func backup(c *call, in *backupInput) error {
+	var files blob.Getter
+	if in.Files {
+		files = c.api.config.Files
+	}
 	c.w.Header().Set("Content-Type", "application/octet-stream")
 	w := &watchedWriter{Writer: c.w}
-	err := c.api.node.Backup(c.r.Context(), w)
+	err := c.api.node.Backup(c.r.Context(), w, files)
 	if err != nil && w.written {
 		// A broken connection keeps half a backup from passing for a whole one.
 		c.api.config.Logger.Warn("backup cut short", "error", err)
 		panic(http.ErrAbortHandler)
+	}
+	if _, explained := errors.AsType[*spec.Error](err); err != nil && !explained {
+		return unavailable("cannot read the stored files: %v", err)
 	}
 	return err
 }

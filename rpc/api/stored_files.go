@@ -17,6 +17,7 @@ func getStore(c *call, _ *noInput) (spec.StoreStatus, error) {
 	if err != nil {
 		return status, unavailable("%v", err)
 	}
+	status.StoreLocation = c.api.config.Bucket.Location()
 	return status, nil
 }
 
@@ -24,7 +25,11 @@ func verifyStore(c *call, _ *noInput) (spec.StoreCheck, error) {
 	if err := c.needStoredFiles(); err != nil {
 		return spec.StoreCheck{}, err
 	}
-	check, err := c.api.node.Files().Verify(c.r.Context())
+	verify := c.api.config.Bucket.Verify
+	if where := c.api.config.Bucket.Location(); where.Location == spec.StoreDisks && where.Move == nil {
+		verify = c.api.node.Files().Verify
+	}
+	check, err := verify(c.r.Context())
 	if err != nil {
 		return check, unavailable("%v", err)
 	}

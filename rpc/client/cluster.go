@@ -85,10 +85,22 @@ func (c *Client) RemoveServer(ctx context.Context, name string) error {
 	return c.send(ctx, remove(nil, "cluster", "servers", name), nil)
 }
 
-// Backup writes a backup of the whole cluster to w. After an error, discard
-// what was written.
-func (c *Client) Backup(ctx context.Context, w io.Writer) error {
-	r := get(nil, "cluster", "backup")
+// Backup writes a backup of the cluster's state to w, without the stored files.
+// After an error, discard what was written.
+func (c *Client) Backup(ctx context.Context, w io.Writer) error { return c.backup(ctx, w, false) }
+
+// BackupWithFiles is Backup with the stored files, unless they are in a bucket.
+func (c *Client) BackupWithFiles(ctx context.Context, w io.Writer) error {
+	// A cluster in format 1 stores no files, and its leader may not know the parameter.
+	status, err := c.cluster(ctx, false)
+	if err != nil {
+		return err
+	}
+	return c.backup(ctx, w, status.Format != 1 || status.Leader == "")
+}
+
+func (c *Client) backup(ctx context.Context, w io.Writer, files bool) error {
+	r := get(query("files", flag(files)), "cluster", "backup")
 	r.stream = true
 	r.read = func(response *http.Response) error {
 		if _, err := io.Copy(w, response.Body); err != nil {

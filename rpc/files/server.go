@@ -12,6 +12,7 @@ import (
 
 	"github.com/titan/titan/blob"
 	"github.com/titan/titan/blob/transfer"
+	"github.com/titan/titan/cluster/bucket"
 	"github.com/titan/titan/cluster/credentials"
 	"github.com/titan/titan/fsm"
 )
@@ -35,6 +36,8 @@ type Config struct {
 	Replica Replica
 	// Store holds the cluster's blobs.
 	Store blob.GetPutter
+	// Bucket, if set, signs requests when the files are in a bucket.
+	Bucket *bucket.Router
 	// OpenUnchecked opens this server's own copy of a blob. The worker checks what it
 	// gets, so sending that copy as it is spares a hash and a buffer.
 	OpenUnchecked func(blob.Key) (io.ReadCloser, int64, error)
@@ -63,7 +66,7 @@ func (s *Server) Serve(ctx context.Context, conn net.Conn) { transfer.Serve(ctx,
 
 func (s *Server) answer(ctx context.Context, c *transfer.Call) error {
 	switch c.Op {
-	case transfer.OpPut:
+	case transfer.OpPut, transfer.OpConfirm:
 		return s.put(ctx, c)
 	case transfer.OpGet:
 		return s.get(ctx, c)
@@ -81,14 +84,20 @@ func (s *Server) put(ctx context.Context, c *transfer.Call) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := s.usage.charge(state, c.Request, s.limit(c.Blob.Owner)); err != nil {
+	if err := s.usage.charge(state, c.Request, s.limit(state, c.Blob.Owner)); err != nil {
 		return err
 	}
 	defer func() {
-		if err != nil {
+		if err != nil || c.Reply.Bucket != nil {
 			s.usage.refund(c.Request)
 		}
 	}()
+	if c.Op == transfer.OpConfirm {
+		return s.confirm(ctx, c)
+	}
+	if signed, err := s.signPut(ctx, c); signed || err != nil {
+		return err
+	}
 	buffer, free, err := s.memory.Take(ctx, c.Blob.Size)
 	if err != nil {
 		return err
@@ -113,6 +122,9 @@ func (s *Server) put(ctx context.Context, c *transfer.Call) (err error) {
 
 func (s *Server) get(ctx context.Context, c *transfer.Call) error {
 	if err := s.mayRead(ctx, c.Request); err != nil {
+		return err
+	}
+	if signed, err := s.signGet(ctx, c); signed || err != nil {
 		return err
 	}
 	if !c.Check {

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"cmp"
 	"maps"
 	"sync"
 
@@ -17,8 +16,8 @@ const overheadBytes = 128 << 20
 
 // limit returns how much an owner may store. An upload has the default at least, so
 // that a low limit on artifacts loses no log.
-func (s *Server) limit(owner blob.Owner) int64 {
-	limit := cmp.Or(s.config.MaxArtifactBytes, scheduler.DefaultMaxArtifactBytes)
+func (s *Server) limit(state *fsm.State, owner blob.Owner) int64 {
+	limit := scheduler.MaxArtifactBytes(state, s.config.MaxArtifactBytes)
 	if _, isAttempt := owner.Fence(); !isAttempt {
 		return max(limit, scheduler.DefaultMaxArtifactBytes)
 	}

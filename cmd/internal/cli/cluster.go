@@ -3,17 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
-	"github.com/titan/titan/cluster/backup"
 	"github.com/titan/titan/cmd/internal/display"
 	"github.com/titan/titan/rpc/client"
 	"github.com/titan/titan/spec"
@@ -29,9 +24,7 @@ titan cluster status --json | jq -r .leader`, s.clusterStatus),
 		s.clusterInit(), s.clusterRenew(), s.clusterTransfer(), s.clusterUpgrade(),
 		s.verb("remove NAME", "Take a server out, by its name or id, unless that would lose the majority", `
 titan cluster remove s3`, "removed server", (*client.Client).RemoveServer),
-		s.command("backup FILE", "Save the whole state to a file, or - for stdout, while the cluster runs", `
-titan cluster backup titan.backup`, s.backup),
-		s.clusterRestore(), s.clusterRecover(),
+		s.clusterBackup(), s.clusterRestore(), s.clusterRecover(),
 	)
 }
 
@@ -124,40 +117,4 @@ titan cluster transfer s2`, func(ctx context.Context, c *client.Client, args []s
 	})
 	cmd.Flags().StringVar(&to, "to", "", "`name` of the server, in place of the argument")
 	return cmd
-}
-
-// backup replaces a file only with a whole backup, so that a failure leaves the last one.
-func (s *shell) backup(ctx context.Context, c *client.Client, args []string) error {
-	path := args[0]
-	if path == "-" {
-		if display.IsTerminal(s.stdout) {
-			return usagef("a backup is not text: name a file, or redirect stdout")
-		}
-		return c.Backup(ctx, s.stdout)
-	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return usagef("%s is not a regular file: name one, or - for stdout", path)
-	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
-	if err != nil {
-		return usagef("write %s: %v", path, cmp.Or(errors.Unwrap(err), err))
-	}
-	defer file.Cleanup() //nolint:errcheck // it only removes the temporary file
-	if err := c.Backup(ctx, file); err != nil {
-		return err
-	}
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	header, _, err := backup.Open(file, info.Size())
-	if err != nil {
-		// The fault is the cluster's, whatever its code says of a file.
-		return errors.New("check the backup: " + err.Error())
-	}
-	if err := file.CloseAtomicallyReplace(); err != nil {
-		return err
-	}
-	return s.result(map[string]any{"file": path, "bytes": info.Size(), "cluster": header.Cluster, "index": header.Index},
-		"wrote %s: %d bytes, up to log entry %d", path, info.Size(), header.Index)
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func (s *shell) storeGroup() *cobra.Command {
-	return group("store", "Look at and check the stored files: artifacts, logs and shipped files", `
+	return group("store", "Look at, check and move the stored files: artifacts, logs and shipped files", `
 titan store status
 titan store verify`,
 		s.command("status", "Show the bytes, the copies and the damage on each server", `
@@ -22,6 +22,7 @@ titan store status
 titan store status --json | jq .copies`, s.storeStatus),
 		s.command("verify", "Read every copy, repair what can be, and name what is lost; exits with 1 unless all is sound", `
 titan store verify`, s.verifyStore),
+		s.storeUse(),
 	)
 }
 
@@ -33,8 +34,12 @@ func (s *shell) storeStatus(ctx context.Context, c *client.Client, _ []string) e
 	if s.json {
 		return s.printJSON(status)
 	}
-	err = display.Fields(s.stdout, "Files", strconv.Itoa(status.Files), "Size", display.Bytes(status.Bytes),
-		"Copies", fmt.Sprintf("at least %d of %d", status.Copies, len(status.Servers)))
+	copies := ""
+	if status.Location == spec.StoreDisks && status.Move == nil {
+		copies = fmt.Sprintf("at least %d of %d", status.Copies, len(status.Servers))
+	}
+	err = display.Fields(s.stdout, "Location", describePlace(status.StorePlace), "Move", describeMove(status.StoreLocation), "Problem", status.Problem,
+		"Files", strconv.Itoa(status.Files), "Size", display.Bytes(status.Bytes), "Copies", copies)
 	if err != nil {
 		return err
 	}

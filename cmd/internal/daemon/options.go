@@ -3,6 +3,8 @@ package daemon
 import (
 	"log/slog"
 	"time"
+
+	"github.com/titan/titan/cluster/backup"
 )
 
 // DefaultPort is a server's HTTP port, and the port of a Join address that
@@ -122,6 +124,8 @@ type Report struct {
 	AsOf   time.Time `json:"as_of,omitzero"`
 	// Running counts the attempts that were running then, and are now lost.
 	Running int `json:"running"`
+	// Files describes the stored files that the state refers to.
+	Files backup.Files `json:"files"`
 	// Notes are sentences for the operator: what was done, what may run again,
 	// and what to do next. Print each on a line of its own.
 	Notes []string `json:"notes"`

@@ -33,6 +33,7 @@ func Restore(o RestoreOptions) (Report, error) {
 	if source.Key != "" && creds == nil {
 		notes = append(notes, fmt.Sprintf("Its secrets and connections need the old cluster's server.pem (data key %s); --credentials checks one.", source.Key))
 	}
+	notes = append(notes, filesNotes(recovery.Files, "the backup")...)
 	return report(recovery, o.DataDir, notes), nil
 }
 
@@ -54,10 +55,31 @@ func Recover(o RecoverOptions) (Report, error) {
 	if recovery.Diverged != nil {
 		notes = append(notes, fmt.Sprintf("From one entry on, the state may differ from what callers were told: %v.", recovery.Diverged))
 	}
+	notes = append(notes, filesNotes(recovery.Files, "this server")...)
 	if recovery.Kept != "" {
 		notes = append(notes, fmt.Sprintf("The old data is kept in %s; delete it once the cluster is well.", recovery.Kept))
 	}
 	return report(recovery, o.DataDir, notes), nil
+}
+
+func filesNotes(files backup.Files, holder string) (notes []string) {
+	switch {
+	case files.Count == 0:
+	case files.InBucket:
+		notes = append(notes, fmt.Sprintf("Stored files: %d, all in %s and not checked here. Those that the old cluster has deleted since are gone.", files.Count, files.Bucket))
+	case files.Missing == 0:
+		notes = append(notes, fmt.Sprintf("Stored files: %d, all in %s and sound.", files.Count, holder))
+	default:
+		notes = append(notes, fmt.Sprintf("Stored files: %d, of which %s lacks %d. Those artifacts, logs and shipped files cannot be read, and a job that needs one fails.",
+			files.Count, holder, files.Missing))
+	}
+	if files.Bucket != "" && !files.InBucket {
+		notes = append(notes, fmt.Sprintf("Files were being moved, and any that is in %s can still be read.", files.Bucket))
+	}
+	if files.Bucket != "" {
+		notes = append(notes, fmt.Sprintf("The new cluster deletes nothing in %[1]s until you run 'titan store use %[1]s --take-over'. Do that only once the old one is gone for good.", files.Bucket))
+	}
+	return notes
 }
 
 func report(s cluster.Recovery, dir string, notes []string) Report {
@@ -72,5 +94,5 @@ func report(s cluster.Recovery, dir string, notes []string) Report {
 			fmt.Sprintf("%s is now the only server of the new cluster %s.", dir, s.Cluster),
 			"Next: stop every old server and worker, start a server on this folder, start the other servers on empty folders with --join, and start the workers.")
 	}
-	return Report{Cluster: s.Cluster, Source: s.Source.Cluster, Index: s.Source.Index, AsOf: s.Source.TakenAt, Running: s.Running, Notes: notes}
+	return Report{Cluster: s.Cluster, Source: s.Source.Cluster, Index: s.Source.Index, AsOf: s.Source.TakenAt, Running: s.Running, Files: s.Files, Notes: notes}
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/titan/titan/blob/transfer"
 	"github.com/titan/titan/cluster"
+	"github.com/titan/titan/cluster/bucket"
 	"github.com/titan/titan/cluster/credentials"
 	"github.com/titan/titan/rpc/api"
 	"github.com/titan/titan/rpc/dashboard"
@@ -83,11 +84,14 @@ func Server(ctx context.Context, o ServerOptions) error {
 			return address
 		},
 	})
+	router := bucket.New(bucket.Config{Node: node, Disks: node.Files(), Keys: creds.Keyring(), SweepEvery: o.CollectEvery, Logger: o.Logger})
+	metrics.MustRegister(router.Collectors()...)
 	transfers := files.New(files.Config{
-		Replica: node, Store: node.Files(), OpenUnchecked: node.Files().Local().OpenUnchecked, Keys: creds.Keyring(), MaxArtifactBytes: o.MaxArtifactBytes,
+		Replica: node, Store: router, Bucket: router, OpenUnchecked: node.Files().Local().OpenUnchecked, Keys: creds.Keyring(),
+		MaxArtifactBytes: o.MaxArtifactBytes,
 	})
 	routes := api.New(api.Config{
-		Node: node, Scheduler: leader, Hub: hub, Files: node.Files(), Credentials: creds, Insecure: o.Insecure, Hosts: o.hosts(),
+		Node: node, Scheduler: leader, Hub: hub, Files: router, Bucket: router, Credentials: creds, Insecure: o.Insecure, Hosts: o.hosts(),
 		Dashboard: dashboard.Handler(), Metrics: metrics, Release: o.Release, Logger: o.Logger,
 	})
 	public, forwarded := newHTTPServer(routes.Public(), o.Logger), newHTTPServer(routes.Forwarded(), o.Logger)
@@ -102,7 +106,7 @@ func Server(ctx context.Context, o ServerOptions) error {
 	parts.Go(func() { _ = forwarded.Serve(node.Listener(cluster.ForwardByte)) }) // fails only by being closed
 	parts.Go(func() { serveEach(life, node.Listener(wire.SessionByte), hub.Serve) })
 	parts.Go(func() { serveEach(life, node.Listener(transfer.WorkerByte), transfers.Serve) })
-	parts.Go(func() { node.Lead(life, leaderWork(node, leader, creds, o.Logger)) })
+	parts.Go(func() { node.Lead(life, leaderWork(node, leader, router, creds, o.Logger)) })
 
 	url := apiURL(node.HTTPAddress(), creds)
 	o.Logger.Info("server started", "name", o.Name, "url", url, "data", o.DataDir, "release", o.Release)
@@ -166,7 +170,7 @@ func (o *ServerOptions) hosts() []string {
 }
 
 // leaderWork returns what a server does for as long as it leads.
-func leaderWork(node *cluster.Node, leader *scheduler.Scheduler, creds *credentials.Credentials, logger *slog.Logger) func(context.Context, uint64) error {
+func leaderWork(node *cluster.Node, leader *scheduler.Scheduler, router *bucket.Router, creds *credentials.Credentials, logger *slog.Logger) func(context.Context, uint64) error {
 	return func(ctx context.Context, term uint64) error {
 		var beside sync.WaitGroup
 		defer beside.Wait()
@@ -175,6 +179,7 @@ func leaderWork(node *cluster.Node, leader *scheduler.Scheduler, creds *credenti
 		beside.Go(func() {
 			intake.Run(ctx, intake.Config{Wait: node.Wait, Write: leader.Write, Keys: creds.Keyring(), Logger: logger})
 		})
+		beside.Go(func() { router.Lead(ctx, leader.Write) })
 		return leader.Run(ctx, node, term)
 	}
 }
