@@ -24,6 +24,10 @@ const (
 // move copies the sources' blobs in order of key, from where the last leader stopped.
 func (r *Router) move(ctx context.Context, storage record.Storage, write Write) error {
 	left, err := r.unmoved(ctx, storage)
+	// The other servers hear of a move a moment after the leader, which is no problem yet.
+	if err != nil && sleep(ctx, retryEvery) {
+		left, err = r.unmoved(ctx, storage)
+	}
 	if err != nil {
 		return err
 	}
