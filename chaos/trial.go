@@ -142,6 +142,9 @@ func (t *trial) run(ctx context.Context, abort func(error)) error {
 	t.findLeftovers(ctx, func(process string) bool {
 		return !strings.Contains(process, t.Binary) && !strings.Contains(process, cmp.Or(t.OldBinary, t.Binary))
 	})
+	t.note("the pipelines' files and logs", t.within(ctx, clients.ReadPipelines))
+	t.note("a search of the stored files", t.within(ctx, clients.InspectStore))
+	t.note("every run to be pruned", t.within(ctx, clients.PruneAll))
 	t.lab.Close()
 	t.findLeftovers(ctx, func(string) bool { return true })
 	return nil

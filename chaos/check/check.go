@@ -44,6 +44,10 @@ var checkers = []struct {
 	{"concurrency", "a key has no more holders than its limit, but for lost ones", concurrency},
 	{"pruning", "old runs go, open and young ones stay, and an id can be used again", pruning},
 	{"files", "a job gets exactly the files that were shipped with its run", files},
+	{"artifacts", "a child reads exactly what its parent's completed attempt made", artifacts},
+	{"stored", "a completed job's artifacts come back whole, and every copy is sound", stored},
+	{"logs", "a log outlives its worker, and says if it is not whole", logs},
+	{"collected", "no blob stays after the last run is pruned", collected},
 	{"actions", "each outside action arrives, and always under one id", actions},
 	{"secrets", "a job gets its tenant's current secret, and nothing shows it", secrets},
 	{"tenants", "a token reaches only its own tenant, and only until it is revoked", tenants},
@@ -58,6 +62,7 @@ var checkers = []struct {
 
 var needNoRuns = []string{
 	"at-most-once", "files", "actions", "secrets", "tenants", "linear-runs", "linear-store", "replicas", "upgrade", "ends", "crashes", "leftovers",
+	"artifacts", "stored", "logs", "collected",
 }
 
 // All runs every checker.

@@ -161,6 +161,35 @@ var spoiled = []struct {
 	}},
 	{"linear-store", "revision 1 of k is both", func(s *script) { s.first(history.Get, "k").Answer.Revision = 1 }},
 
+	{"artifacts", `kept/child (fence 73) read files with the digest "lost"`, func(s *script) { s.renote(73, "parent", "lost") }},
+	{"artifacts", "pruned/child (fence 74) read files", func(s *script) { s.Pipelines[1].Run.Jobs[0].CachedFrom = "kept/brief" }},
+	{"artifacts", "found a shipped file", func(s *script) { s.renote(72, history.Shipped, "other") }},
+	{"artifacts", `kept ended as "failed"`, func(s *script) { s.Pipelines[0].Run.State = spec.RunFailed }},
+	{"artifacts", "not for a full disk", func(s *script) {
+		s.Pipelines[0].Run.Jobs[0].Attempts[0] = spec.Attempt{Fence: 70, Outcome: spec.OutcomeFailed, Error: history.DiskFull}
+	}},
+
+	{"stored", "kept/parent came with the digest lost", func(s *script) { s.Pipelines[0].Downloads[0].Digest = "lost" }},
+	{"stored", "pruned/parent cannot be downloaded", func(s *script) { s.Pipelines[1].Downloads[0].Error = "missing" }},
+	{"stored", "never downloaded", func(s *script) { s.Pipelines[0].Downloads = nil }},
+	{"stored", "does not come clean", func(s *script) { s.Store.Unsound = "1 file is lost" }},
+
+	{"logs", "is complete, and lacks line 2", func(s *script) { s.Pipelines[0].Logs[0].Complete = true }},
+	{"logs", "has line 2 after line 2", func(s *script) { s.Pipelines[0].Logs[2].Text = lines(72, 1, 2, 2) }},
+	{"logs", "has line 1 after line 2", func(s *script) { s.Pipelines[0].Logs[2].Text = lines(72, 2, 1) }},
+	{"logs", "has a line of fence 70", func(s *script) { s.Pipelines[0].Logs[2].Text = lines(70, 1, 2) }},
+	{"logs", "lost on w1) lacks line 1", func(s *script) { s.Pipelines[0].Logs[0].Text = "" }},
+	{"logs", "completed on w1) lacks line 1", func(s *script) { s.wipe().From += 2 * time.Second }},
+	{"logs", "completed on w1) lacks line 1", func(s *script) { s.wipe().Name, s.Releases = "kill-worker", nil }},
+	{"logs", "says that it is not complete", func(s *script) { s.Pipelines[0].Logs[2].Complete = false }},
+	{"logs", "cannot be read", func(s *script) { s.Pipelines[0].Logs[2].Error = "not found" }},
+	{"logs", "never read", func(s *script) { s.Pipelines[0].Logs = nil }},
+
+	{"collected", "s1/blobs/00/x stays", func(s *script) { s.Store.Left = []string{"s1/blobs/00/x"} }},
+
+	{"secrets", "in the blob s1/blobs/00/x", func(s *script) { s.Store.WithSecrets = []string{"s1/blobs/00/x"} }},
+	{"secrets", "cannot read them", func(s *script) { s.Store.Masked = 0 }},
+
 	{"replicas", "at index 9", func(s *script) { s.Hashes[1].Hash = "bb" }},
 	{"replicas", "never seen at one index", func(s *script) { s.Hashes[1].Index = 8 }},
 
@@ -204,6 +233,18 @@ func TestEachCheckerRejectsItsSpoiledHistories(t *testing.T) {
 				t.Error("no history shows that this checker can fail")
 			}
 		})
+	}
+}
+
+func TestOnlyAFaultThatCutsOffTheStoreExcusesALogsLoss(t *testing.T) {
+	for name, want := range map[string][]string{"halves": nil, "kill-follower": {"logs"}} {
+		s := sound()
+		s.Pipelines[0].Logs[0].Text = ""
+		wiped := s.wipe().From
+		s.Faults = append(s.Faults, history.Fault{Name: name, Span: history.Span{From: wiped - 4*time.Second, To: wiped - 3*time.Second}})
+		if failed := Failed(All(s.History)); !slices.Equal(failed, want) {
+			t.Errorf("under %s, %v failed", name, failed)
+		}
 	}
 }
 

@@ -25,6 +25,9 @@ type evidence struct {
 	observed map[jobKey][]string
 	// executions holds what the ledger shows of each job, in order of fence.
 	executions map[jobKey][]*execution
+	// stages holds the jobs of the pipelines, and notes what their attempts wrote, by fence.
+	stages map[jobKey]spec.JobStatus
+	notes  map[uint64][]history.Note
 }
 
 type jobKey struct{ run, job string }
@@ -53,6 +56,7 @@ func index(h *history.History) *evidence {
 		planned: map[jobKey]history.Job{}, attempts: map[uint64]spec.Attempt{},
 		calls: map[string][]history.Call{}, executions: map[jobKey][]*execution{},
 		tenantCalls: map[string][]history.Call{}, observed: map[jobKey][]string{},
+		stages: map[jobKey]spec.JobStatus{}, notes: map[uint64][]history.Note{},
 	}
 	// A retry can drop the items of an each job, and their attempts with them.
 	for _, s := range h.Sightings {
@@ -80,6 +84,14 @@ func index(h *history.History) *evidence {
 	for _, o := range h.Observations {
 		key := jobKey{o.Label, o.Job}
 		e.observed[key] = append(e.observed[key], o.Value)
+	}
+	for _, p := range h.Pipelines {
+		for _, job := range p.Run.Jobs {
+			e.stages[jobKey{p.Run.ID, job.ID}] = job
+		}
+	}
+	for _, note := range h.Notes {
+		e.notes[note.Fence] = append(e.notes[note.Fence], note)
 	}
 	e.indexLedger()
 	return e

@@ -103,6 +103,7 @@ func sound() *script {
 	s.shipped()
 	s.sent()
 	s.tenanted()
+	s.piped()
 	for _, server := range []string{"s1", "s2"} {
 		s.Hashes = append(s.Hashes, history.Hash{Server: server, StateHash: spec.StateHash{Index: 9, Hash: "aa"}, Final: true})
 	}

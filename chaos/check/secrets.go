@@ -9,7 +9,7 @@ import (
 )
 
 // secrets requires each job to have got a value of its own tenant that had not
-// been replaced before the job could start, and no answer or log to hold a value.
+// been replaced before the job could start, and no answer, log or blob to hold a value.
 func secrets(e *evidence, v *Verdict) {
 	for _, run := range e.SecretRuns {
 		if run.State != spec.RunCompleted {
@@ -49,6 +49,12 @@ func faultOfSecret(writes []history.Call, value string, released history.Moment)
 func neverShown(e *evidence, v *Verdict) {
 	for _, line := range e.LoggedSecrets {
 		v.violate("a secret is in the log of %s", line)
+	}
+	for _, file := range e.Store.WithSecrets {
+		v.violate("a secret is in the blob %s", file)
+	}
+	if e.Store.Blobs > 0 && e.Store.Masked == 0 {
+		v.violate("no log was found in %d blobs, so the search for secrets cannot read them", e.Store.Blobs)
 	}
 	values := map[string]bool{}
 	for _, c := range e.Calls {

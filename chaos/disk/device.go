@@ -2,6 +2,7 @@ package disk
 
 import (
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -56,7 +57,7 @@ func (d *device) strikes(n *node, isSync bool) bool {
 		return false
 	case d.struck:
 		return f.Lasting
-	case f.File != "" && f.File != n.name, f.OnlySyncs && !isSync:
+	case !strings.HasPrefix(n.name, f.File), f.OnlySyncs && !isSync:
 		return false
 	default:
 		f.After--

@@ -43,8 +43,8 @@ type Condition struct {
 type Fault struct {
 	// After is how many matching operations succeed first.
 	After int
-	// File, if set, matches only operations on files of that name, and OnlySyncs
-	// only syncs.
+	// File, if set, matches only operations on files whose first name begins so, and
+	// OnlySyncs only syncs.
 	File      string
 	OnlySyncs bool
 	// Lasting makes every later operation fail too, with no effect, so that the

@@ -25,6 +25,7 @@ type History struct {
 	Calls        []Call
 	Ledger       []Entry
 	Observations []Observation
+	Notes        []Note
 	// Stalls are the spans in which the harness itself got no processor.
 	Stalls []Span
 	Faults []Fault
@@ -39,6 +40,8 @@ type History struct {
 	FileRuns   []FileRun
 	SecretRuns []SecretRun
 	Actions    Actions
+	Pipelines  []Pipeline
+	Store      Store
 	// LoggedSecrets are the lines of the nodes' logs that hold a secret.
 	LoggedSecrets []string
 

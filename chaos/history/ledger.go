@@ -38,12 +38,13 @@ type Observation struct {
 	Label, Job, Value string
 }
 
-// ParseLedger adds a ledger to the history. It has lines of three forms, in which
+// ParseLedger adds a ledger to the history. It has lines of four forms, in which
 // "-" stands for an empty word:
 //
 //	tick NANOSECONDS
 //	start|end RUN JOB WORKER ATTEMPT FENCE EXIT SAW ITEM SCHEDULED_AT
 //	saw LABEL JOB VALUE
+//	note FENCE SUBJECT VALUE
 func (h *History) ParseLedger(text string) (err error) {
 	var offset int64
 	var now time.Duration
@@ -66,6 +67,10 @@ func (h *History) ParseLedger(text string) (err error) {
 			var o Observation
 			_, err = fmt.Sscanf(rest, "%s %s %s\n", &o.Label, &o.Job, &o.Value)
 			h.Observations = append(h.Observations, o)
+		case "note":
+			n := Note{At: now}
+			_, err = fmt.Sscanf(rest, "%d %s %s\n", &n.Fence, &n.Subject, &n.Value)
+			h.Notes = append(h.Notes, n)
 		default:
 			err = fmt.Errorf("unknown word %q", word)
 		}

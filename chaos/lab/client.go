@@ -44,6 +44,8 @@ type Request struct {
 	ID string
 	// In and Out are JSON, unless they are a []byte and a *[]byte.
 	In, Out any
+	// Header, if set, receives that of the answer.
+	Header *http.Header
 	// Tenant is the one to act in, and Token stands in for the admin's.
 	Tenant, Token string
 	// Hold, if set, keeps the body back after the headers until it is closed.
@@ -91,6 +93,9 @@ func (c *Client) Do(ctx context.Context, server *Node, r Request) error {
 		return err
 	}
 	defer response.Body.Close()
+	if r.Header != nil {
+		*r.Header = response.Header
+	}
 	return decode(response, r.Out)
 }
 

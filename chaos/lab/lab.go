@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/titan/titan/chaos/history"
@@ -50,12 +51,13 @@ type Config struct {
 type Lab struct {
 	Workers []*Node
 
-	config  Config
-	servers []*Node
-	token   string
-	tls     *tls.Config
-	admin   *Client
-	relay   relay
+	config   Config
+	servers  []*Node
+	token    string
+	tls      *tls.Config
+	admin    *Client
+	relay    relay
+	upgraded atomic.Bool
 
 	mu     sync.Mutex
 	voters []*Node
@@ -158,6 +160,9 @@ func (l *Lab) arguments(n *Node) []string {
 	}
 	if n.role == "worker" {
 		return append(args, "--slots", strconv.Itoa(WorkerSlots), "--drain-timeout", "1s")
+	}
+	if !n.old {
+		args = append(args, "--collect-every", collectEvery.String())
 	}
 	return append(args, "--bootstrap-expect", strconv.Itoa(l.config.Servers), "--election-timeout", l.config.ElectionTimeout.String(),
 		"--worker-timeout", WorkerTimeout.String(), "--snapshot-entries", strconv.Itoa(SnapshotEntries))

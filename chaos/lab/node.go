@@ -35,8 +35,8 @@ type Node struct {
 
 	mu      sync.Mutex
 	current *process
-	// old has the next process be of the first release.
-	old bool
+	// old has the next process be of the first release, which staysNew rules out.
+	old, staysNew bool
 }
 
 type process struct {

@@ -15,7 +15,14 @@ func (l *Lab) Mixed() bool { return l.config.OldBinary != "" }
 func (n *Node) SetOld(old bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.old = old
+	n.old = old && !n.staysNew
+}
+
+// StayNew has every later start of the node be of this release.
+func (n *Node) StayNew() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.old, n.staysNew = false, true
 }
 
 // RunsOld reports whether the node has a process of the first release.
@@ -30,6 +37,7 @@ func (l *Lab) Upgrade(ctx context.Context) error {
 	if err := l.Ask(ctx, Request{Method: http.MethodPost, Path: "/v1/cluster/upgrade", Out: &upgrade}); err != nil {
 		return err
 	}
+	l.upgraded.Store(true)
 	now := l.config.Recorder.Now().At
 	l.config.Recorder.Record(func(h *history.History) {
 		if h.Releases.Format == 0 {

@@ -87,6 +87,8 @@ var faults = []fault{
 	{name: "power-loss-all", track: servers, inject: powerLossAll, disk: true, failsFirstRelease: true},
 	{name: "truncate", track: servers, inject: truncate},
 	{name: "wipe", track: servers, inject: wipe},
+	{name: "damage-blobs", track: servers, inject: damageBlobs},
+	{name: "delete-blobs", track: servers, inject: deleteBlobs},
 	{name: "transfer", track: servers, inject: transfer},
 	{name: "broken-transfer", track: servers, inject: brokenTransfer},
 	{name: "snapshot-follower", track: servers, inject: snapshotFollower},
@@ -161,6 +163,9 @@ func Run(ctx context.Context, c Config) {
 	group.Wait()
 	if c.Lab.Mixed() && !mixed.serversNew {
 		mixed.upgrade(&round{Config: c, ctx: ctx, track: servers, rand: rand.New(rand.NewPCG(c.Seed, 0))})
+	}
+	if c.Lab.Mixed() && !mixed.workerNew {
+		mixed.upgradeWorker(&round{Config: c, ctx: ctx, track: workers})
 	}
 	mixed.upgrading.Wait()
 }

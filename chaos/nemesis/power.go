@@ -8,6 +8,9 @@ import (
 	"github.com/titan/titan/chaos/lab"
 )
 
+// unfinishedBlob begins the name under which a blob is written and synced.
+const unfinishedBlob = "new-"
+
 func powerLoss(r *round)    { r.cutPower(r.minority()) }
 func powerLossAll(r *round) { r.cutPower(r.leaderFirst()) }
 
@@ -34,9 +37,9 @@ func (r *round) cutPower(nodes []*lab.Node) {
 // diskFault aims at any operation, or at those on one file: most are appends to
 // the journal, and would hide the rest.
 func (r *round) diskFault() disk.Fault {
-	files := [...]string{"", "log.journal", "log.db", "log.db", "state.bin", "snapshots"}
+	files := [...]string{"", "log.journal", "log.db", "log.db", "state.bin", "snapshots", unfinishedBlob, unfinishedBlob}
 	f := disk.Fault{File: files[r.rand.IntN(len(files))], OnlySyncs: r.rand.IntN(2) == 0, After: r.rand.IntN(6), Seed: r.rand.Uint64()}
-	if f.File == "state.bin" || f.File == "snapshots" {
+	if f.File == "state.bin" || f.File == "snapshots" || f.File == unfinishedBlob {
 		f.After /= 3
 	}
 	return f

@@ -23,7 +23,9 @@ type releases struct {
 	upgradeAt time.Time
 	// serversNew is set once no server may start as the first release again.
 	serversNew bool
-	upgrading  sync.WaitGroup
+	// workerNew is the same for one worker, which can then take the jobs that pass files.
+	workerNew bool
+	upgrading sync.WaitGroup
 }
 
 // UntilUpgrade names the faults that the first release is known to fail under. A
@@ -53,6 +55,8 @@ func (m *releases) play(r *round, f fault) {
 			return
 		}
 		nodes, swap = r.Lab.Servers(), swapServerFault
+	} else if !m.workerNew && time.Now().After(m.upgradeAt) {
+		m.upgradeWorker(r.next())
 	}
 	if skipped := f.failsFirstRelease || f.inject == nil; r.rand.IntN(2) == 0 || skipped {
 		if r.next().play(swap); skipped {
@@ -81,6 +85,18 @@ func (m *releases) upgrade(r *round) {
 	m.upgrading.Go(func() {
 		_ = lab.Await(r.ctx, func() error { return r.Lab.Upgrade(r.ctx) }) // the quiet phase asks again
 	})
+}
+
+func (m *releases) upgradeWorker(r *round) {
+	m.workerNew = true
+	r.play(fault{name: swapWorkerFault.name, inject: func(r *round) {
+		n := r.Lab.Workers[0]
+		if n.StayNew(); n.RunsOld() {
+			r.record.Silenced = lab.Names(r.strike(n))
+			n.Kill()
+			n.Start()
+		}
+	}})
 }
 
 func swapWorker(r *round) { r.swap(r.worker()) }

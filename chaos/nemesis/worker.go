@@ -46,7 +46,7 @@ func killWorker(r *round) {
 	n.Start()
 }
 
-// wipeWorker leaves a worker without its workspaces and its copies of shipped files.
+// wipeWorker leaves a worker without its workspaces, its logs and its copies of stored files.
 func wipeWorker(r *round) {
 	n := r.worker()
 	n.Kill()

@@ -7,15 +7,17 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/titan/titan/chaos/history"
+	"github.com/titan/titan/chaos/lab"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/spec/bundle"
 )
 
 const (
-	// largeFileBytes takes several log entries, and several chunks to a worker.
+	// largeFileBytes takes several log entries in format 1, and several chunks to a worker.
 	// Every snapshot carries it from then on, so a run has only one such file.
 	largeFileBytes = 600 << 10
 	smallFileBytes = 8 << 10
@@ -44,11 +46,17 @@ func newArchive(r *rand.Rand, size int) archive {
 	return archive{data: data, digest: digest}
 }
 
-func (w *Workload) upload(a archive) op {
+// storeArchive uploads until that is answered. It outwaits full disks, as a user would.
+func (w *Workload) storeArchive(ctx context.Context, by account, a archive) {
 	hash := bundle.Hash(a.data)
-	request := w.write(http.MethodPut, "/v1/bundles/"+hash, a.data, nil)
-	request.Timeout = 5 * time.Second
-	return op{call: history.Call{Kind: history.Upload, Key: hash}, request: request}
+	for {
+		request := w.write(http.MethodPut, "/v1/bundles/"+hash, a.data, nil)
+		request.Timeout = 5 * time.Second
+		call := w.retry(ctx, op{call: history.Call{Kind: history.Upload, Key: hash}, request: request}.as(by))
+		if !strings.Contains(call.Error, history.DiskFull) || !lab.Sleep(ctx, pollPause) {
+			return
+		}
+	}
 }
 
 // fileRun is a run whose jobs take the digest of an archive's file.
@@ -107,7 +115,7 @@ func (w *Workload) shipFiles(ctx, pace context.Context, r *rand.Rand) {
 				size = largeFileBytes
 			}
 			f.archive = newArchive(r, size)
-			w.retry(ctx, w.upload(f.archive).as(shipper))
+			w.storeArchive(ctx, shipper, f.archive)
 			stored = append(stored, f.archive)
 		}
 		w.mustRunWithFiles(ctx, f)
@@ -119,10 +127,8 @@ func (w *Workload) shipFiles(ctx, pace context.Context, r *rand.Rand) {
 func (w *Workload) recycleID(ctx, pace context.Context, r *rand.Rand) {
 	for w.does(deletedRuns) && pause(pace, r, 4*time.Second) {
 		f := fileRun{account: shipper, id: "recycled", workflow: "recycled", archive: newArchive(r, 64), delays: []time.Duration{0}, fails: r.IntN(2) == 0}
-		w.retry(ctx, w.upload(f.archive).as(shipper))
+		w.storeArchive(ctx, shipper, f.archive)
 		w.mustRunWithFiles(ctx, f)
-		w.retry(ctx, op{
-			call: history.Call{Kind: history.DeleteRun, Key: f.id}, request: w.write(http.MethodDelete, "/v1/runs/"+f.id, nil, nil),
-		}.as(shipper))
+		w.retry(ctx, w.deleteRun(f.id).as(shipper))
 	}
 }

@@ -78,7 +78,7 @@ func (w *Workload) endPair(ctx context.Context, r *rand.Rand, number int, kept t
 		return run
 	}
 	execute := func(run *agedRun) error {
-		w.retry(ctx, w.upload(run.archive).as(archivist))
+		w.storeArchive(ctx, archivist, run.archive)
 		return refusal(w.runWithFiles(ctx, fileRun{
 			account: archivist, id: run.ID, workflow: run.Workflow, archive: run.archive, delays: []time.Duration{0}, fails: kept == keepFailed,
 		}))
@@ -139,7 +139,7 @@ func (w *Workload) reuse(ctx context.Context, r *rand.Rand, run *agedRun) {
 		lab.Sleep(ctx, pollPause)
 	}
 	fresh := newArchive(r, 64)
-	w.retry(ctx, w.upload(fresh).as(archivist))
+	w.storeArchive(ctx, archivist, fresh)
 	w.runWithFiles(ctx, fileRun{account: archivist, id: run.ID, workflow: "new", archive: fresh, delays: []time.Duration{0}})
 }
 

@@ -15,14 +15,16 @@ const (
 	secretPrefix = "hunter2"
 )
 
-// rotate gives the tenant's secret a value that none has had. The full stop
+func (t *tenant) rotate(ctx context.Context) { t.retry(ctx, t.setSecret().as(t.operator)) }
+
+// setSecret gives a tenant's secret a value that none has had. The full stop
 // keeps one value from being the start of another.
-func (t *tenant) rotate(ctx context.Context) {
-	value := t.unique(secretPrefix) + "."
-	t.retry(ctx, op{
+func (w *Workload) setSecret() op {
+	value := w.unique(secretPrefix) + "."
+	return op{
 		call:    history.Call{Kind: history.SetSecret, Key: secretName, Value: value},
-		request: t.write(http.MethodPut, "/v1/secrets/"+secretName, spec.SecretWrite{Value: value}, nil),
-	}.as(t.operator))
+		request: w.write(http.MethodPut, "/v1/secrets/"+secretName, spec.SecretWrite{Value: value}, nil),
+	}
 }
 
 // useSecret starts two jobs with the secret, rotates it, and lets a third through

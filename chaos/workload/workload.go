@@ -8,7 +8,6 @@ package workload
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -45,13 +44,17 @@ type Workload struct {
 	serial      atomic.Int64
 	clients     sync.WaitGroup
 	observer    string
+	stageScript string
 	receiver    *receiver
 	aged        []*agedRun
 }
 
 // New prepares a workload.
 func New(c Config) (*Workload, error) {
-	w := &Workload{Config: c, client: c.Lab.NewClient(), script: filepath.Join(c.Dir, "job.sh"), observer: filepath.Join(c.Dir, "observe.sh")}
+	w := &Workload{
+		Config: c, client: c.Lab.NewClient(),
+		script: filepath.Join(c.Dir, "job.sh"), observer: filepath.Join(c.Dir, "observe.sh"), stageScript: filepath.Join(c.Dir, "pipeline.sh"),
+	}
 	var err error
 	if w.self, err = os.Executable(); err != nil {
 		return nil, err
@@ -59,8 +62,10 @@ func New(c Config) (*Workload, error) {
 	if w.servicePort, err = c.Lab.FreePort(); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(os.WriteFile(w.script, []byte(jobScript), 0o644), os.WriteFile(w.observer, []byte(observerScript), 0o644)); err != nil {
-		return nil, err
+	for path, text := range map[string]string{w.script: jobScript, w.observer: observerScript, w.stageScript: pipelineScript} {
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+			return nil, err
+		}
 	}
 	w.receiver, err = startReceiver(c.Lab.HarnessIP(), c.Recorder)
 	return w, err
@@ -91,6 +96,7 @@ func (w *Workload) Start(ctx, pace context.Context) {
 		func(*rand.Rand) { w.outsideActions(ctx, pace) },
 		func(r *rand.Rand) { w.tenancy(ctx, pace, r, "red", "blue") },
 		func(r *rand.Rand) { w.tenancy(ctx, pace, r, "blue", "red") },
+		func(r *rand.Rand) { w.pipelines(ctx, pace, r) },
 	} {
 		w.clients.Go(func() { client(rand.New(rand.NewPCG(^w.Seed, uint64(stream)))) })
 	}
