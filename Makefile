@@ -30,7 +30,7 @@ DISK_SEEDS ?= 200
 build:
 	CGO_ENABLED=0 go build -o bin/titan ./cmd/titan
 
-# Three servers and two workers run a graph while their leader is killed.
+# Three servers and two workers pass a file along and keep a log, while a worker and the leader are killed.
 demo: build
 	CGO_ENABLED=0 go run ./examples/demo -titan bin/titan
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/internal/freeport"
+	"github.com/titan/titan/internal/scrape"
 	"github.com/titan/titan/rpc/client"
 	"github.com/titan/titan/spec"
 )
@@ -49,7 +51,7 @@ func (c *cluster) start(ctx context.Context) (err error) {
 		}
 	}
 	for _, name := range workers {
-		if err := c.launch("worker", name, "--slots", "1", "--drain-timeout", "0"); err != nil {
+		if err := c.launch("worker", name, "--tags", name, "--drain-timeout", "0"); err != nil {
 			return err
 		}
 	}
@@ -99,6 +101,32 @@ func (c *cluster) awaitHealth(ctx context.Context) error {
 	}
 }
 
+// awaitStored waits for the cluster's first job to complete and for its log to reach the
+// store, which takes about a second more. It returns the leader.
+func (c *cluster) awaitStored(ctx context.Context, run, job string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for ; ; time.Sleep(50 * time.Millisecond) {
+		status, errJob := c.client.Job(ctx, run, job)
+		cluster, errCluster := c.client.Cluster(ctx)
+		if err := errors.Join(errJob, errCluster); err != nil {
+			return "", err
+		}
+		if status.State.Ended() && status.State != spec.JobCompleted {
+			return "", fmt.Errorf("job %s is %s: %s", job, status.State, status.Reason)
+		}
+		if status.State.Ended() && cluster.Leader != "" && slices.ContainsFunc(c.addresses, func(server string) bool { return c.hasStoredLogs(ctx, server) }) {
+			return cluster.Leader, nil
+		}
+	}
+}
+
+func (c *cluster) hasStoredLogs(ctx context.Context, server string) bool {
+	metrics, _ := c.client.Metrics(ctx, server) // without an answer, the metric is not found
+	packs, err := scrape.Values(metrics, "titan_log_packs_total")
+	return err == nil && packs[0] > 0
+}
+
 // command leaves out the user's TITAN_ variables, which may name a real cluster.
 func (c *cluster) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, c.binary, args...)
@@ -106,15 +134,26 @@ func (c *cluster) command(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// show prints a client command and prepares it. Its output goes through a
+// show prints a client command and runs it. Its output goes through a
 // pipe, so that it prints plain lines between which the demo can put its own.
-func (c *cluster) show(ctx context.Context, args ...string) *exec.Cmd {
+func (c *cluster) show(ctx context.Context, args ...string) error {
 	fmt.Printf("\n$ titan %s\n", strings.Join(args, " "))
 	cmd := c.command(ctx, args...)
 	cmd.Env = append(cmd.Env, "TITAN_SERVER="+strings.Join(c.addresses, ","))
 	out := struct{ *os.File }{os.Stdout}
 	cmd.Stdout, cmd.Stderr = out, out
-	return cmd
+	return cmd.Run()
+}
+
+// destroy kills a node and removes its folder, as if its machine had burnt down.
+func (c *cluster) destroy(name string) error {
+	node := c.nodes[name]
+	if err := node.Process.Kill(); err != nil {
+		return err
+	}
+	_ = node.Wait() // it reports the kill
+	delete(c.nodes, name)
+	return os.RemoveAll(filepath.Join(c.dir, name))
 }
 
 // stop ends the workers before the servers, which they need to drain.
@@ -126,7 +165,7 @@ func (c *cluster) stop() {
 				signal = syscall.SIGTERM
 			}
 			late := time.AfterFunc(10*time.Second, func() { _ = node.Process.Kill() })
-			_ = node.Process.Signal(signal) // the old leader is dead already
+			_ = node.Process.Signal(signal) // it may have exited
 			_ = node.Wait()
 			late.Stop()
 		}

@@ -7,10 +7,10 @@ import (
 	"github.com/titan/titan/internal/testcluster"
 )
 
-func TestDemoGetsTheRightAnswerAndCleansUp(t *testing.T) {
+func TestDemoKeepsTheFileAndTheLogAndCleansUp(t *testing.T) {
 	binary, temporary := testcluster.Binary(t), t.TempDir()
 	t.Setenv("TMPDIR", temporary)
-	if err := demo(t.Context(), binary, "../primes.yaml", 1_000_000); err != nil {
+	if err := demo(t.Context(), binary, "demo.yaml"); err != nil {
 		t.Fatal(err)
 	}
 	if left, err := os.ReadDir(temporary); err != nil || len(left) > 0 {
