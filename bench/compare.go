@@ -14,6 +14,7 @@ import (
 	"github.com/titan/titan/bench/river"
 	"github.com/titan/titan/bench/temporal"
 	"github.com/titan/titan/bench/titan"
+	"github.com/titan/titan/internal/firstrelease"
 )
 
 // load is the sizes of one round. A slower system gets fewer jobs, so that every
@@ -47,6 +48,7 @@ func (r *runner) subjects() ([]*subject, error) {
 	onTemporal := measurePeer(func(ctx context.Context) (peer, error) { return temporal.Start(ctx, r.temporal, r.program, slots) })
 	all := []*subject{
 		{system: "titan", name: "Titan, three servers", load: load{10_000, 1000, 50}, measure: r.measureTitan},
+		{system: firstrelease.Commit, name: "Titan " + firstrelease.Commit, load: load{10_000, 1000, 50}, measure: r.measureFirstRelease},
 		{system: "limit", name: "Limit: os/exec and bare Raft", load: load{10_000, 1000, 0}, measure: r.measureLimit},
 		{system: "river", name: "River, batched completions", load: load{10_000, 400, 20}, measure: onRiver(river.Batched)},
 		{system: "river", name: "River, a transaction each", load: load{4000, 400, 50}, measure: onRiver(river.Transactional)},
@@ -117,7 +119,19 @@ func printComparison(subjects []*subject) error {
 }
 
 func (r *runner) measureTitan(ctx context.Context, l load, s *figures) error {
-	return r.withCluster(ctx, slots, func(c *titan.Cluster) (err error) {
+	return r.measureRelease(ctx, r.titan, l, s)
+}
+
+func (r *runner) measureFirstRelease(ctx context.Context, l load, s *figures) error {
+	binary, err := firstrelease.PlainBinary(ctx)
+	if err != nil {
+		return fmt.Errorf("%w: %w", child.ErrNotInstalled, err)
+	}
+	return r.measureRelease(ctx, binary, l, s)
+}
+
+func (r *runner) measureRelease(ctx context.Context, binary string, l load, s *figures) error {
+	return r.withRelease(ctx, binary, slots, func(c *titan.Cluster) (err error) {
 		bench := func(scenario string, jobs int) (figures map[string]float64) {
 			if err == nil {
 				figures, err = c.Bench(ctx, scenario, "--jobs", strconv.Itoa(jobs), "--program", r.program)

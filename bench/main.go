@@ -19,6 +19,7 @@ import (
 
 	"github.com/titan/titan/bench/limit"
 	"github.com/titan/titan/bench/titan"
+	"github.com/titan/titan/internal/firstrelease"
 )
 
 const (
@@ -47,7 +48,10 @@ type scenario struct {
 }
 
 var scenarios = []scenario{
-	{"compare", "independent jobs, a chain and latency, on Titan, the limits and the peers", (*runner).compare},
+	{"compare", "independent jobs, a chain and latency, on Titan, its first release, the limits and the peers", (*runner).compare},
+	{"artifact", "1 GiB from one worker to another, against a hash and synced copies", (*runner).largeArtifact},
+	{"files", "10,000 files of 1 KiB from one worker to another, against tar", (*runner).smallArtifacts},
+	{"logs", "jobs that each print a line, against the first release", (*runner).printing},
 	{"graphs", "recorded graphs (-graph) against a schedule with no overhead", (*runner).replayGraphs},
 	{"simulated", "no-op jobs on 8 and on 1,000 simulated workers", (*runner).simulated},
 	{"admit", "admission of runs of 10,000 and 100,000 jobs", (*runner).admit},
@@ -116,11 +120,11 @@ func run(ctx context.Context) (err error) {
 func (r *runner) parseFlags() {
 	flag.StringVar(&r.titan, "titan", "titan", "the titan `program`")
 	flag.StringVar(&r.temporal, "temporal", "temporal", "the Temporal CLI's `program`")
-	flag.IntVar(&r.rounds, "rounds", 3, "how often compare, simulated and admit measure each figure")
+	flag.IntVar(&r.rounds, "rounds", 3, "how often each figure is measured, in the scenarios that have rounds")
 	flag.DurationVar(&r.idleFor, "idle", 10*time.Second, "how long an idle cluster is watched")
 	flag.DurationVar(&r.soakFor, "soak", time.Minute, "how long the soak lasts")
 	flag.BoolVar(&r.tiny, "tiny", false, "use a hundredth of every size, to check that the scenarios work")
-	systems := flag.String("systems", "titan,limit,river,temporal", "what compare measures")
+	systems := flag.String("systems", "titan,"+firstrelease.Commit+",limit,river,temporal", "what compare measures")
 	flag.Func("graph", "a graph to replay, as `FILE[:SCALE]`; may be repeated", func(graph string) error {
 		r.graphs = append(r.graphs, graph)
 		return nil
@@ -164,7 +168,11 @@ func (r *runner) size(n int) int {
 
 // withCluster gives use a new cluster, and counts the elections meanwhile.
 func (r *runner) withCluster(ctx context.Context, slots int, use func(*titan.Cluster) error, flags ...string) error {
-	c, err := titan.Start(ctx, r.titan, slots, flags...)
+	return r.withRelease(ctx, r.titan, slots, use, flags...)
+}
+
+func (r *runner) withRelease(ctx context.Context, binary string, slots int, use func(*titan.Cluster) error, flags ...string) error {
+	c, err := titan.Start(ctx, binary, slots, flags...)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-// Package titan runs three Titan servers, and at most one worker, as processes.
+// Package titan runs three Titan servers, and their workers, as processes.
 package titan
 
 import (
@@ -34,14 +34,14 @@ type Cluster struct {
 	addresses   []string
 	urls        []string
 	servers     [servers]*child.Process
-	worker      *child.Process
+	workers     map[string]*child.Process
 	firstTerm   float64
 }
 
 // Start starts servers that have the default settings but for flags, and a worker
 // unless slots is zero. It returns once all are ready.
 func Start(ctx context.Context, binary string, slots int, flags ...string) (*Cluster, error) {
-	c := &Cluster{binary: binary, flags: flags}
+	c := &Cluster{binary: binary, flags: flags, workers: map[string]*child.Process{}}
 	if err := c.start(ctx, slots); err != nil {
 		c.Close()
 		return nil, err
@@ -73,10 +73,7 @@ func (c *Cluster) start(ctx context.Context, slots int) error {
 		return err
 	}
 	if slots > 0 {
-		if c.worker, err = c.spawn("worker", "worker", "--slots", strconv.Itoa(slots)); err != nil {
-			return err
-		}
-		if err := c.await(ctx, c.worker, 1); err != nil {
+		if err := c.AddWorker(ctx, "worker", slots); err != nil {
 			return err
 		}
 	}
@@ -91,6 +88,16 @@ func (c *Cluster) start(ctx context.Context, slots int) error {
 	}
 	c.firstTerm, err = c.Highest(ctx, "titan_raft_term")
 	return err
+}
+
+// AddWorker starts a worker, and waits until it has joined.
+func (c *Cluster) AddWorker(ctx context.Context, name string, slots int, flags ...string) error {
+	worker, err := c.spawn("worker", name, append([]string{"--slots", strconv.Itoa(slots)}, flags...)...)
+	if err != nil {
+		return err
+	}
+	c.workers[name] = worker
+	return c.await(ctx, worker, len(c.workers))
 }
 
 func (c *Cluster) connect() (err error) {
@@ -171,7 +178,9 @@ func (c *Cluster) Close() {
 	if c.Client != nil {
 		c.Client.Close()
 	}
-	c.worker.Stop(os.Kill)
+	for _, worker := range c.workers {
+		worker.Stop(os.Kill)
+	}
 	for i := range servers {
 		c.Kill(i)
 	}

@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/titan/titan/bench/child"
 	"github.com/titan/titan/internal/scrape"
 )
 
@@ -67,6 +69,20 @@ func (c *Cluster) Highest(ctx context.Context, name string) (float64, error) {
 func (c *Cluster) Elections(ctx context.Context) (int, error) {
 	term, err := c.Highest(ctx, "titan_raft_term")
 	return int(term - c.firstTerm), err
+}
+
+// Memory returns that of each server and worker, by name, where the system tells.
+func (c *Cluster) Memory() map[string]child.Memory {
+	processes, all := maps.Clone(c.workers), map[string]child.Memory{}
+	for i, server := range c.servers {
+		processes[serverName(i)] = server
+	}
+	for name, p := range processes {
+		if memory, known := p.Memory(); known {
+			all[name] = memory
+		}
+	}
+	return all
 }
 
 // DiskBytes returns the size of the largest of the servers' data folders.
