@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -197,4 +198,21 @@ func TestServersAtTheirReserveTakeNoFilesAndGoOn(t *testing.T) {
 	f.awaitCopies("one", s3)
 	f.MustCLI("run", "retry", "two")
 	f.awaitRun("two", spec.RunCompleted)
+
+	// A voter that comes back is not counted on until it has compared its files.
+	follower := f.Followers()[0]
+	follower.Kill()
+	folder := filepath.Join(follower.DataDir, "blobs")
+	if err := errors.Join(os.RemoveAll(folder), os.Symlink("blobs", folder)); err != nil {
+		t.Fatal(err)
+	}
+	follower.Start()
+	testcluster.Until(t, "the follower to lack only its files", func() bool {
+		return strings.Contains(fmt.Sprint(follower.Get("/readyz", nil)), "catching up on stored files")
+	})
+	f.awaitServers(3, 0)
+	if err := os.Remove(folder); err != nil {
+		t.Fatal(err)
+	}
+	f.awaitServers(3, 1)
 }
