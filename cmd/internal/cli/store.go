@@ -36,10 +36,10 @@ func (s *shell) storeStatus(ctx context.Context, c *client.Client, _ []string) e
 	}
 	copies := ""
 	if status.Location == spec.StoreDisks && status.Move == nil {
-		copies = fmt.Sprintf("at least %d of %d", status.Copies, len(status.Servers))
+		copies = fmt.Sprintf("%d of %d", status.Copies, len(status.Servers))
 	}
 	err = display.Fields(s.stdout, "Location", describePlace(status.StorePlace), "Move", describeMove(status.StoreLocation), "Problem", status.Problem,
-		"Files", strconv.Itoa(status.Files), "Size", display.Bytes(status.Bytes), "Copies", copies)
+		"Files", strconv.Itoa(status.Files), "Size", display.Bytes(status.Bytes), "Fewest copies", copies)
 	if err != nil {
 		return err
 	}
