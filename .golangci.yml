@@ -51,13 +51,15 @@ linters:
           deny:
             - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}
             - {pkg: github.com/hashicorp/raft, desc: only cluster uses Raft}
-        disk-and-transfer:
+        stores-and-transfer:
           list-mode: lax
           files:
             - "${base-path}/blob/disk/*.go"
+            - "${base-path}/blob/s3/*.go"
             - "${base-path}/blob/transfer/*.go"
             - "!$test"
           allow:
+            - github.com/titan/titan/blob/s3
             - github.com/titan/titan/blob$
           deny:
             - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}

@@ -77,15 +77,15 @@ func Server(ctx context.Context, o ServerOptions) error {
 		MaxStateBytes: o.MaxStateBytes, MaxArtifactBytes: o.MaxArtifactBytes, EpochLength: o.CollectEvery,
 		Keys: creds.Keyring(), InitialFormat: node.Format, Now: clock(), Logger: o.Logger, Metrics: metrics,
 	})
+	router := bucket.New(bucket.Config{Node: node, Disks: node.Files(), Keys: creds.Keyring(), SweepEvery: o.CollectEvery, Logger: o.Logger})
+	metrics.MustRegister(router.Collectors()...)
 	hub := session.New(session.Config{
-		Scheduler: leader, ClusterID: node.ClusterID, State: node.Stale, Files: node.Files(), Logger: o.Logger,
+		Scheduler: leader, ClusterID: node.ClusterID, State: node.Stale, Files: router, Logger: o.Logger,
 		Leader: func() string {
 			address, _, _ := node.Leader()
 			return address
 		},
 	})
-	router := bucket.New(bucket.Config{Node: node, Disks: node.Files(), Keys: creds.Keyring(), SweepEvery: o.CollectEvery, Logger: o.Logger})
-	metrics.MustRegister(router.Collectors()...)
 	transfers := files.New(files.Config{
 		Replica: node, Store: router, Bucket: router, OpenUnchecked: node.Files().Local().OpenUnchecked, Keys: creds.Keyring(),
 		MaxArtifactBytes: o.MaxArtifactBytes,
