@@ -62,6 +62,8 @@ func TestWorkerLogsOutliveAKilledWorkerAndLeader(t *testing.T) {
 	}
 	f.Workers[0].Kill()
 	f.Workers[0].Wipe()
+	// The worker is not yet known to be lost.
+	f.wantLog("r/lost", "3000\nafter the leader\n", false)
 	f.wantLog("r/long", numbers(1, 100000), true)
 	f.wantLog("r/quiet", "", true)
 	if err := wait(); err != nil {

@@ -12,8 +12,12 @@ import (
 	"github.com/titan/titan/wire"
 )
 
-// storeTimeout bounds the reading of one chunk's packs.
-const storeTimeout = 10 * time.Second
+const (
+	// storeTimeout bounds the reading of one chunk's packs.
+	storeTimeout = 10 * time.Second
+	// reconnectWait is time enough for a worker to find a new leader.
+	reconnectWait = time.Second
+)
 
 // logSource reads one attempt's log from its worker or from the store, whichever can serve.
 // Both count offsets alike, so each chunk may come from either.
@@ -22,6 +26,7 @@ type logSource struct {
 	r       reader
 	attempt spec.Attempt
 	stored  *logread.Stored
+	follows bool
 }
 
 func (s logSource) fetch(request wire.LogRequest) (wire.LogChunk, error) {
@@ -56,18 +61,38 @@ func (s logSource) choose(ctx context.Context, request wire.LogRequest) (wire.Lo
 	case err != nil:
 		return chunk, err
 	case away != nil:
-		// The worker has more than the store, and will be back or soon be declared lost.
-		// Until then nothing is known to be missing, nor where the last lines are.
-		if len(chunk.Data) == 0 || chunk.Truncated || request.Lines > 0 {
-			return wire.LogChunk{}, away
-		}
-		chunk.Done, chunk.Gone = false, false
+		return s.withoutWorker(ctx, request, chunk, away)
 	case chunk.Gone && chunk.Next == request.Offset:
 		if end, _ := s.stored.End(); end == 0 {
 			chunk = unplacedTail(s.attempt, request)
 		}
 	}
 	return chunk, nil
+}
+
+// withoutWorker decides whether a chunk from the store will do, while the worker may have more
+// and will either be back or be declared lost. A follower asks again until then. Others get
+// what is stored, and are told that it may not be all.
+func (s logSource) withoutWorker(ctx context.Context, request wire.LogRequest, kept wire.LogChunk, away error) (wire.LogChunk, error) {
+	if len(kept.Data) > 0 && !kept.Truncated && request.Lines == 0 {
+		kept.Done, kept.Gone = false, false
+		return kept, nil
+	}
+	if end, _ := s.stored.End(); s.follows || end == 0 {
+		return wire.LogChunk{}, away
+	}
+	for deadline := time.Now().Add(reconnectWait); !s.api.config.Scheduler.Connected(s.attempt.Worker) && time.Now().Before(deadline); {
+		select {
+		case <-time.After(deliveryPause):
+		case <-ctx.Done():
+			return kept, ctx.Err()
+		}
+	}
+	if chunk, has, _ := s.fromWorker(ctx, request); has {
+		return chunk, nil
+	}
+	kept.Done = kept.Done && s.attempt.Outcome != ""
+	return kept, nil
 }
 
 func (s logSource) fromStore(ctx context.Context, request wire.LogRequest) (wire.LogChunk, error) {

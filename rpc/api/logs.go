@@ -119,7 +119,7 @@ func (c *call) readChunk(r reader, in *logInput, filter logread.Filter, wait tim
 
 func (c *call) readAttempt(r reader, attempt spec.Attempt, log view.Log, request wire.LogRequest, filter logread.Filter) (logStep, error) {
 	request.Fence = attempt.Fence
-	source := logSource{call: c, r: r, attempt: attempt, stored: logread.NewStored(&c.api.packs, log.Attempt, log.Spans)}
+	source := logSource{call: c, r: r, attempt: attempt, follows: request.Wait > 0, stored: logread.NewStored(&c.api.packs, log.Attempt, log.Spans)}
 	chunk, err := filter.Read(request, source.fetch)
 	if chunk.Done && chunk.Next == 0 && attempt.Outcome == "" {
 		// A worker says the same of an attempt that printed nothing and of one whose

@@ -37,7 +37,7 @@ type LogChunk struct {
 	Next int64
 	// Done says that the attempt has ended and nothing follows.
 	Done bool
-	// Partial, on a chunk that is Done, says that the end of the log is or may be
+	// Partial, on the last chunk that there is, says that the end of the log is or may be
 	// missing, or all of it: as a rule, because its worker was lost.
 	Partial bool
 	// Truncated says that output is missing here, because the log passed its limit,
@@ -114,7 +114,7 @@ func (o LogOptions) query(attempt int) LogQuery {
 
 // exhausted reports whether a chunk shows that there is nothing more to read just now.
 func (q LogQuery) exhausted(chunk LogChunk) bool {
-	return len(chunk.Data) == 0 && (q.Grep == "" || chunk.Next == q.Offset)
+	return chunk.Partial || len(chunk.Data) == 0 && (q.Grep == "" || chunk.Next == q.Offset)
 }
 
 func (o LogOptions) write(w io.Writer, chunk LogChunk) error {

@@ -78,7 +78,7 @@ func (t *tools) jobLog(ctx context.Context, a logArguments) (logTail, error) {
 		tail.Attempt, tail.Done = chunk.Attempt, chunk.Done
 		tail.Cut = tail.Cut || len(text) > maxLogBytes || a.Grep == "" && chunk.Next > int64(len(tail.Text))
 		tail.Incomplete = tail.Incomplete || chunk.Partial || chunk.Truncated
-		if chunk.Done || chunk.Next == query.Offset || a.Grep == "" && len(chunk.Data) < maxLogBytes {
+		if chunk.Done || chunk.Partial || chunk.Next == query.Offset || a.Grep == "" && len(chunk.Data) < maxLogBytes {
 			return tail, nil
 		}
 		query.Attempt, query.Offset, query.Tail = chunk.Attempt, chunk.Next, 0

@@ -222,7 +222,7 @@ func (a *attemptOutput) copy(ctx context.Context, c *client.Client, wait bool) e
 			return err
 		}
 		// With --grep, a chunk in which nothing matched is empty too.
-		exhausted := len(chunk.Data) == 0 && chunk.Next == a.query.Offset
+		exhausted := chunk.Partial || len(chunk.Data) == 0 && chunk.Next == a.query.Offset
 		a.query.Offset, a.query.Tail, a.partial = chunk.Next, 0, chunk.Partial
 		a.truncated = a.truncated || chunk.Truncated
 		if _, err := a.w.Write(chunk.Data); err != nil {

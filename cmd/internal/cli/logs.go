@@ -165,7 +165,7 @@ func noteCached(screen *display.Screen, job spec.JobStatus) {
 }
 
 func notePartial(screen *display.Screen, job string, attempt int) {
-	screen.Notef("titan: the log of attempt %d of %s is incomplete: any further output is gone from its worker, and the servers lack it", attempt, job)
+	screen.Notef("titan: the log of attempt %d of %s is incomplete: any further output is gone from its worker or out of reach, and the servers lack it", attempt, job)
 }
 
 func noteTruncated(screen *display.Screen, job string, attempt int) {

@@ -70,9 +70,9 @@ func (f Filter) Read(request wire.LogRequest, fetch func(wire.LogRequest) (wire.
 			return s.out, err
 		}
 		switch {
-		case chunk.Done:
+		case chunk.Done || chunk.Gone:
 			s.endLine()
-			s.out.Done, s.out.Gone = true, chunk.Gone
+			s.out.Done, s.out.Gone = chunk.Done, chunk.Gone
 			return s.out, nil
 		case len(chunk.Data) == 0:
 			// One who does not wait for the rest of a line gets what there is of it.
