@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -194,7 +195,7 @@ func (w *world) startViolation(e *command) string {
 	case a.outcome != "" && a.outcome != spec.OutcomeLost && a.outcome != unseen:
 		return "that is recorded as " + string(a.outcome)
 	default:
-		return w.secretViolation(a, e)
+		return cmp.Or(w.secretViolation(a, e), w.fileViolation(a, e))
 	}
 	return ""
 }

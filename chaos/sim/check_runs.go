@@ -38,6 +38,7 @@ func (w *world) observe(l *leader) {
 	})
 	w.checkOpenAttempts()
 	w.checkOpenJobs()
+	w.checkFiles()
 	c.secret.settled = len(c.secret.values)
 }
 

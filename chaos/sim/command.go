@@ -19,6 +19,8 @@ type command struct {
 	began   bool
 	stopped bool
 	over    bool
+	// storing says that it has gone on to its artifacts, and stored that it reported them.
+	storing, stored bool
 	// outcome is what it reported. It has none if it died with its worker.
 	outcome spec.Outcome
 }
@@ -84,16 +86,23 @@ func (p *process) Stop(fence uint64) {
 }
 
 func (e *command) end(outcome spec.Outcome) {
-	if e.over {
-		return
+	switch {
+	case e.over || e.storing:
+	case e.began && len(e.Artifacts) > 0:
+		e.store(outcome)
+	default:
+		e.report(outcome, nil)
 	}
+}
+
+func (e *command) report(outcome spec.Outcome, stored *execution.Artifacts) {
 	p, w := e.process, e.process.w
 	if w.trace != nil {
 		w.tracef("%s ends fence %d: %s", p.name, e.Fence, outcome)
 	}
-	e.over, e.outcome = true, outcome
+	e.over, e.outcome, e.stored = true, outcome, stored != nil
 	p.running = slices.DeleteFunc(p.running, func(other *command) bool { return other == e })
-	result := wire.Result{Fence: e.Fence, Outcome: outcome, Unstarted: !e.began}
+	result := wire.Result{Fence: e.Fence, Outcome: outcome, Unstarted: !e.began, Artifacts: stored}
 	if e.began {
 		e.print(2, 2)
 		result.Printed = new(int64(2))

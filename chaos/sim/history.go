@@ -19,7 +19,11 @@ type history struct {
 	open       []*attempt
 	executions map[uint64]*command
 	// killed holds the fences whose kill has reached a worker.
-	killed    map[uint64]bool
+	killed map[uint64]bool
+	// uploads lists the fences that have begun to store artifacts, and swept those whose
+	// files have been garbage.
+	uploads   []uint64
+	swept     map[uint64]bool
 	lastFence uint64
 	processes map[string]*process
 
@@ -30,7 +34,7 @@ type history struct {
 
 func newHistory() history {
 	return history{
-		attempts: map[uint64]*attempt{}, executions: map[uint64]*command{}, killed: map[uint64]bool{},
+		attempts: map[uint64]*attempt{}, executions: map[uint64]*command{}, killed: map[uint64]bool{}, swept: map[uint64]bool{},
 		processes: map[string]*process{}, schedule: scheduleHistory{sent: map[int64]int{}},
 	}
 }

@@ -252,6 +252,7 @@ func (l *leader) release(p *proposal) {
 	}
 	w := l.w
 	for _, o := range p.Sessions {
+		o.Prepare()
 		l.connections[o.Session].forward(o)
 	}
 	for _, answer := range p.Answers {

@@ -56,7 +56,9 @@ func (w *world) secretViolation(a *attempt, e *command) string {
 		}
 	}
 	for variable, output := range a.job.definition.Inputs {
-		hidden(variable, output)
+		if variable != fileVariable {
+			hidden(variable, output)
+		}
 	}
 	if each := a.job.definition.Each; each != nil && each.From != "" {
 		hidden("TITAN_ITEM", each.From)

@@ -32,6 +32,7 @@ func TestSeedsPassAndExerciseEverything(t *testing.T) {
 		"cancels", "retries asked for", "late admissions", "submits repeated", "gates decided", "inputs passed", "runs pruned",
 		"views of a completed fan-out", "replicas that became ready", "store writes that lost a race", "workspaces removed",
 		"secrets passed", "views of a fan-out that waits for room", "outside actions sent again",
+		"artifacts passed", "artifacts of an item passed", "artifacts of a failed job passed", "artifacts swept", "uploads stopped",
 		"firings fired", "firings sending", "firings skipped", "clock jumps", "restores from a snapshot",
 		"messages delayed", "messages dropped", "messages repeated", "requests repeated after they took effect",
 		"proposals committed as their leader fell", "proposals lost with their leader", "proposals appended in a later term",

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/titan/titan/execution"
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/wire"
@@ -17,7 +18,7 @@ const (
 	capabilityDir = "sandboxed"
 )
 
-func needsCapability(job spec.Job) bool { return job.Dir == capabilityDir }
+func needsCapability(job spec.Job) bool { return job.Dir == capabilityDir || movesFiles(job) }
 
 // newSubmit returns the request for a run, and the format that it needs.
 func (w *world) newSubmit(id string, workflow *spec.Workflow) (op fsm.Op, format int) {
@@ -28,7 +29,7 @@ func (w *world) newSubmit(id string, workflow *spec.Workflow) (op fsm.Op, format
 	}
 	for _, settings := range op.(*fsm.Submit).Plan.Settings {
 		if settings.Dir == capabilityDir {
-			settings.Needs = []string{capability}
+			settings.Needs = append(settings.Needs, capability)
 		}
 	}
 	return op, 2
@@ -63,14 +64,14 @@ func (w *world) upgrade(format int) {
 // ended the first worker is a new one, so that every job has a worker.
 func (m *machine) drawCapabilities() []string {
 	if m.w.faults.healed && m == m.w.fleet[0] || m.w.chance(2) {
-		return []string{capability, wire.StoresLogs}
+		return []string{execution.ArtifactsCapability, capability, wire.StoresLogs}
 	}
 	return nil
 }
 
 // upgradeFirstWorker restarts it if it is an old one and jobs may be waiting for that.
 func (w *world) upgradeFirstWorker() {
-	if p := w.fleet[0].process; w.features.capabilities && p != nil && p.capabilities == nil {
+	if p := w.fleet[0].process; (w.features.capabilities || w.features.files) && p != nil && p.capabilities == nil {
 		w.count("workers restarted for a capability")
 		p.terminate()
 	}

@@ -19,12 +19,12 @@ const (
 
 // features are what the workflows of one seed may use. A seed has few, and so
 // uses them often enough that they meet.
-type features struct{ gates, each, services, keys, deadlines, capabilities, cache bool }
+type features struct{ gates, each, services, keys, deadlines, capabilities, cache, files bool }
 
 func (w *world) planWork(period time.Duration) {
 	w.features = features{
 		gates: w.chance(3), each: w.chance(3), services: w.chance(4), keys: w.chance(3), deadlines: w.chance(4), capabilities: w.chance(3),
-		cache: w.chance(3),
+		cache: w.chance(3), files: w.chance(3),
 	}
 	if w.chance(4) {
 		w.planSecrets(period)
@@ -64,6 +64,9 @@ func (w *world) startRun(id string) {
 	}
 	if w.chance(3) {
 		late := &spec.Workflow{Jobs: []spec.Job{w.drawJob("late", workflow.Jobs)}}
+		if w.history.format > 1 {
+			w.drawFiles(&late.Jobs[0], workflow.Jobs)
+		}
 		for range pick(w, 1, 1, 2) {
 			w.soon(func() { w.extend(id, late) })
 		}
@@ -98,6 +101,7 @@ func (w *world) drawWorkflow(prefix string) *spec.Workflow {
 		if w.features.cache && job.Type == "" && !w.chance(4) {
 			job.Cache = &spec.Cache{}
 		}
+		w.drawFiles(&job, workflow.Jobs)
 		workflow.Jobs = append(workflow.Jobs, job)
 	}
 	if w.features.deadlines && w.chance(2) {

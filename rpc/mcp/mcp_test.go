@@ -34,7 +34,7 @@ func pipeline(s session) {
 		"files": arguments{"bin/greet.sh": `echo "hello $WHO"; cat ../note.txt; echo rows=3 >> "$TITAN_OUTPUT"`, "note.txt": "é\n"},
 		"workflow": `params: {WHO: null}
 jobs:
-  - {id: greet, file: ./bin/greet.sh}
+  - {id: greet, file: ./bin/greet.sh, artifacts: greet.sh}
   - {id: ask, type: gate, message: "Publish?", depends_on: greet}
   - {id: publish, command: "true", depends_on: ask}`,
 	}
@@ -47,6 +47,7 @@ jobs:
 	log := call[result](s, "job_log", arguments{"run": "report", "job": "greet"})
 	equal(t, "the log", fmt.Sprint(log.Text, log.Done, log.Cut), "hello \"$you\"\né\ntrue false")
 	equal(t, "the log of a job that has not started", call[result](s, "job_log", arguments{"run": "report", "job": "publish"}).State, "waiting")
+	equal(t, "the artifact", call[spec.Page[spec.Artifact]](s, "list_artifacts", arguments{"run": "report"}).Items[0].Path, "greet.sh")
 	equal(t, "the question", s.only("list_gates", nil).Question, "Publish?")
 
 	call[result](s, "approve", arguments{"run": "report", "job": "ask", "comment": "asked for"})
@@ -209,7 +210,7 @@ func TestFlagsAndTokensLimitWhatIsDone(t *testing.T) {
 		}
 		offered = append(offered, tool.Name)
 	}
-	equal(t, "the read-only tools", strings.Join(offered, " "), "job_log job_status kv_get kv_list list_dead_letters list_gates "+
+	equal(t, "the read-only tools", strings.Join(offered, " "), "job_log job_status kv_get kv_list list_artifacts list_dead_letters list_gates "+
 		"list_jobs list_runs list_schedules list_services list_workers list_workflows run_status schedule_history validate_workflow wait_run")
 	reader.refused("cancel", gate, "--allow-write")
 	reader.refused("submit_workflow", arguments{"workflow": held}, "--allow-write")

@@ -68,6 +68,7 @@ func newServer(c *client.Client, o Options) *sdk.Server {
 	t.addWorkflowTools()
 	t.addRunTools()
 	t.addLogTool()
+	t.addArtifactTool()
 	t.addListTools()
 	t.addControlTools()
 	t.addScheduleTools()
