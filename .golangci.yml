@@ -64,6 +64,16 @@ linters:
           deny:
             - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}
             - {pkg: github.com/hashicorp/raft, desc: only cluster uses Raft}
+        artifact:
+          list-mode: lax
+          files:
+            - "${base-path}/blob/artifact/*.go"
+            - "!$test"
+          allow:
+            - github.com/titan/titan/blob$
+            - github.com/titan/titan/spec
+          deny:
+            - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}
         execution:
           list-mode: lax
           files:

@@ -80,7 +80,7 @@ jobs:
     command: |
       cat "$BIG" >big; mkdir -p out/empty; echo one >out/a; ln -s a out/link; echo '<script>' >'x "é".html'
       printf '#!/bin/sh\necho ran' >out/run; chmod +x out/run
-  - {id: map, each: {range: 11}, requirement: "host:w1", command: 'echo $TITAN_ITEM >n', artifacts: n, concurrency: {key: k}}
+  - {id: map, each: {range: 11}, requirement: "host:w1", command: 'echo $TITAN_ITEM >>n', artifacts: n}
   - {id: ask, type: gate, depends_on: [make, map]}
   - id: spoil
     depends_on: ask
@@ -91,6 +91,10 @@ jobs:
   - {id: again, depends_on: spoil, inputs: {COPY: make/big}, command: 'cmp "$COPY" "$BIG" && note own $(titan artifact get r/make out/a -o -)'}
 `, p.WriteFile("source", string(big))))
 	p.awaitJob("r", "ask", spec.JobApproval)
+	testcluster.Until(t, "the items' own workspaces to go", func() bool {
+		left, _ := filepath.Glob(p.Workers[0].DataDir + "/workspaces/*/n")
+		return len(left) == 0
+	})
 	p.Workers[0].Wipe()
 
 	var got bytes.Buffer

@@ -48,6 +48,19 @@ func TestPrimes(t *testing.T) {
 	}
 }
 
+func TestSort(t *testing.T) {
+	t.Parallel()
+	path, err := filepath.Abs("sort.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := testcluster.Start(t, testcluster.Options{Workers: 1})
+	run := c.MustCLI("job", "submit", path, "--param", "LINES=10", "--wait")
+	if got := c.MustCLI("artifact", "get", run+"/merge", "all.txt", "-o", "-"); got != "0\n1\n2\n3\n4\n5\n6\n7\n8\n9" {
+		t.Errorf("got\n%s", got)
+	}
+}
+
 func TestWordcount(t *testing.T) {
 	t.Parallel()
 	c := testcluster.Start(t, testcluster.Options{Workers: 2, Slots: 1})

@@ -36,6 +36,9 @@ type Spec struct {
 	Archives []Archive `msgpack:"archives,omitempty"`
 	// Inputs are copied outside the workspace for the life of the attempt.
 	Inputs []ArtifactInput `msgpack:"inputs,omitempty"`
+	// OwnWorkspace gives the attempt a workspace of its own in the place of the run's. The
+	// items of a fan-out need that, since all have the same names for their artifacts.
+	OwnWorkspace bool `msgpack:"own_workspace,omitempty"`
 	// MaxArtifactBytes is the store's limit on all the Artifacts together.
 	MaxArtifactBytes int64 `msgpack:"max_artifact_bytes,omitempty"`
 	// Fault, when set, is why the attempt must fail without starting.

@@ -84,6 +84,7 @@ func (runKind) assign(s *State, r *record.Run, j *record.Job, _ *record.Worker) 
 func (runKind) launch(s *State, r *record.Run, j *record.Job, l *Launch) {
 	l.Env, l.Received, l.Gathered = s.environment(r, j)
 	l.Inputs, l.GatheredFiles = s.fileInputs(r, j)
+	l.OwnWorkspace = j.IsItem() && len(l.Artifacts) > 0
 }
 
 func (runKind) finish(s *State, r *record.Run, j *record.Job, c *Finish) {

@@ -1,7 +1,9 @@
 package spec
 
 import (
+	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -85,6 +87,28 @@ func (g *graph) checkHandlerInputs(handler *Job) {
 			g.checkFileInput(noJob, variable, id, name)
 		} else {
 			g.failItem("inputs", variable, "on_failure is one command that stands outside the graph: remove this, or read a file, as JOB/PATH")
+		}
+	}
+}
+
+// checkSharedArtifacts warns of jobs that start together and write the same artifact,
+// which on one worker is one file. It leaves out jobs that are further apart in the graph.
+func (g *graph) checkSharedArtifacts() {
+	type place struct{ parents, path string }
+	writers := map[place]string{}
+	for i := range g.jobs {
+		job := &g.jobs[i]
+		if len(job.Artifacts) == 0 || job.Each != nil {
+			continue
+		}
+		parents := string(job.When) + " " + strings.Join(slices.Sorted(slices.Values(job.DependsOn)), " ")
+		for _, pattern := range job.Artifacts {
+			at := place{strings.TrimPrefix(parents, string(WhenSuccess)), path.Join(cmp.Or(job.Dir, path.Dir(job.File)), pattern)}
+			if other, taken := writers[at]; taken && other != job.ID {
+				g.at(int32(i))
+				g.warn("artifacts", "job %.128q has %.60q too, and on one worker the two share a folder: give them different names", other, pattern)
+			}
+			writers[at] = job.ID
 		}
 	}
 }

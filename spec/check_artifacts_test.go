@@ -59,3 +59,12 @@ func TestAnInputThatCouldBeEitherIsAFileOnlyIfItIsNoOutput(t *testing.T) {
 		}
 	}
 }
+
+func TestJobsThatWouldOverwriteEachOthersArtifactsAreWarnedOf(t *testing.T) {
+	for fields, want := range map[string]int{"retries: 1": 1, "when: success": 1, "depends_on: make": 0, "dir: other": 0, "each: [a]": 0} {
+		_, warnings, err := spec.ParseWorkflow("f.yaml", []byte(withArtifacts+"  - {id: b, command: x, artifacts: ./raw.csv, "+fields+"}"))
+		if err != nil || len(warnings) != want {
+			t.Errorf("%s: got %v, %v", fields, warnings, err)
+		}
+	}
+}

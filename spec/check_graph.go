@@ -113,6 +113,7 @@ func (g *graph) check() {
 	order, acyclic := g.sort()
 	g.checkInputs(order, acyclic)
 	g.checkServiceNames()
+	g.checkSharedArtifacts()
 	hasChild := make([]bool, len(g.jobs))
 	for _, parent := range g.links {
 		hasChild[parent] = true

@@ -16,6 +16,10 @@ import (
 	"github.com/titan/titan/wire"
 )
 
+// ownWorkspaces is where the numbers of attempts' own workspaces begin. No run has such
+// a number, so the leader releases one that a crash has left.
+const ownWorkspaces = 1 << 63
+
 // keepArtifacts stores what an attempt's command left, and adds that to its result. A
 // fault fails an attempt that would have completed. For any other it goes to the log,
 // since the first failure is the one to report.

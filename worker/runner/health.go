@@ -163,10 +163,7 @@ type returns struct {
 	counts map[jobKey]int
 }
 
-type jobKey struct {
-	workspace uint64
-	job       string
-}
+type jobKey struct{ tenant, run, job string }
 
 func (r *returns) add(a *Attempt) int {
 	r.mu.Lock()
@@ -174,7 +171,7 @@ func (r *returns) add(a *Attempt) int {
 	if r.counts == nil || len(r.counts) >= maxReturnedJobs {
 		r.counts = map[jobKey]int{}
 	}
-	key := jobKey{a.Workspace, a.Job}
+	key := jobKey{a.Tenant, a.Run, a.Job}
 	r.counts[key]++
 	return r.counts[key]
 }

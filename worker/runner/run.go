@@ -88,6 +88,11 @@ func (r *Runner) run(ctx context.Context, a *Attempt, log io.Writer) wire.Result
 		return r.handBack(trouble)
 	}
 	defer r.removeInputs(a)
+	if a.OwnWorkspace {
+		a.Spec = new(*a.Spec)
+		a.Workspace = ownWorkspaces | a.Fence
+		defer r.Workspaces.Remove(a.Workspace)
+	}
 	task, err := r.prepare(ctx, a)
 	if damaged(err) && r.restoreFolders() == nil {
 		task, err = r.prepare(ctx, a)
