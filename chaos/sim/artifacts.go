@@ -83,8 +83,12 @@ func (w *world) checkFiles() {
 			c.swept[fence] = true
 			w.seen["artifacts swept"]++
 		}
-		if last := len(a.job.attempts) - 1; !kept && c.run(a.run.id) == a.run && a.job.state == spec.JobCompleted && a.job.attempts[last] == a {
-			w.fail("%s/%s has completed, but the files of fence %d are garbage", a.run.id, a.job.id, fence)
+	}
+	for _, r := range c.runs {
+		for _, j := range r.jobs {
+			if result := j.result(); result != nil && j.state == spec.JobCompleted && c.swept[result.fence] {
+				w.fail("%s/%s has completed, but the files of fence %d are garbage", r.id, j.id, result.fence)
+			}
 		}
 	}
 	for _, m := range w.fleet {
@@ -125,9 +129,9 @@ func (w *world) fileViolation(a *attempt, e *command) string {
 		switch {
 		case !slices.Contains(writers, writer):
 			return "its input comes from " + from.Job
-		case writer.state == spec.JobCompleted && fence != writer.attempts[len(writer.attempts)-1].fence:
+		case writer.state == spec.JobCompleted && fence != writer.result().fence:
 			return "its input is not from the attempt with which " + from.Job + " completed"
-		case fence != 0 && (w.history.attempts[fence].job != writer || !w.history.executions[fence].stored):
+		case fence != 0 && (w.history.attempts[fence].job != writer && writer.reused == nil || !w.history.executions[fence].stored):
 			return "its input was never stored by " + from.Job
 		case fence != 0 && writer.state == spec.JobFailed:
 			w.seen["artifacts of a failed job passed"]++

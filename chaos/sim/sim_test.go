@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/titan/titan/blob"
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/fsm/plan"
 	"github.com/titan/titan/fsm/record"
@@ -138,6 +139,14 @@ func TestEachKindOfFaultIsCaught(t *testing.T) {
 		"outputs are not those of its last attempt": eachResult(func(r *wire.Result) {
 			r.Outputs = slices.Concat([]string{"fence=0"}, r.Outputs[min(1, len(r.Outputs)):])
 		}),
+		"the files of fence": eachResult(func(r *wire.Result) { r.Artifacts = nil }),
+		"its input is not from the attempt": {down: func(down *wire.Down) {
+			for _, a := range down.Assign {
+				if len(a.Inputs) > 0 && len(a.Inputs[0].Sources) > 0 {
+					a.Inputs[0].Sources[0].Manifest = blob.Ref{}
+				}
+			}
+		}},
 		"no progress after healing":    {down: func(down *wire.Down) { down.Ack = nil }},
 		"alive and was heard in time":  {config: func(c *scheduler.Config) { c.WorkerTimeout /= 5 }},
 		"is gone":                      {config: func(c *scheduler.Config) { c.KeepJobs = 1 }, clock: func(c *scheduler.Clock) { c.Wall = epoch.Add(100 * c.Steady) }},

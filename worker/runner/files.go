@@ -107,9 +107,16 @@ func (r *Runner) markAndChown(path string) error {
 }
 
 func (r *Runner) removeInputs(a *Attempt) {
-	if len(a.Files)+len(a.Inputs) > 0 {
-		_ = workspace.RemoveAll(r.slotFolder(a.Slot)) // the next attempt tries again
+	if len(a.Files)+len(a.Inputs) == 0 {
+		return
 	}
+	// To remove many files takes as long as to write them, and the result need not wait.
+	dir, old := r.slotFolder(a.Slot), fmt.Sprintf("%s/removing-%d", r.files, a.Fence)
+	if len(a.Inputs) > 0 && os.Rename(dir, old) == nil {
+		r.removals.Go(func() { _ = workspace.RemoveAll(old) }) // the next process tries again
+		return
+	}
+	_ = workspace.RemoveAll(dir) // the next attempt tries again
 }
 
 // takeOutputs reads and removes what a job wrote to TITAN_OUTPUT.

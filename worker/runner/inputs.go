@@ -15,6 +15,7 @@ import (
 	"github.com/titan/titan/blob"
 	"github.com/titan/titan/blob/artifact"
 	"github.com/titan/titan/execution"
+	"github.com/titan/titan/worker/workspace"
 )
 
 // Of a fan-out's items, fetchesAtOnce small ones are fetched at a time. One that is
@@ -35,6 +36,11 @@ func (r *Runner) fetchInputs(ctx context.Context, a *Attempt) (pairs []string, e
 	if err := os.Mkdir(top, 0o700); err != nil {
 		return nil, fmt.Errorf("prepare the inputs: %w", err)
 	}
+	defer func() {
+		if err != nil {
+			_ = workspace.RemoveAll(top) // at once, since it may have filled the disk
+		}
+	}()
 	for i, in := range a.Inputs {
 		dir := filepath.Join(top, strconv.Itoa(i))
 		if err := r.fetchInput(ctx, a.Store, in, dir); err != nil {

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -61,8 +62,9 @@ type Runner struct {
 	privileged bool
 	driver     driver.Driver
 	// files holds a folder for each slot, with the files of its attempt.
-	files   string
-	returns returns
+	files    string
+	removals sync.WaitGroup
+	returns  returns
 	// healthTasks counts the processes that checks of health have started.
 	healthTasks atomic.Uint64
 }
@@ -140,6 +142,7 @@ func (r *Runner) restoreFolders() error {
 
 // Close releases what Open took. Every Run must have returned.
 func (r *Runner) Close() error {
+	r.removals.Wait()
 	r.Workspaces.Close()
 	return errors.Join(r.Logs.Close(), r.driver.Close())
 }

@@ -17,7 +17,9 @@ func TuneForWorker() {
 	}
 	if os.Getenv("GOGC") == "" {
 		// A worker keeps a few megabytes, so the default would collect every few hundred jobs.
+		// While it moves files it keeps far more, which must not grow fivefold.
 		debug.SetGCPercent(400)
+		paceAfterCollection(func(time.Time) bool { return true })
 	}
 }
 
@@ -25,19 +27,22 @@ func TuneForWorker() {
 // as the process lives, unless the environment sets GOGC.
 func TuneForServer() {
 	if os.Getenv("GOGC") == "" {
-		paceAfterCollection(time.Now())
+		started := time.Now()
+		// Starting up makes garbage too, which an idle server would then keep.
+		paceAfterCollection(func(last time.Time) bool {
+			return time.Since(last) < 2*time.Second && time.Since(started) > time.Second
+		})
 	}
 }
 
-func paceAfterCollection(started time.Time) {
+// paceAfterCollection tells busy when the collection before was.
+func paceAfterCollection(busy func(last time.Time) bool) {
 	last := time.Now()
 	runtime.AddCleanup(new(*int), func(struct{}) {
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(live)
-		// Starting up makes garbage too, which an idle server would then keep.
-		busy := time.Since(last) < 2*time.Second && time.Since(started) > time.Second
-		debug.SetGCPercent(gcPercent(live[0].Value.Uint64(), busy))
-		paceAfterCollection(started)
+		debug.SetGCPercent(gcPercent(live[0].Value.Uint64(), busy(last)))
+		paceAfterCollection(busy)
 	}, struct{}{})
 }
 
