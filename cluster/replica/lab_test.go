@@ -163,15 +163,6 @@ func (l *lab) wantGood(key blob.Key, names ...string) {
 	}
 }
 
-func (l *lab) eventually(what string, holds func() bool) {
-	l.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			l.Fatalf("waited in vain for %s", what)
-		}
-	}
-}
-
 // settle waits for the copies that a server's writes have left under way.
 func (l *lab) settle(n *node) {
 	for _, server := range l.configuration() {
