@@ -35,7 +35,7 @@ func TestSideBySideShippedFilesReachAnOldWorkerFromTheStore(t *testing.T) {
 	f.awaitNoted("first", 1)
 	f.MustCLI("job", "submit", large, "--into", "grows")
 	f.release("first")
-	f.wantText(f.awaitJob("grows", "second", string(spec.JobQueued)).Reason, "large-shipped-files", "upgrade")
+	f.wantText(f.awaitJob("grows", "second", "queued:").Reason, "large-shipped-files", "upgrade")
 	f.AddWorker()
 	f.awaitRun("grows", spec.RunCompleted)
 

@@ -5,12 +5,14 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
+	"github.com/titan/titan/blob/disk"
 	"github.com/titan/titan/internal/testcluster"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/spec/bundle"
@@ -83,4 +85,25 @@ func TestShippedFilesMoveToTheStoreWithTheUpgrade(t *testing.T) {
 	if _, err := p.sdk.Submit(t.Context(), spec.Submission{Workflow: workflow, Bundle: hash}); err == nil || !strings.Contains(err.Error(), "absent.sh") {
 		t.Errorf("a job whose file was not shipped got %v", err)
 	}
+}
+
+func TestShippedFilesThatTheStoreHasLostAreUploadedAgain(t *testing.T) {
+	t.Parallel()
+	p := startPipeline(t, testcluster.Options{Workers: 1})
+	file, digest := writeProject(p.Cluster, "lost", 1000, "")
+	p.MustCLI("workflow", "apply", file)
+	copies, _ := filepath.Glob(filepath.Join(p.Servers[0].DataDir, disk.FolderName, "*", "*-*"))
+	if len(copies) != 2 {
+		t.Fatalf("the server has %q, and not an archive and its outline", copies)
+	}
+	for _, name := range copies {
+		if err := os.Remove(name); err != nil {
+			t.Fatal(err)
+		}
+	}
+	p.MustCLI("workflow", "start", "lost", "--id", "early")
+	p.wantReason(p.awaitJob("early", "lost", spec.JobFailed), "shipped files")
+	p.MustCLI("workflow", "apply", file)
+	p.MustCLI("run", "retry", "early", "--wait")
+	p.wantNoted("lost ", digest)
 }

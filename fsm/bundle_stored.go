@@ -17,18 +17,27 @@ import (
 type StoreBundle struct {
 	Hash  string               `msgpack:"hash"`
 	Files record.BundleInStore `msgpack:"files"`
+	// Replaces is the owner of an earlier copy that the store has lost.
+	Replaces *blob.Owner `msgpack:"replaces,omitempty"`
 }
 
 func (*StoreBundle) kind() string { return "store-bundle" }
 
 func (op *StoreBundle) perform(s *State, by caller) (Reply, error) {
-	if s.renewBundle(by.tenant, op.Hash) {
+	old := s.BundleOf(by.tenant, op.Hash)
+	lost := old != nil && old.InStore != nil && op.Replaces != nil && *op.Replaces == old.InStore.Archive.Owner
+	if !lost && s.renewBundle(by.tenant, op.Hash) {
 		return Reply{}, nil
 	}
 	if !s.acceptsUpload(op.Files.Archive.Owner) || !s.acceptsUpload(op.Files.Outline.Owner) {
 		return Reply{}, spec.Errorf(spec.CodeConflict, "the upload of the shipped files took too long, and has been given up: ship less, or from a faster network")
 	}
 	b := &record.Bundle{Key: record.Scoped(by.tenant, op.Hash), Until: s.after(format.BundleGrace), InStore: new(op.Files)}
+	if lost {
+		// The queues of the runs that have them go by this.
+		b.InStore.Large = old.InStore.Large
+		s.indexBundle(old, leave)
+	}
 	s.bundles.Set(b.Key, b)
 	s.indexBundle(b, enter)
 	return Reply{Created: true}, nil

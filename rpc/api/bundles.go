@@ -57,17 +57,30 @@ func keepBundle(c *call, in *keepBundleInput) (spec.BundleStatus, error) {
 	case state.Format < 2 && in.Size > spec.MaxBundleBytes:
 		return spec.BundleStatus{}, spec.Errorf(spec.CodeConflict, "the shipped files are over the limit of %d MiB, compressed, and %s", spec.MaxBundleBytes>>20, upgradeForMore)
 	}
-	kept, err := c.keepBundle(state, in.Hash)
+	kept, _, err := c.keepBundle(state, in.Hash)
 	return spec.BundleStatus{Stored: kept}, err
 }
 
-// keepBundle needs format 2. Before that, only an upload renews shipped files.
-func (c *call) keepBundle(state *fsm.State, hash string) (bool, error) {
-	if state.Format < 2 || state.BundleOf(c.tenant, hash) == nil {
-		return false, nil
+// keepBundle needs format 2. Before that, only an upload renews shipped files. If the
+// store has lost them, as after a restore without files, it returns their owner.
+func (c *call) keepBundle(state *fsm.State, hash string) (kept bool, lost *blob.Owner, err error) {
+	b := state.BundleOf(c.tenant, hash)
+	if state.Format < 2 || b == nil {
+		return false, nil, nil
+	}
+	if b.InStore != nil && (c.isLost(b.InStore.Outline) || c.isLost(b.InStore.Archive)) {
+		return false, new(b.InStore.Archive.Owner), nil
 	}
 	reply, err := c.write(&fsm.KeepBundle{Hash: hash})
-	return reply.Kept > 0, err
+	return reply.Kept > 0, nil, err
+}
+
+// isLost asks for one blob of a file: the only one, or its index.
+func (c *call) isLost(file blob.Ref) bool {
+	ctx, cancel := context.WithTimeout(c.r.Context(), quorumTimeout)
+	defer cancel()
+	_, err := c.api.config.Files.Get(ctx, file.Key(), nil)
+	return errors.Is(err, blob.ErrNotFound)
 }
 
 func putBundle(c *call, in *bundleInput) error {
@@ -80,22 +93,27 @@ func putBundle(c *call, in *bundleInput) error {
 	}
 	body := &archiveBody{body: http.MaxBytesReader(c.w, c.r.Body, spec.MaxShippedBytes), hash: sha256.New()}
 	// A client of the first release uploads without asking.
-	if kept, err := c.keepBundle(state, in.Hash); err != nil {
-		return err
-	} else if kept {
-		_, err := io.Copy(io.Discard, body)
-		return cmp.Or(err, body.checkHash(in.Hash))
-	}
-	release, err := c.takePlace(c.api.uploads, "uploads of shipped files")
+	kept, lost, err := c.keepBundle(state, in.Hash)
 	if err != nil {
 		return err
 	}
-	defer release()
+	if kept {
+		_, err := io.Copy(io.Discard, body)
+		return cmp.Or(err, body.checkHash(in.Hash))
+	}
+	// A small project does not wait behind long uploads.
+	if size := c.r.ContentLength; size < 0 || size > largeBodyBytes {
+		release, err := c.takePlace(c.api.uploads, "uploads of shipped files")
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
 	files, err := c.storeArchive(body, in.Hash)
 	if err != nil {
 		return err
 	}
-	return c.commit(&fsm.StoreBundle{Hash: in.Hash, Files: files})
+	return c.commit(&fsm.StoreBundle{Hash: in.Hash, Files: files, Replaces: lost})
 }
 
 func (c *call) putBundleInState(hash string) error {

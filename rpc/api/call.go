@@ -57,6 +57,8 @@ func (c *call) serve(known map[string]bool, handle func()) error {
 		return err
 	}
 	if c.route.longBody {
+		// net/http looks at the body of its own request, to tell whether it was asked for.
+		c.r = c.r.WithContext(c.r.Context())
 		c.r.Body = &flowingBody{ReadCloser: c.r.Body, control: http.NewResponseController(c.w)}
 	} else if c.r.ContentLength > spec.MaxRequestBytes {
 		return errBodyTooLarge
