@@ -115,6 +115,9 @@ func fillRoute(route, run, name string) string {
 	if strings.HasSuffix(route, "/transfer") {
 		request += "to=" + name + "&"
 	}
+	if strings.HasSuffix(route, "/content") {
+		request += "path=" + name + "&"
+	}
 	return request
 }
 
@@ -208,7 +211,7 @@ func TestSecurityNoRouteCrossesTenants(t *testing.T) {
 	blue, red := admin.as(p.newToken("owner", spec.RoleOperator, "blue", 0)), admin.as(p.newToken("guest", spec.RoleOperator, "red", 0))
 
 	// Blue has one of everything, and each is named "thing".
-	const workflow = `{"source": "jobs: [{id: thing, command: echo thing, hitl_message: thing}, {id: next, depends_on: thing, command: 'true'}]"}`
+	const workflow = `{"source": "jobs: [{id: thing, command: echo thing | tee thing, artifacts: thing, hitl_message: thing}, {id: next, depends_on: thing, command: 'true'}]"}`
 	const schedule = `{"schedule": {"cron": "0 0 29 2 *", "action": {"start": {"workflow": "thing"}}}}`
 	const outside = `{"schedule": {"cron": "0 0 29 2 *", "action": {"http": {"connection": "thing"}}}}`
 	admin.do("PUT /v1/connections/thing", `{"kind": "http", "url": "http://127.0.0.1:1", "tenants": ["blue"]}`).want(204)
