@@ -75,6 +75,7 @@ func TestSideBySideAnOldServerIsTurnedAwayAfterTheUpgrade(t *testing.T) {
 	f := newMixedFleet(t, 0)
 	f.StartAll()
 	f.mustOldCLI("kv", "put", "kept", "from the first release")
+	f.wantText(f.MustCLI("cluster", "backup", "from-old-servers.backup"), "wrote from-old-servers.backup")
 	for _, n := range f.Servers {
 		f.swap(n, thisRelease)
 	}
@@ -110,6 +111,9 @@ func TestSideBySideAnOldServerIsTurnedAwayAfterTheUpgrade(t *testing.T) {
 	f.awaitServers(3, 1)
 	f.WaitConverged()
 
+	f.WriteFile("shipped.txt", "a stored file")
+	f.MustCLI("workflow", "apply", f.WriteFile("ships.yaml", "{name: ships, files: [shipped.txt], jobs: [{id: main, command: cat shipped.txt}]}"))
+	f.wantText(f.MustCLI("cluster", "backup", "with-files.backup"), ", with ", "stored file")
 	f.mustOldCLI("cluster", "backup", "format2.backup")
 	refused := f.oldCLI("cluster", "restore", "format2.backup", "--data-dir", "refused")
 	if _, err := os.Stat(filepath.Join(f.Dir, "refused")); refused.Code == 0 || err == nil {
