@@ -213,7 +213,7 @@ func (b *archiveBody) Read(buffer []byte) (int, error) {
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return n, errArchiveTooLarge
 	}
-	if err != nil && err != io.EOF { //nolint:errorlint // A reader returns it bare.
+	if err != nil && !errors.Is(err, io.EOF) {
 		return n, unavailable("the request's body did not arrive whole: %v", err)
 	}
 	return n, err
