@@ -195,8 +195,7 @@ func (c *childSet) adopt(pids []int) {
 	}
 }
 
-// attribute narrows down whose the orphan is. It tries again until it is sure,
-// since a process shows no environment while it is in the middle of an exec.
+// attribute narrows down whose the orphan is. It tries again until it is sure.
 func (c *childSet) attribute(pid, group int) *orphan {
 	o := c.orphans[pid]
 	if o == nil {

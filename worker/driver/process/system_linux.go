@@ -91,19 +91,24 @@ func listAll() ([]entry, error) {
 	return all, nil
 }
 
-func readStat(pid int, buffer []byte) (entry, bool) {
-	fd, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/stat", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+// statFields returns those of a process or thread that follow the program's name,
+// which may hold any character.
+func statFields(dir string, buffer []byte) []string {
+	fd, err := unix.Open(dir+"/stat", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return entry{}, false
+		return nil
 	}
 	defer unix.Close(fd)
 	n, err := unix.Read(fd, buffer)
 	if err != nil {
-		return entry{}, false
+		return nil
 	}
-	// The fields follow the program's name, which may hold any character.
+	return strings.Fields(string(buffer[bytes.LastIndexByte(buffer[:n], ')')+1 : n]))
+}
+
+func readStat(pid int, buffer []byte) (entry, bool) {
 	const state, parent, group, threads, started = 0, 1, 2, 17, 19
-	fields := strings.Fields(string(buffer[bytes.LastIndexByte(buffer[:n], ')')+1 : n]))
+	fields := statFields("/proc/"+strconv.Itoa(pid), buffer)
 	if len(fields) <= started {
 		return entry{}, false
 	}
@@ -129,22 +134,6 @@ func otherThread(pid int) string {
 	for _, name := range names {
 		if name != main {
 			return dir.Name() + "/" + name
-		}
-	}
-	return ""
-}
-
-// markOf returns the mark that the process was started with, if it can be read.
-func markOf(pid int) string {
-	environment, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
-	if len(environment) == 0 {
-		if thread := otherThread(pid); thread != "" {
-			environment, _ = os.ReadFile(thread + "/environ")
-		}
-	}
-	for pair := range bytes.SplitSeq(environment, []byte{0}) {
-		if mark, found := bytes.CutPrefix(pair, []byte(markVariable+"=")); found {
-			return string(mark)
 		}
 	}
 	return ""
