@@ -139,10 +139,10 @@ func (f *finder) visitFolder(name, glob string) (empty bool) {
 		}
 	}
 	// Other jobs share the workspace, and may remove a folder that is only being searched.
-	if err != nil && err != io.EOF && (glob == "" || !errors.Is(err, fs.ErrNotExist)) {
+	if err != nil && !errors.Is(err, io.EOF) && (glob == "" || !errors.Is(err, fs.ErrNotExist)) {
 		f.fail(readError(name, err))
 	}
-	return empty && err == io.EOF
+	return empty && errors.Is(err, io.EOF)
 }
 
 func describe(mode fs.FileMode) string {

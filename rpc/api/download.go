@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"mime"
 	"net/http"
@@ -145,7 +146,7 @@ func (d *download) Write(data []byte) (int, error) {
 
 func (d *download) Read(buffer []byte) (int, error) {
 	n, err := d.content.Read(buffer)
-	if err != io.EOF {
+	if !errors.Is(err, io.EOF) {
 		d.err = err
 	}
 	return n, err

@@ -131,7 +131,7 @@ func freeBytes(dir string) int64 {
 	if syscall.Statfs(dir, &disk) != nil || disk.Blocks == 0 {
 		return blob.MaxFileBytes
 	}
-	return int64(disk.Bavail) * int64(disk.Bsize)
+	return int64(disk.Bavail * uint64(disk.Bsize))
 }
 
 // chownTree gives away a tree that only the worker has written to. Its top goes last,
