@@ -64,18 +64,28 @@ func (c *Reuse) apply(s *State) {
 	s.succeed(r, j)
 }
 
-// HasCachedResult reports whether a Reuse of a job would take effect.
-func (d *Draft) HasCachedResult(key record.JobKey) bool {
+// lookUp reports whether to log a Reuse, and the number of bytes that it hashed. A job
+// whose result the state has no room for runs, and meets the limit as any other does.
+func (d *Draft) lookUp(key record.JobKey) (hit bool, hashed int) {
 	d.Open() // a ttl is judged by the entry's time
-	source, _ := d.state.lookUp(key)
-	return source != nil
+	source, hashed := d.state.lookUp(key)
+	if source == nil {
+		return false, hashed
+	}
+	return d.CheckBytes(textBytes(source.Details().Outputs)+ArtifactsBytes(source.Details().Artifacts)) == nil, hashed
+}
+
+// HasCachedResult reports whether ReuseResults would complete a job.
+func (d *Draft) HasCachedResult(key record.JobKey) bool {
+	hit, _ := d.lookUp(key)
+	return hit
 }
 
 // ReuseResults completes those of the jobs that it can from the cache, and likewise
 // those that the draft has queued, or comes to queue by that. It returns the jobs that
 // must wait for the next entry.
 func (d *Draft) ReuseResults(jobs []record.JobKey) (left []record.JobKey) {
-	for s, spent := d.state, 0; ; jobs = jobs[1:] {
+	for spent := 0; ; jobs = jobs[1:] {
 		jobs, d.cacheable = append(jobs, d.cacheable...), nil
 		if len(jobs) == 0 {
 			return nil
@@ -83,10 +93,9 @@ func (d *Draft) ReuseResults(jobs []record.JobKey) (left []record.JobKey) {
 		if spent > maxLookupBytes {
 			return jobs
 		}
-		d.Open()
-		source, hashed := s.lookUp(jobs[0])
+		hit, hashed := d.lookUp(jobs[0])
 		spent += hashed + lookupOverhead
-		if source != nil {
+		if hit {
 			d.Do(&Reuse{Job: jobs[0]})
 			d.CacheHits++
 		}
@@ -134,6 +143,16 @@ func (s *State) indexResult(j *record.Job, c change) {
 		s.cache.Set(key, &record.CacheEntry{Key: key, Job: j.Key})
 	} else if entry, ok := s.cache.Get(key); ok && entry.Job == j.Key {
 		s.cache.Delete(key)
+	}
+}
+
+// forgetCachedArtifacts takes the results that have artifacts out of the cache. The store
+// of a restored cluster may lack those, and hits would hand them on from run to run.
+func (s *State) forgetCachedArtifacts() {
+	for _, entry := range s.cache.Values() {
+		if j, _ := s.jobs.Get(entry.Job); j.Details().Artifacts != nil {
+			s.cache.Delete(entry.Key)
+		}
 	}
 }
 

@@ -27,6 +27,7 @@ func (s *State) Rebase(now time.Time) (running int) {
 	// The limit on open jobs is not known here, so fan-outs wait for the first entry.
 	s.maxOpen = 1
 	s.restartMove()
+	s.forgetCachedArtifacts()
 	for _, name := range s.WorkerNames() {
 		(&RemoveWorker{Name: name}).apply(s)
 		s.settle()
