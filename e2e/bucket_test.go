@@ -68,6 +68,7 @@ func TestFilesMoveToABucketAndBack(t *testing.T) {
 		keys := f.WriteFile("keys.ini", "[default]\naws_access_key_id = "+testminio.AccessKey+"\naws_secret_access_key = "+secret+"\n")
 		return append([]string{"store", "use", "s3://titan/prod", "--endpoint", minio.URL, "--region", testminio.Region, "--credentials-file", keys}, flags...)
 	}
+	f.wantFailure(2, []string{"store", "use", "titan/prod", "--endpoint", minio.URL}, "s3://BUCKET/PREFIX or disks")
 	f.wantFailure(2, use(""), "lacks aws_access_key_id or aws_secret_access_key")
 	f.wantFailure(2, use("wrong"), "SignatureDoesNotMatch", "nothing was changed")
 	f.wantText(f.MustCLI("store", "status"), "the servers' disks")

@@ -7,7 +7,7 @@ type StoreStatus struct {
 	Files int   `json:"files"`
 	Bytes int64 `json:"bytes"`
 	// Copies is the fewest that any blob has on the servers that answer. A blob is a
-	// file, or 8 MiB of one. It says nothing of those in a bucket.
+	// file, or 8 MiB of one. It is zero while a bucket is in use.
 	Copies  int           `json:"copies"`
 	Servers []StoreServer `json:"servers"`
 }

@@ -31,13 +31,14 @@ type leader struct {
 	id    string
 	disks blobtest.Memory
 
+	// own is never read by the Router, which gets its clones as state.
 	writing sync.Mutex
+	own     *fsm.State
 	state   atomic.Pointer[fsm.State]
 }
 
 func newLeader(t *testing.T, minio *testminio.Server, id string) *leader {
-	l := &leader{t: t, minio: minio, id: id}
-	l.state.Store(fsm.New())
+	l := &leader{t: t, minio: minio, id: id, own: fsm.New()}
 	l.commit(func(d *fsm.Draft) { d.Do(&fsm.Upgrade{Format: 2}) })
 	l.Router = New(Config{Node: l, Disks: &l.disks, SweepEvery: 20 * time.Millisecond, Logger: slog.New(slog.DiscardHandler)})
 	return l
@@ -50,15 +51,14 @@ func (l *leader) Read(context.Context) (*fsm.State, error) { return l.Stale(), n
 func (l *leader) clone() *fsm.State {
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	return l.Stale().Clone()
+	return l.own.Clone()
 }
 
 func (l *leader) commit(fill func(*fsm.Draft)) {
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	state := l.Stale().Clone()
-	fill(state.Draft(1, time.Now(), 0))
-	l.state.Store(state)
+	fill(l.own.Draft(1, time.Now(), 0))
+	l.state.Store(l.own.Clone())
 }
 
 func (l *leader) write(_ context.Context, request fsm.Request) (reply fsm.Reply, err error) {
@@ -255,9 +255,10 @@ func restoredClusterTakesOver(l *leader) {
 	l.lead()
 	l.must(l.use("shared", false))
 	l.awaitMoved()
-	restored, state := newLeader(l.t, l.minio, "restored"), l.clone()
-	state.Rebase(time.Now())
-	restored.state.Store(state)
+	restored := newLeader(l.t, l.minio, "restored")
+	restored.own = l.clone()
+	restored.own.Rebase(time.Now())
+	restored.state.Store(restored.clone())
 	restored.lead()
 	restored.awaitProblem("belongs to cluster first, which this one was made from")
 	restored.must(restored.use("shared", false))

@@ -130,11 +130,11 @@ func (r *Router) Problem() error {
 	return r.problem
 }
 
-func (r *Router) setProblem(problem error) (previous error) {
+func (r *Router) setProblem(problem error) (hadOne bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	previous, r.problem = r.problem, problem
-	return previous
+	hadOne, r.problem = r.problem != nil, problem
+	return hadOne
 }
 
 // report logs only the start and the end of a problem.
@@ -142,10 +142,10 @@ func (r *Router) report(ctx context.Context, problem error) {
 	if ctx.Err() != nil {
 		return
 	}
-	switch previous := r.setProblem(problem); {
-	case previous == nil && problem != nil:
+	switch hadOne := r.setProblem(problem); {
+	case !hadOne && problem != nil:
 		r.Logger.Warn("the bucket or the move of stored files has a problem", "error", problem)
-	case previous != nil && problem == nil:
+	case hadOne && problem == nil:
 		r.Logger.Info("the bucket or the move of stored files works again")
 	}
 }

@@ -17,7 +17,9 @@ func getStore(c *call, _ *noInput) (spec.StoreStatus, error) {
 	if err != nil {
 		return status, unavailable("%v", err)
 	}
-	status.StoreLocation = c.api.config.Bucket.Location()
+	if status.StoreLocation = c.api.config.Bucket.Location(); !onDisksAlone(status.StoreLocation) {
+		status.Copies = 0
+	}
 	return status, nil
 }
 
@@ -26,7 +28,7 @@ func verifyStore(c *call, _ *noInput) (spec.StoreCheck, error) {
 		return spec.StoreCheck{}, err
 	}
 	verify := c.api.config.Bucket.Verify
-	if where := c.api.config.Bucket.Location(); where.Location == spec.StoreDisks && where.Move == nil {
+	if onDisksAlone(c.api.config.Bucket.Location()) {
 		verify = c.api.node.Files().Verify
 	}
 	check, err := verify(c.r.Context())
@@ -42,3 +44,5 @@ func (c *call) needStoredFiles() error {
 	}
 	return nil
 }
+
+func onDisksAlone(l spec.StoreLocation) bool { return l.Location == spec.StoreDisks && l.Move == nil }

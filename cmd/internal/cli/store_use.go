@@ -21,14 +21,15 @@ func (s *shell) storeUse() *cobra.Command {
 titan store use s3://acme-data/titan --region eu-west-1
 titan store use s3://files/titan --endpoint https://minio.example.com:9000 --credentials-file keys.ini
 titan store use disks`, func(ctx context.Context, c *client.Client, args []string) error {
-		change.Location = args[0]
-		if change.Location == spec.StoreDisks && keysFile != "" {
-			return usagef("the servers' disks need no --credentials-file")
-		}
-		if change.Location != spec.StoreDisks {
+		switch change.Location = args[0]; {
+		case strings.HasPrefix(change.Location, "s3://"):
 			if err := s.completeBucket(&change, keysFile); err != nil {
 				return err
 			}
+		case change.Location != spec.StoreDisks:
+			return usagef("the location is s3://BUCKET/PREFIX or disks, not %q", change.Location)
+		case keysFile != "":
+			return usagef("the servers' disks need no --credentials-file")
 		}
 		location, err := c.UseStore(ctx, change)
 		if err != nil {
