@@ -178,8 +178,10 @@ func (s *State) InputWorker(key record.JobKey) (best string) {
 	for _, in := range s.JobAt(r, key.Position()).Settings.FileInputs {
 		source := s.JobByID(r, in.Job)
 		count(source, in.Path, 1)
+		// A fan-out that was cancelled can have items that were never created.
 		d := source.Details()
-		for i, step := int32(0), d.Items/sampledItems+1; i < d.Items; i += step {
+		created := d.Items - d.Pending
+		for i, step := int32(0), created/sampledItems+1; i < created; i += step {
 			count(s.JobAt(r, d.FirstItem+i), in.Path, step)
 		}
 	}

@@ -150,3 +150,22 @@ func TestTooManyItemsToGatherFailTheReader(t *testing.T) {
 	r.equal("the sources", len(w.sources("one")), "5001")
 	r.equal("the reason", r.job("r", "two").Reason, "it reads the files of over 10000 items, which is the limit: gather them in several steps")
 }
+
+func TestFilesAreReadFromAFanOutThatWasCancelledBeforeItHadAllItsItems(t *testing.T) {
+	r := newHarness(t, Config{MaxOpenJobs: 6})
+	w := r.joinWithFiles("w", 1)
+	r.submit("r", `on_failure: {command: x, inputs: {IN: map/part}}
+jobs:
+  - {id: broken, command: x}
+  - {id: plan, command: x}
+  - {id: map, each: plan.list, command: x, depends_on: plan, artifacts: [part]}`)
+	r.report(w, "broken", spec.OutcomeFailed)
+	r.complete(w, r.fence(w, "plan"), "list=["+strings.Repeat("0,", 19)+"0]")
+	r.leave(w, "map@0", spec.OutcomeCompleted, 1, "part")
+	r.write(&fsm.Cancel{Run: "r", Job: "map"})
+	for _, fence := range w.killed {
+		r.step(Received{Session: w.session, Up: wire.Up{Results: []wire.Result{{Fence: fence, Outcome: spec.OutcomeCancelled}}}})
+	}
+	r.equal("items are missing", r.job("r", "map").PendingItems > 0, "true")
+	r.equal("the first sources", w.sources("on_failure")[:2], "[map@0:3:true map@1:0:true]")
+}
