@@ -59,6 +59,7 @@ type API struct {
 	// uploads and outlineReads do so for the work on shipped files.
 	uploads, outlineReads chan struct{}
 	downloads             chan struct{}
+	manifestReads         chan struct{}
 	lastManifest          atomic.Pointer[loadedManifest]
 	closing               context.Context
 	close                 context.CancelCauseFunc
@@ -81,8 +82,9 @@ func New(config Config) *API {
 		downloads: make(chan struct{}, maxDownloads),
 		streams:   make(chan struct{}, maxStreams),
 
-		uploads:      make(chan struct{}, maxUploads),
-		outlineReads: make(chan struct{}, maxOutlineReads),
+		uploads:       make(chan struct{}, maxUploads),
+		outlineReads:  make(chan struct{}, maxOutlineReads),
+		manifestReads: make(chan struct{}, maxManifestReads),
 	}
 	a.packs.Store = config.Files
 	a.closing, a.close = context.WithCancelCause(context.Background())

@@ -17,6 +17,9 @@ import (
 // maxManifestsPerPage ends a page early, where a path matches in few of many jobs.
 const maxManifestsPerPage = 1000
 
+// maxManifestReads bounds those of over smallContentBytes, which can take tens of MiB each.
+const maxManifestReads = 4
+
 // ArtifactQuery holds the parameters of a list of artifacts. It is exported as PageQuery is.
 type ArtifactQuery struct {
 	PageQuery
@@ -132,6 +135,14 @@ type loadedManifest struct {
 func (a *API) manifest(ctx context.Context, ref blob.Ref) (artifact.Manifest, error) {
 	if last := a.lastManifest.Load(); last != nil && last.ref == ref {
 		return last.entries, nil
+	}
+	if ref.Size > smallContentBytes {
+		select {
+		case a.manifestReads <- struct{}{}:
+			defer func() { <-a.manifestReads }()
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
 	}
 	entries, err := artifact.Load(ctx, a.config.Files, ref)
 	if err == nil {

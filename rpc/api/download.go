@@ -37,6 +37,15 @@ func readArtifact(c *call, in *readArtifactInput) error {
 	}
 	ctx, cancel := c.blocking()
 	defer cancel()
+	// One that waits holds no manifest meanwhile.
+	if max(stored.Content.Size, stored.Manifest.Size) > smallContentBytes {
+		select {
+		case c.api.downloads <- struct{}{}:
+			defer func() { <-c.api.downloads }()
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
 	m, err := c.api.manifest(ctx, stored.Manifest)
 	if err != nil {
 		return storeRefusal(in.Job, err)
@@ -53,14 +62,6 @@ func readArtifact(c *call, in *readArtifactInput) error {
 			return invalid("%.1024q is a folder: give the path of a file in it", name)
 		}
 		tag = blob.Sum(entries.Encode())
-	}
-	if stored.Content.Size > smallContentBytes {
-		select {
-		case c.api.downloads <- struct{}{}:
-			defer func() { <-c.api.downloads }()
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
 	}
 	_, size := entries.Totals()
 	content := blob.NewSectionReader(ctx, c.api.config.Files, stored.Content, entries[0].Offset, size)
