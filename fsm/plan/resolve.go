@@ -27,6 +27,10 @@ func resolve(j spec.Job, defaults spec.JobOptions) *Settings {
 		defaults = spec.JobOptions{}
 	}
 	d := &Settings{Env: pairs.Of(defaults.Env, j.Env), Secrets: pairs.Of(defaults.Secrets, j.Secrets), Question: cmp.Or(j.Message, j.HITLMessage)}
+	// A rollback or a clean-up is there for its effect, which no earlier run has had.
+	if cmp.Or(j.When, defaults.When, spec.WhenSuccess) != spec.WhenSuccess {
+		defaults.Cache = nil
+	}
 	inherit(&j.JobOptions, &defaults)
 	inherit(&j.JobOptions, &builtIn)
 	copyOptions(d, &j)

@@ -54,3 +54,13 @@ func TestAJobOverridesItsDefaultsEvenWithZero(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAJobThatFollowsSuccessIsCachedByDefault(t *testing.T) {
+	for when, want := range map[spec.When]bool{"": true, spec.WhenSuccess: true, spec.WhenFailure: false, spec.WhenAlways: false} {
+		cached := spec.JobOptions{When: when, Cache: &spec.Cache{}}
+		byDefault := resolve(spec.Job{JobOptions: spec.JobOptions{When: when}}, spec.JobOptions{Cache: &spec.Cache{}}).Cache != nil
+		if byItself := resolve(spec.Job{JobOptions: cached}, spec.JobOptions{}).Cache != nil; byDefault != want || !byItself {
+			t.Errorf("when: %q is cached by default: %t, and if it asks: %t", when, byDefault, byItself)
+		}
+	}
+}
