@@ -56,7 +56,11 @@ export interface Schemas {
   Start?: Start;
   StartAction?: StartAction;
   StateHash?: StateHash;
+  StoreChange?: StoreChange;
   StoreCheck?: StoreCheck;
+  StoreLocation?: StoreLocation;
+  StoreMove?: StoreMove;
+  StorePlace?: StorePlace;
   StoreServer?: StoreServer;
   StoreStatus?: StoreStatus;
   Submission?: Submission;
@@ -796,6 +800,16 @@ export interface StateHash {
   hash: string;
   index: number;
 }
+export interface StoreChange {
+  abandon?: boolean;
+  access_key_id?: string;
+  endpoint?: string;
+  location: string;
+  region?: string;
+  secret_access_key?: string;
+  session_token?: string;
+  take_over?: boolean;
+}
 export interface StoreCheck {
   bytes: number;
   copies: number;
@@ -803,6 +817,24 @@ export interface StoreCheck {
   lost_blobs: number;
   problems: string[] | null;
   repaired: number;
+}
+export interface StoreLocation {
+  endpoint?: string;
+  left_behind?: number;
+  location: string;
+  move?: StoreMove;
+  problem?: string;
+  region?: string;
+}
+export interface StoreMove {
+  bytes: number;
+  from: StorePlace[] | null;
+  total_bytes: number;
+}
+export interface StorePlace {
+  endpoint?: string;
+  location: string;
+  region?: string;
 }
 export interface StoreServer {
   blobs: number;
@@ -817,7 +849,13 @@ export interface StoreServer {
 export interface StoreStatus {
   bytes: number;
   copies: number;
+  endpoint?: string;
   files: number;
+  left_behind?: number;
+  location: string;
+  move?: StoreMove;
+  problem?: string;
+  region?: string;
   servers: StoreServer[] | null;
 }
 export interface Submission {
