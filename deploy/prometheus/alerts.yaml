@@ -64,6 +64,13 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Artifacts and logs cannot be stored. See titan store status.
+      # A busy cluster always has some output on its way, so that alone says nothing.
+      - alert: TitanLogsNotStored
+        expr: max by (job) (titan_log_unstored_bytes) > 0 and sum by (job) (rate(titan_log_packs_total[5m])) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Workers hold output and the store has taken none for ten minutes, so a lost worker takes its logs along. The workers' own logs say why.
       - alert: TitanStoreBucketProblem
         expr: titan_store_bucket_problem > 0
         for: 10m

@@ -1,4 +1,4 @@
-# For "promtool test rules". Job titan is in trouble, and job titan-well is not.
+# For "promtool test rules". Job titan is in trouble, and jobs titan-well, titan-busy and titan-idle are not.
 rule_files: [alerts.yaml]
 tests:
   - interval: 1m
@@ -28,6 +28,8 @@ tests:
       - {series: 'titan_store_reserve_bytes{job="titan"}', values: 100x30}
       - {series: 'titan_store_missing_blobs{job="titan"}', values: 2x30}
       - {series: 'titan_store_failed_writes_total{job="titan"}', values: 0+1x30}
+      - {series: 'titan_log_unstored_bytes{job="titan",instance="a"}', values: 6x30}
+      - {series: 'titan_log_packs_total{job="titan",instance="a"}', values: 0+1x15 15x14}
       - {series: 'titan_store_bucket_problem{job="titan"}', values: 1x30}
       - {series: 'titan_store_damage_total{job="titan"}', values: 0x25 1x4}
       - {series: 'titan_store_damaged_blobs{job="titan"}', values: 1x30}
@@ -53,6 +55,15 @@ tests:
       - {series: 'titan_store_bucket_problem{job="titan-well"}', values: 0x25 1x4}
       - {series: 'titan_store_damage_total{job="titan-well"}', values: 4x30}
       - {series: 'titan_store_damaged_blobs{job="titan-well"}', values: 0x28 1x1}
+
+      # Output is always on its way, and the server that stored it first no longer leads.
+      - {series: 'titan_log_unstored_bytes{job="titan-busy",instance="a"}', values: 900x10 0x19}
+      - {series: 'titan_log_packs_total{job="titan-busy",instance="a"}', values: 0+60x10 600x19}
+      - {series: 'titan_log_unstored_bytes{job="titan-busy",instance="b"}', values: 0x10 900x19}
+      - {series: 'titan_log_packs_total{job="titan-busy",instance="b"}', values: 0x10 60+60x19}
+      # The first output for a long time is caught before its pack.
+      - {series: 'titan_log_unstored_bytes{job="titan-idle"}', values: 0x29 6}
+      - {series: 'titan_log_packs_total{job="titan-idle"}', values: 9x30}
     promql_expr_test:
       - expr: count by (alertname, job) (ALERTS{alertstate="firing"})
         eval_time: 30m
@@ -76,6 +87,7 @@ tests:
           - {labels: '{alertname="TitanStoreNearlyFull",job="titan"}', value: 1}
           - {labels: '{alertname="TitanStoreCopiesMissing",job="titan"}', value: 1}
           - {labels: '{alertname="TitanStoreWritesFailing",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanLogsNotStored",job="titan"}', value: 1}
           - {labels: '{alertname="TitanStoreBucketProblem",job="titan"}', value: 1}
           - {labels: '{alertname="TitanStoreDamageFound",job="titan"}', value: 1}
           - {labels: '{alertname="TitanStoreDamageUnrepaired",job="titan"}', value: 1}
