@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/titan/titan/rpc/client"
 	"github.com/titan/titan/spec"
@@ -78,11 +79,18 @@ func (t *tools) jobLog(ctx context.Context, a logArguments) (logTail, error) {
 		tail.Attempt, tail.Done = chunk.Attempt, chunk.Done
 		tail.Cut = tail.Cut || len(text) > maxLogBytes || a.Grep == "" && chunk.Next > int64(len(tail.Text))
 		tail.Incomplete = tail.Incomplete || chunk.Partial || chunk.Truncated
-		if chunk.Done || chunk.Partial || chunk.Next == query.Offset || a.Grep == "" && len(chunk.Data) < maxLogBytes {
+		// A short chunk is near enough to the end of a log that goes on. One that has ended may have a hole next.
+		caughtUp := a.Grep == "" && len(chunk.Data) < maxLogBytes && isRunning(job, chunk.Attempt)
+		if chunk.Done || chunk.Partial || chunk.Next == query.Offset || caughtUp {
 			return tail, nil
 		}
 		query.Attempt, query.Offset, query.Tail = chunk.Attempt, chunk.Next, 0
 	}
 	tail.Incomplete = true
 	return tail, nil
+}
+
+// isRunning is also true of an attempt that the job does not list.
+func isRunning(job spec.JobStatus, attempt int) bool {
+	return !slices.ContainsFunc(job.Attempts, func(a spec.Attempt) bool { return a.Number == attempt && a.Outcome != "" })
 }
