@@ -13,8 +13,12 @@ import (
 	"github.com/titan/titan/wire"
 )
 
-// maxInMemory bounds the ended logs that keep their tail, to be packed without a read.
-const maxInMemory = 4096
+const (
+	// maxInMemory bounds the ended logs that keep their tail, to be packed without a read.
+	maxInMemory = 4096
+	// minForgotten keeps a short journal from being written anew for each log that it loses.
+	minForgotten = 256
+)
 
 // backlog lists the logs that the cluster's store lacks some of. Its lock is taken last.
 //
@@ -29,6 +33,8 @@ type backlog struct {
 	cluster string
 	logs    map[uint64]*unstoredLog
 	journal *os.File
+	// forgotten counts the journal's entries that are of no more use.
+	forgotten int
 }
 
 type journalEntry struct {
@@ -150,11 +156,19 @@ func (b *backlog) has(fence uint64) bool {
 func (b *backlog) forget(fence uint64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.logs[fence] == nil {
+		return
+	}
 	delete(b.logs, fence)
+	// While the store takes nothing, no round of packs shortens the journal.
+	if b.forgotten++; b.forgotten > max(len(b.logs), minForgotten) {
+		b.rewrite()
+	}
 }
 
 // rewrite is called with the lock held. If it fails, the old journal goes on.
 func (b *backlog) rewrite() {
+	b.forgotten = 0
 	var data bytes.Buffer
 	encoder := msgpack.NewEncoder(&data)
 	encoder.UseCompactInts(true)
