@@ -27,7 +27,7 @@ func awaitFile(c *testcluster.Cluster, name string) string {
 func TestRuns(t *testing.T) {
 	t.Parallel()
 	path := chromium(t)
-	c := testcluster.Start(t, testcluster.Options{Workers: 1})
+	c := testcluster.Start(t, testcluster.Options{Workers: 1, WorkerArgs: []string{"--max-log-bytes", "4MiB"}})
 	tab := newBrowser(t, path)
 	for _, step := range []struct {
 		name string
@@ -38,6 +38,7 @@ func TestRuns(t *testing.T) {
 		{"cancel, retry and reject", cancelRetryReject},
 		{"markup stays text", markupStaysText},
 		{"a long log shows its end", longLog},
+		{"a log over its limit says so", truncatedLog},
 		{"large graphs are folded", foldedGraphs},
 		{"runs are filtered and paged", filterAndPage},
 		{"workflows and schedules", workflowsAndSchedules},
@@ -164,6 +165,16 @@ func longLog(t *testing.T, c *testcluster.Cluster, b *browser) {
 	b.see(".log pre", "499999\n500000\n")
 	b.see(".log .command", "titan job logs long/count")
 	b.miss(".log pre", "begin")
+	b.miss(".log p", "incomplete")
+}
+
+// truncatedLog prints one line, so that its last lines reach back into what was dropped.
+func truncatedLog(t *testing.T, c *testcluster.Cluster, b *browser) {
+	submit(t, c, "over", `jobs: [{id: print, command: 'head -c 5000000 /dev/zero | tr "\0" x; echo end'}]`)
+	c.MustCLI("run", "wait", "over")
+	b.open(c.URLs()[0] + "/runs/over")
+	b.see(".log pre", "xend")
+	b.see(".log p", "a part of it was dropped or lost")
 }
 
 // wide is a workflow of n plain jobs between two others, behind a gate so that none runs.

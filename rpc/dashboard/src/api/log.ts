@@ -3,6 +3,8 @@ import { path } from "../location";
 import { asRefusal, type Refusal, send, sleep } from "./request";
 
 const tailLines = 2000;
+/** The search for so few lines goes back no further than one chunk. */
+const oneChunkLines = 64;
 const keptCharacters = 200_000;
 
 export interface Log {
@@ -11,6 +13,8 @@ export interface Log {
   cut: boolean;
   /** Whether the end of the log, or all of it, is or may be missing. */
   partial?: boolean;
+  /** Whether a part of what was read was dropped or lost. */
+  truncated?: boolean;
   done: boolean;
   error?: Refusal;
 }
@@ -19,10 +23,11 @@ async function follow(route: string, attempt: number, signal: AbortSignal, show:
   const decoder = new TextDecoder();
   let log: Log = { text: "", cut: false, done: false };
   let offset: string | undefined;
+  let tail = tailLines;
   while (!signal.aborted && !log.done) {
     let rest = 150;
     try {
-      const query = offset === undefined ? { attempt, tail: tailLines } : { attempt, offset, wait: "20s" };
+      const query = offset === undefined ? { attempt, tail } : { attempt, offset, wait: "20s" };
       const response = await send(route, query, { signal });
       const bytes = await response.arrayBuffer();
       const next = response.headers.get("Titan-Next-Offset") ?? "0";
@@ -30,9 +35,13 @@ async function follow(route: string, attempt: number, signal: AbortSignal, show:
       const text = (offset === undefined ? "" : log.text) + decoder.decode(bytes, { stream: !done });
       const cut = Number(next) > bytes.byteLength && (offset === undefined || log.cut);
       const partial = response.headers.has("Titan-Partial");
-      log = { partial, text: text.slice(-keptCharacters), cut: cut || text.length > keptCharacters, done };
+      const truncated = log.truncated || response.headers.has("Titan-Truncated");
+      log = { partial, truncated, text: text.slice(-keptCharacters), cut: cut || text.length > keptCharacters, done };
       // A job can print faster than this reads. The page keeps only the end, so it jumps there.
-      offset = offset !== undefined && bytes.byteLength > keptCharacters ? undefined : next;
+      // It asks for fewer lines each time, or long ones would have it land on the same spot for ever.
+      const behind = offset !== undefined && bytes.byteLength > keptCharacters;
+      if (offset !== undefined) tail = behind ? Math.max(tail >> 2, oneChunkLines) : tailLines;
+      offset = behind ? undefined : next;
     } catch (thrown) {
       const error = asRefusal(thrown);
       log = { ...log, error, done: !error.retryable };

@@ -22,7 +22,7 @@ function paint(text: string) {
 /** An attempt's output. It stays at the end as more arrives, unless the reader has scrolled up. */
 export function LogView({ job, attempt }: { job: Job; attempt: number }) {
   const log = useLog(job.run, job.id, attempt);
-  const { text = "", cut, partial, done, error } = log ?? {};
+  const { text = "", cut, partial, truncated, done, error } = log ?? {};
   const pieces = useMemo(() => paint(text), [text]);
   const box = useRef<HTMLDivElement>(null);
   const atEnd = useRef(true);
@@ -40,7 +40,12 @@ export function LogView({ job, attempt }: { job: Job; attempt: number }) {
       </header>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
       <div ref={box} role="log" aria-live="off" aria-label="Log" tabIndex={0} onScroll={noteScroll}>
-        {partial && <p>The log is incomplete: any further output is gone from its worker, and the servers lack it.</p>}
+        {partial && (
+          <p>
+            The log is incomplete: any further output is gone from its worker or out of reach, and the servers lack it.
+          </p>
+        )}
+        {truncated && <p>The log is incomplete: a part of it was dropped or lost.</p>}
         {cut && (
           <p>
             For the earlier output: <Command text={`titan job logs ${job.run}/${job.id} --attempt ${attempt}`} />
