@@ -34,6 +34,9 @@ type passes struct {
 	// settled holds, by server and shard, the digests at which a comparison last found
 	// nothing to fetch. They differ while the other lacks a blob or has garbage.
 	settled map[string]*[disk.Shards]digests
+	// place is the serial of the place that settled holds for: what a disk need not
+	// fetch while the files are in a bucket, it must once they come back.
+	place uint64
 
 	mu sync.Mutex
 	// next is the pass that has not begun, if anybody waits for it.
@@ -113,6 +116,10 @@ func (s *Store) pass() error {
 	if err != nil || s.config.Format() < firstFormat {
 		return err
 	}
+	place := s.config.State().Storage().Serial
+	if place != s.passes.place {
+		s.passes.settled, s.passes.place = nil, place
+	}
 	var failed failures
 	var missing int64
 	var full, unfinished error
@@ -122,7 +129,9 @@ func (s *Store) pass() error {
 		if settled[server.ID] = s.passes.settled[server.ID]; settled[server.ID] == nil {
 			settled[server.ID] = new([disk.Shards]digests)
 		}
-		if err == nil && i > 0 {
+		if err == nil && described.Place > place {
+			err = errMovedOn
+		} else if err == nil && i > 0 {
 			var lacking int64
 			lacking, err = s.fetchFrom(s.folderOf(server), described.Digests, settled[server.ID])
 			missing = max(missing, lacking)

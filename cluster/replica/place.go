@@ -17,6 +17,7 @@ var (
 	errReplaying = errors.New("this server is still catching up with the log")
 	errInBucket  = errors.New("new stored files go to a bucket, as far as this server knows")
 	errUnaware   = errors.New("it has not heard yet that stored files are being moved")
+	errMovedOn   = errors.New("it knows of a move of stored files that this server has yet to hear of")
 )
 
 func (s *Store) replayed() bool { return s.config.Replayed == nil || s.config.Replayed() }

@@ -12,17 +12,22 @@ import (
 	"github.com/titan/titan/fsm/record"
 )
 
+func (l *lab) after(state *fsm.State, op fsm.Op) *fsm.State {
+	state = state.Clone()
+	_, err := state.Draft(1, time.Now(), 0).Write(fsm.Request{Op: op})
+	l.must(err)
+	return state
+}
+
+func (l *lab) moveToBucket() (before, during, after *fsm.State) {
+	before = l.after(fsm.New(), &fsm.UpgradeFormat{Format: firstFormat})
+	during = l.after(before, &fsm.UseStore{Place: record.Place{URL: "s3://bucket"}})
+	return before, during, l.after(during, &fsm.RecordMove{Serial: during.Storage().Serial, Done: true})
+}
+
 func TestAMoveToABucketMissesNoWriteAndAReplayFreesNothing(t *testing.T) {
 	l := newLab(t)
-	after := func(state *fsm.State, op fsm.Op) *fsm.State {
-		state = state.Clone()
-		_, err := state.Draft(1, time.Now(), 0).Write(fsm.Request{Op: op})
-		l.must(err)
-		return state
-	}
-	onDisks := after(fsm.New(), &fsm.UpgradeFormat{Format: firstFormat})
-	moving := after(onDisks, &fsm.UseStore{Place: record.Place{URL: "s3://bucket"}})
-	moved := after(moving, &fsm.RecordMove{Serial: moving.Storage().Serial, Done: true})
+	onDisks, moving, moved := l.moveToBucket()
 
 	var states [3]atomic.Pointer[fsm.State]
 	var replaying atomic.Bool
@@ -84,5 +89,39 @@ func TestAMoveToABucketMissesNoWriteAndAReplayFreesNothing(t *testing.T) {
 	replaying.Store(false)
 	if l.must(nodes[1].sweep()); nodes[1].disk.Has(late) {
 		t.Error("a disk was not freed after the move")
+	}
+}
+
+func TestAServerThatHearsLateOfAMoveBackFetchesAll(t *testing.T) {
+	l := newLab(t, "a", "b")
+	_, _, inBucket := l.moveToBucket()
+	back := l.after(inBucket, &fsm.UseStore{})
+	l.state.Store(back)
+	var state atomic.Pointer[fsm.State]
+	state.Store(inBucket)
+	late := l.add("late", true, func(c *Config) { c.State = state.Load })
+	key := l.plant(1, 10, "a", "b")
+
+	if err := late.pass(); err == nil {
+		t.Error("it has caught up without fetching anything")
+	}
+	state.Store(back)
+	l.must(late.pass())
+	l.wantGood(key, "late")
+}
+
+func TestAMoveIsToldOfABlobWhoseOnlyGoodCopyIsAway(t *testing.T) {
+	l := newLab(t, "a", "b", "c")
+	a, key := l.node("a"), l.plant(1, 10, "a", "b")
+	l.damage(key, "a")
+	_ = a.disk.Check(t.Context(), key)
+	l.node("b").stop()
+	var listed []blob.Key
+	for info, err := range a.List(t.Context()) {
+		l.must(err)
+		listed = append(listed, info.Key)
+	}
+	if !slices.Equal(listed, []blob.Key{key}) {
+		t.Errorf("the move would end, and free the last copy: it lists %v", listed)
 	}
 }

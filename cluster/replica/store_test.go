@@ -16,6 +16,7 @@ import (
 	"github.com/titan/titan/blob/transfer"
 	faulty "github.com/titan/titan/chaos/disk"
 	"github.com/titan/titan/chaos/disk/disktest"
+	"github.com/titan/titan/fsm"
 )
 
 // settled is a store whose writes have reached every server when they return, so that
@@ -261,5 +262,22 @@ func TestVerifySaysWhatItCouldNotDo(t *testing.T) {
 	l.must(err)
 	if status.Copies != 2 || status.Servers[1].Blobs != 1 || status.Servers[2].Error == "" {
 		t.Errorf("without a server, the status is %+v", status)
+	}
+}
+
+// A restore of a backup without files leaves such a cluster.
+func TestStatusCountsNoCopyOfAFileThatEveryServerLacks(t *testing.T) {
+	l := newLab(t, "a", "b")
+	a, state := l.node("a"), l.after(fsm.New(), &fsm.UpgradeFormat{Format: firstFormat})
+	data := []byte("shipped")
+	ref := blob.Ref{Owner: state.NewUpload(1), Hash: blob.Sum(data), Size: int64(len(data))}
+	op := &fsm.StoreBundle{Hash: ref.Hash.String()}
+	op.Files.Archive, op.Files.Outline = ref, ref
+	l.state.Store(l.after(state, op))
+	for copies, name := range []string{"a", "b"} {
+		if status, err := a.Status(t.Context()); err != nil || status.Copies != copies {
+			t.Errorf("with %d copies, the status is %+v, %v", copies, status, err)
+		}
+		l.must(l.node(name).disk.Put(t.Context(), ref.Key(), data))
 	}
 }

@@ -74,6 +74,16 @@ func (v *survey) shard(ctx context.Context, shard int, check bool) map[blob.Key]
 	return all
 }
 
+// including adds to what a shard holds the blobs that it should, with no copies.
+func including(found map[blob.Key]copies, wanted []blob.Key) map[blob.Key]copies {
+	for _, key := range wanted {
+		if _, listed := found[key]; !listed {
+			found[key] = copies{}
+		}
+	}
+	return found
+}
+
 // checkMajority fails if an acknowledged blob may be on none of the servers that answer.
 func (v *survey) checkMajority() error {
 	var failed failures
@@ -89,7 +99,8 @@ func (v *survey) checkMajority() error {
 }
 
 // List implements blob.Store, with the blobs that any server has. It fails unless a
-// majority answers, so it leaves out none that was acknowledged.
+// majority answers, so it leaves out none that was acknowledged. That goes for one of
+// which it finds only damaged copies too, since a server that is away may have a good one.
 func (s *Store) List(ctx context.Context) iter.Seq2[blob.Info, error] {
 	return func(yield func(blob.Info, error) bool) {
 		v, err := s.survey(ctx)
@@ -98,7 +109,7 @@ func (s *Store) List(ctx context.Context) iter.Seq2[blob.Info, error] {
 		}
 		for shard := 0; shard < disk.Shards && err == nil; shard++ {
 			for key, c := range v.shard(ctx, shard, false) {
-				if c.good != 0 && !yield(blob.Info{Key: key, Size: c.size}, nil) {
+				if !yield(blob.Info{Key: key, Size: c.size}, nil) {
 					return
 				}
 			}

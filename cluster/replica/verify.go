@@ -43,13 +43,7 @@ func (s *Store) Verify(ctx context.Context) (spec.StoreCheck, error) {
 	v := verification{survey: all, unrepaired: make([]int, len(all.servers)), refusals: make([]error, len(all.servers))}
 	// Before the folders are read, so that each of these blobs is in them by then.
 	for shard, referred := range s.referred(ctx) {
-		found := v.shard(ctx, shard, true)
-		for _, key := range referred {
-			if _, listed := found[key]; !listed {
-				found[key] = copies{}
-			}
-		}
-		for key, c := range found {
+		for key, c := range including(v.shard(ctx, shard, true), referred) {
 			v.examine(ctx, key, c)
 		}
 		if err := ctx.Err(); err != nil {
