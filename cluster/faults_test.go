@@ -266,6 +266,12 @@ func TestAServerStuckInATransferStops(t *testing.T) {
 		return nil
 	})
 	until(t, "it notices", func() bool {
+		// Only a leader can notice, and with one follower a moment's delay deposes it.
+		for _, other := range l.others(stuck) {
+			if other.raft.State() == raft.Leader && stuck.Err() == nil {
+				_ = other.Transfer(t.Context(), stuck.name) // It ends in an error, since the successor never serves.
+			}
+		}
 		return errors.Is(put(t.Context(), stuck.Node, "c", "x"), errNotLeader) && stuck.Err() != nil
 	})
 	mention(t, stuck.failure(), "interrupted transfer", "start it again")

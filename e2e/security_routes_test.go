@@ -11,6 +11,7 @@ import (
 
 	"github.com/titan/titan/internal/testcluster"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/spec/bundle"
 )
 
 // routeAccess is the least role for each route, then "job" if a job's token may
@@ -230,7 +231,7 @@ func TestSecurityNoRouteCrossesTenants(t *testing.T) {
 	var reads, writes []string
 	for _, route := range admin.routes() {
 		switch {
-		case routeAccess[route] == "admin" || route == "GET /v1/events":
+		case routeAccess[route] == "admin" || route == "GET /v1/events" || route == "POST /v1/bundles/{hash}/keep":
 		case strings.HasPrefix(route, "GET"):
 			reads = append(reads, route)
 		case strings.Contains(route, "{") && !strings.HasPrefix(route, "PUT"):
@@ -263,6 +264,14 @@ func TestSecurityNoRouteCrossesTenants(t *testing.T) {
 	for _, route := range writes {
 		red.do(fillRoute(route, "thing", "thing"), bodies[route]).want(404)
 	}
+	archive, err := bundle.PackFiles(map[string][]byte{"thing": []byte("thing")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	shipped := "/v1/bundles/" + bundle.Hash(archive)
+	blue.do("PUT "+shipped, string(archive), "Content-Type", "application/octet-stream").want(204)
+	blue.do("POST "+shipped+"/keep", "").want(200, `"stored":true`)
+	red.do("POST "+shipped+"/keep", "").want(200, `"stored":false`)
 	red.do("POST /v1/starts", `{"workflow": "thing"}`).want(404)
 	if answer := red.do("PUT /v1/schedules/outside", outside); answer.status < 400 {
 		t.Errorf("red scheduled an action on blue's connection: %s", answer.body)

@@ -106,7 +106,7 @@ type AdvanceEpoch struct{}
 
 func (*AdvanceEpoch) kind() string { return "advance-epoch" }
 
-func (*AdvanceEpoch) apply(s *State) { s.Epoch++ }
+func (*AdvanceEpoch) apply(s *State) { s.Epoch, s.EpochBegan = s.Epoch+1, s.Now }
 
 // checkFiles finds a record that holds a reference which useFile was not told of, and
 // whose file would be swept from under it.

@@ -44,8 +44,10 @@ type header struct {
 	ConnectionChanges uint64 `msgpack:"connection_changes,omitempty"`
 	// Stage holds the parts so far of an entry that is too large for one.
 	Stage [][]byte `msgpack:"stage,omitempty"`
-	// Epoch counts the AdvanceEpoch commands.
-	Epoch uint64 `msgpack:"epoch,omitempty" format:"2"`
+	// Epoch counts the AdvanceEpoch commands. EpochBegan is for the leader, which
+	// decides when the next is due.
+	Epoch      uint64 `msgpack:"epoch,omitempty" format:"2"`
+	EpochBegan int64  `msgpack:"epoch_began,omitempty" format:"2"`
 	// FileStorage is nil until the first UseStore. It is replaced, never changed.
 	FileStorage *record.Storage `msgpack:"storage,omitempty" format:"2"`
 }

@@ -41,7 +41,12 @@ type Upgrade struct {
 
 func (*Upgrade) kind() string { return "upgrade" }
 
-func (c *Upgrade) apply(s *State) { s.Format = max(s.Format, c.Format) }
+func (c *Upgrade) apply(s *State) {
+	if s.Format < 2 && c.Format >= 2 {
+		s.EpochBegan = s.Now
+	}
+	s.Format = max(s.Format, c.Format)
+}
 
 // UpgradeFormat asks for an Upgrade. The caller makes sure that every server
 // supports the format. The reply says whether it changed.

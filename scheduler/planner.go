@@ -112,7 +112,7 @@ func (p *Planner) Step(state *fsm.State, events []Event, now Clock) Output {
 // start rebuilds from the state what the last leader had in memory. Its entry
 // also drops any parts that that leader left staged.
 func (s *step) start() {
-	s.started, s.lastStep, s.epochBegan = true, s.now.Steady, s.now.Steady
+	s.started, s.lastStep, s.epochBegan = true, s.now.Steady, s.now.Steady-s.epochSoFar()
 	if s.state.Sequence() == 0 {
 		s.draft.Do(&fsm.Upgrade{Format: s.config.InitialFormat()})
 	}

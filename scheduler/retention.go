@@ -46,8 +46,16 @@ func (s *step) outlived(r fsm.EndedRun, keep time.Duration, crowded bool) bool {
 	return age >= keep || crowded && age.Abs() >= readGrace
 }
 
-// advanceEpoch counts from the start of this leader's term, and one epoch at a time, so
-// that neither an election nor a pause can make an upload's time shorter than promised.
+// epochSoFar is what a new leader takes over of the present epoch, or none would end
+// while terms are short. A wrong clock can shorten that one epoch, and no other.
+func (s *step) epochSoFar() time.Duration {
+	if s.state.EpochBegan == 0 {
+		return 0
+	}
+	return min(max(s.now.Wall.Sub(time.Unix(0, s.state.EpochBegan)), 0), s.config.EpochLength)
+}
+
+// advanceEpoch ends one epoch at a time, so that a pause cannot close every upload.
 func (s *step) advanceEpoch() {
 	if s.state.Format >= 2 && s.now.Steady-s.epochBegan >= s.config.EpochLength {
 		s.epochBegan = s.now.Steady

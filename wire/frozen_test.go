@@ -131,6 +131,7 @@ var safeWithAnOlderPeer = map[string]string{
 	"hello.trouble":                  "the worker returns what it is assigned",
 	"up.results.artifacts":           "only a leader that asked for artifacts gets any",
 	"down.assign.inputs":             "a job that has any needs the capability artifacts",
+	"down.assign.archives":           "the worker asks its session for them, and larger ones need a capability",
 	"down.assign.own_workspace":      "it comes only with the option artifacts",
 	"down.assign.max_artifact_bytes": "it comes only with the option artifacts",
 	"up.transfers":                   "they are only shown to people",
