@@ -44,13 +44,12 @@ test: build
 	TITAN_TEST_BINARY=$(CURDIR)/bin/test/titan go test $(TEST_BUILD) -vet=off -parallel 4 -timeout 15m $(TEST_FLAGS) \
 		./e2e $$(go list ./... | grep -vxF "$$(go list $(SEQUENTIAL))")
 
-# go vet and the linter, on the code behind build tags and on bench/ too.
-# Without cgo they share compiled packages with the other targets.
+# The linter, which includes go vet, on the code behind build tags and on bench/ too.
+# Without cgo it shares compiled packages with the other targets.
 lint: export CGO_ENABLED = 0
 lint: $(LINT_BIN)
-	go vet ./...
 	$(LINT_BIN) run --build-tags chaos,release ./...
-	cd bench && go vet ./... && ../$(LINT_BIN) run ./...
+	cd bench && $(abspath $(LINT_BIN)) run ./...
 
 $(LINT_BIN):
 	GOBIN=$(CURDIR)/$(@D) go install $(LINTER)

@@ -31,13 +31,13 @@ func TestMistakesAboutArtifactsHaveALineAndAFix(t *testing.T) {
 		reader("make/raw.txt"):                                      "not among the artifacts of \"make\" (raw.csv, plots/*.png)",
 		reader("make/../raw.csv"):                                   "outside the artifacts",
 		reader("make/plots/*.png"):                                  "is a glob",
-		reader("makes/raw.csv"):                                      `did you mean "make"`,
+		reader("makes/raw.csv"):                                     `did you mean "make"`,
 		reader("/data/raw.csv"):                                     "names no job",
 		reader("bare/raw.csv"):                                      `give it artifacts: ["raw.csv"]`,
 		reader("ask/raw.csv"):                                       "is a gate",
 		reader("b/raw.csv"):                                         "its own artifacts",
 		reader("v1.2/out"):                                          "add it to depends_on",
-		"on_failure:\n  {command: x, inputs: {IN: makes/raw.csv}}":   `on_failure.inputs: unknown job "makes"`,
+		"on_failure:\n  {command: x, inputs: {IN: makes/raw.csv}}":  `on_failure.inputs: unknown job "makes"`,
 	} {
 		_, _, err := spec.ParseWorkflow("f.yaml", []byte(withArtifacts+tail))
 		refusal, _ := errors.AsType[*spec.Error](err)

@@ -18,6 +18,9 @@ import (
 // it is how much of a log a lost worker takes with it.
 const packInterval = time.Second
 
+// fullStorePause spares a full store the same packs every second.
+const fullStorePause = 4 * packInterval
+
 // sentPack is a pack that the leader has yet to answer.
 type sentPack struct {
 	pack   wire.LogPack
@@ -50,7 +53,11 @@ func (w *worker) storeLogs(ctx context.Context) {
 			warnAt = time.Now().Add(warningInterval)
 			w.config.Logger.Warn("cannot store logs; they stay on this worker meanwhile", "error", err)
 		}
-		if !sleep(ctx, packInterval) {
+		pause := packInterval
+		if errors.Is(err, blob.ErrFull) {
+			pause = fullStorePause
+		}
+		if !sleep(ctx, pause) {
 			return
 		}
 		more = true

@@ -120,7 +120,7 @@ func (s *session) send(down *wire.Down) error {
 	half := len(down.Assign) / 2
 	rest := *down
 	rest.Ack, rest.Assign = nil, down.Assign[half:]
-	if err := s.send(&wire.Down{Ack: down.Ack, Assign: down.Assign[:half]}); err != nil {
+	if err := s.send(&wire.Down{Ack: down.Ack, Assign: down.Assign[:half], StoreLogs: down.StoreLogs}); err != nil {
 		return err
 	}
 	return s.send(&rest)
