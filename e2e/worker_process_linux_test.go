@@ -66,19 +66,32 @@ func TestWorkerCancelAndTimeoutLeaveNoSurvivorOrZombie(t *testing.T) {
 	}
 }
 
-func TestWorkerCopesWithAwkwardCommands(t *testing.T) {
-	f := startFleet(t, testcluster.Options{Workers: 1})
-	worker := f.Workers[0]
+// Bulk, since the race detector's own memory is several times what it watches.
+func TestWorkerStoresAFloodOfOutputInLittleMemory(t *testing.T) {
+	f := startFleet(t, testcluster.Options{Workers: 1, Bulk: true})
 	peakKiB := func() (size int) {
-		_, _ = fmt.Sscan(pidStatus(fmt.Sprint(worker.PID()), "VmHWM"), &size)
+		_, _ = fmt.Sscan(pidStatus(fmt.Sprint(f.Workers[0].PID()), "VmHWM"), &size)
 		return size
 	}
 	before := peakKiB()
+	f.submit("r", `jobs: [{id: flood, command: head -c 100000000 /dev/zero}]`)
+	f.awaitRun("r", spec.RunCompleted)
+	// A pack holds up to 2 MiB of one log.
+	testcluster.Until(t, "the log to be stored", func() bool {
+		return f.leaderMetric("titan_log_packs_total") >= 100_000_000>>21
+	})
+	if grown := peakKiB() - before; before == 0 || grown > 50<<10 {
+		t.Errorf("100 MB of output grew the worker from %d KiB by %d KiB", before, grown)
+	}
+}
+
+func TestWorkerCopesWithAwkwardCommands(t *testing.T) {
+	f := startFleet(t, testcluster.Options{Workers: 1})
 	f.submit("r", `
-env: {LOGS: `+worker.DataDir+`/attempt-logs}
+env: {LOGS: `+f.Workers[0].DataDir+`/attempt-logs}
 jobs:
   - {id: background, command: 'sleep 600 & note child $!'}
-  - {id: flood, command: head -c 100000000 /dev/zero}
+  - {id: flood, command: head -c 10000000 /dev/zero}
   - {id: binary, command: 'printf "a\377\376\000z"'}
   - {id: binary-failure, command: 'printf "a\377z"; exit 1'}
   - {id: absent, command: [no-such-program]}
@@ -90,9 +103,6 @@ jobs:
 		t.Error("the background child outlived its job")
 	}
 	f.awaitJob("r", "flood", "completed: completed")
-	if grown := peakKiB() - before; before == 0 || grown > 50<<10 {
-		t.Errorf("100 MB of output grew the worker from %d KiB by %d KiB", before, grown)
-	}
 	var tail strings.Builder
 	if err := f.api.CopyLog(t.Context(), &tail, "r", "flood", client.LogOptions{Tail: 5}); err != nil || tail.Len() != wire.MaxChunkBytes {
 		t.Errorf("the tail of one huge line has %d bytes: %v", tail.Len(), err)
