@@ -45,20 +45,24 @@ func timed(do func() error) (interval, error) {
 
 func (r *runner) largeArtifact(ctx context.Context) error {
 	var passed, inTurn, atOnce, hopsPassing, hopsCopying samples
+	var elections int
 	growth, size := map[string]samples{}, r.size(1<<30)
 	err := r.withFiles(ctx, 1, size, func(c *titan.Cluster, dir string) error {
 		stopHops := startHops(ctx, c, r.program)
 		first, errFirst := timed(func() error { return hashAndCopy(dir, "in-turn", 1) })
 		second, errSecond := timed(func() error { return hashAndCopy(dir, "at-once", 1+syncedCopies) })
 		before := c.Memory()
+		earlier, errEarlier := c.Elections(ctx)
 		transfer, err := passFiles(ctx, c, dir)
+		all, errAll := c.Elections(ctx)
+		elections += all - earlier
 		for name, after := range c.Memory() {
 			growth[name] = append(growth[name], (after.Peak-before[name].Now)/mebibyte)
 		}
 		hops, errHops := stopHops()
 		passed, inTurn, atOnce = append(passed, transfer.seconds()), append(inTurn, first.seconds()), append(atOnce, second.seconds())
 		hopsPassing, hopsCopying = append(hopsPassing, hops.during(transfer)...), append(hopsCopying, hops.during(first)...)
-		return errors.Join(errFirst, errSecond, err, errHops)
+		return errors.Join(errFirst, errSecond, errEarlier, err, errAll, errHops)
 	})
 	if err != nil {
 		return err
@@ -73,6 +77,7 @@ func (r *runner) largeArtifact(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(growth)) {
 		fmt.Printf("%s grew by %s MiB\n", name, growth[name])
 	}
+	fmt.Printf("elections during Titan's transfers: %d\n", elections)
 	return nil
 }
 

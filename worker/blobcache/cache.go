@@ -24,6 +24,9 @@ const (
 	blockBytes = 16 << 10
 	// The cache leaves free a tenth of the disk or maxReserve, whichever is less.
 	maxReserve = 2 << 30
+	// A read of over largeBytes is kept only if its file was among the last recentFiles such.
+	largeBytes  = 64 << 20
+	recentFiles = 64
 )
 
 // Cache drops the blobs that were used longest ago. It is safe for concurrent use.
@@ -36,6 +39,8 @@ type Cache struct {
 	order list.List
 	blobs map[blob.Key]*list.Element
 	bytes int64
+	// recent lists the files of large reads, with the last at the end.
+	recent []blob.Ref
 }
 
 // Open returns the cache in a folder, with what an earlier process left there. With a
@@ -62,7 +67,23 @@ func Open(dir string, limit int64) *Cache {
 }
 
 // Getter returns one that asks next only for what the cache lacks, and keeps that.
-func (c *Cache) Getter(next blob.Getter) blob.Getter { return getter{c, next} }
+func (c *Cache) Getter(next blob.Getter) blob.Getter { return getter{c, next, true} }
+
+// InputGetter is Getter for a read of size bytes from a file. Most large inputs are read
+// once, and to keep one is to write it twice, so it is kept from its second read on.
+func (c *Cache) InputGetter(next blob.Getter, file blob.Ref, size int64) blob.Getter {
+	return getter{c, next, c.Holds(size) && (size <= largeBytes || c.readBefore(file))}
+}
+
+func (c *Cache) readBefore(file blob.Ref) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if slices.Contains(c.recent, file) {
+		return true
+	}
+	c.recent = append(c.recent[max(0, len(c.recent)+1-recentFiles):], file)
+	return false
+}
 
 // Putter returns one that also keeps what next has stored.
 func (c *Cache) Putter(next blob.Putter) blob.Putter { return putter{c, next} }
@@ -77,6 +98,7 @@ func (c *Cache) Clear() bool { return c.trim(0) }
 type getter struct {
 	cache *Cache
 	next  blob.Getter
+	keep  bool
 }
 
 func (g getter) Get(ctx context.Context, key blob.Key, buffer []byte) ([]byte, error) {
@@ -84,7 +106,7 @@ func (g getter) Get(ctx context.Context, key blob.Key, buffer []byte) ([]byte, e
 		return data, nil
 	}
 	data, err := g.next.Get(ctx, key, buffer)
-	if err == nil {
+	if err == nil && g.keep {
 		g.cache.write(key, data)
 	}
 	return data, err

@@ -54,6 +54,31 @@ func TestTheLastUsedStayWithinTheLimitAndAcrossARestart(t *testing.T) {
 	}
 }
 
+func TestALargeInputIsKeptFromItsSecondRead(t *testing.T) {
+	c, store := Open(t.TempDir(), 4*largeBytes), new(blobtest.Memory)
+	put(t, store, 1, 2, 3)
+	read := func(store blob.Getter, seed byte, size int64) {
+		t.Helper()
+		key, _ := sample(seed)
+		if _, err := c.InputGetter(store, blob.Ref{Hash: key.Hash}, size).Get(t.Context(), key, nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for range 2 {
+		wantHeld(t, c, false, 2)
+		read(store, 1, largeBytes)
+		wantHeld(t, c, true, 1)
+		read(store, 2, largeBytes+1)
+		read(store, 3, 2*largeBytes+1)
+	}
+	wantHeld(t, c, true, 2)
+	wantHeld(t, c, false, 3)
+
+	// What the worker made itself serves the first read.
+	put(t, c.Putter(store), 4)
+	read(new(blobtest.Memory), 4, largeBytes+1)
+}
+
 func TestWhatIsDamagedIsFetchedAgain(t *testing.T) {
 	c, store := Open(t.TempDir()+"/new", 1<<20), new(blobtest.Memory)
 	put(t, store, 1)

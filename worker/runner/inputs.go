@@ -89,8 +89,7 @@ func (r *Runner) fetchInput(ctx context.Context, store blob.Getter, in execution
 
 // fetchSource unpacks at the full path below dir, so that links keep their meaning.
 func (r *Runner) fetchSource(ctx context.Context, store blob.Getter, from execution.ArtifactSource, path, dir string) error {
-	cached := r.Blobs.Getter(store)
-	all, err := artifact.Load(ctx, cached, from.Manifest)
+	all, err := artifact.Load(ctx, r.Blobs.Getter(store), from.Manifest)
 	if err != nil {
 		return fmt.Errorf("read the artifacts of job %s: %w", from.Job, err)
 	}
@@ -108,8 +107,8 @@ func (r *Runner) fetchSource(ctx context.Context, store blob.Getter, from execut
 		if r.Blobs.Clear(); size > freeBytes(r.files) {
 			return fmt.Errorf("%s/%s has %d bytes, and the disk of worker %s has %d free", from.Job, path, size, r.config.Name, freeBytes(r.files))
 		}
-	} else if r.Blobs.Holds(size) && size < free/4 {
-		store = cached
+	} else if size < free/4 {
+		store = r.Blobs.InputGetter(store, from.Content, size)
 	}
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return err
