@@ -82,6 +82,15 @@ func (n *Node) silenced() bool { return n.hung() || n.failure.Err() != nil }
 
 func (n *Node) hung() bool { return n.folder.Stalled() >= n.config.stallTimeout() }
 
+func (n *Node) writing(term uint64) bool {
+	select {
+	case <-n.started:
+		return n.folder.Stalled() > 0 && !n.hung() && n.raft.CurrentTerm() == term
+	default:
+		return false
+	}
+}
+
 // abstaining reports whether this server should leave elections to the others.
 // After a failed write that passes, since only a write can show that the disk is mended.
 func (n *Node) abstaining() bool {

@@ -95,6 +95,61 @@ func TestAHeartbeatWaitsForTheAppendBeforeIt(t *testing.T) {
 	l.converge("a", "b")
 }
 
+// All servers store a large file at the same time, so their disks are slow together.
+func TestSlowWritesDoNotDeposeTheLeader(t *testing.T) {
+	t.Parallel()
+	const timeout = 2 * time.Second
+	for name, leaderToo := range map[string]bool{"on the followers": false, "on all servers": true} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t, 3)
+			l.tune = func(c *Config) { c.ElectionTimeout = timeout }
+			l.start()
+			l.converge()
+			leader := l.leader()
+			l.awaitMatch(leader, leader.raft.LastIndex())
+			followers, term := l.others(leader), leader.raft.CurrentTerm()
+			releaseFirst, releaseSecond, releaseLeader := followers[0].stall(), followers[1].stall(), func() {}
+			if leaderToo {
+				releaseLeader = leader.stall()
+			}
+			written := leader.putInBackground("a")
+			awaitStall := func(d time.Duration) {
+				until(t, "the followers have been writing for "+d.String(), func() bool {
+					return min(followers[0].folder.Stalled(), followers[1].folder.Stalled()) > d
+				})
+			}
+			awaitStall(timeout * 11 / 8)
+			// The leader looks at its lease as soon as its own write has ended.
+			releaseLeader()
+			awaitStall(timeout * 3 / 2)
+			if has(leader.Stale(), "a") {
+				t.Fatal("an entry that no follower has written is applied")
+			}
+			releaseFirst()
+			releaseSecond()
+			must(t, <-written)
+			if !leader.leads(term) {
+				t.Fatal("the leader lost its place")
+			}
+			l.converge("a")
+		})
+	}
+}
+
+func TestFollowersWithHungDisksDoNotKeepTheirLeader(t *testing.T) {
+	l := startLab(t, 3)
+	leader := l.leader()
+	followers := l.others(leader)
+	releaseFirst, releaseSecond := followers[0].stall(), followers[1].stall()
+	if err := put(t.Context(), leader.Node, "unknown", "x"); codeOf(err) != spec.CodeUnavailable {
+		t.Fatalf("the write ended with %v", err)
+	}
+	releaseFirst()
+	releaseSecond()
+	l.put("a")
+	l.converge("a")
+}
+
 func TestAnIdleLeaderNoticesANewerTerm(t *testing.T) {
 	l := startLab(t, 3)
 	leader := l.leader()

@@ -177,6 +177,7 @@ func (n *Node) startRaft() (err error) {
 		Replicating:     n.replicating,
 		CommitIndex:     n.commitIndex,
 		Prompt:          n.promptHeartbeats,
+		Writing:         n.writing,
 		Silenced:        n.silenced,
 		Abstaining:      n.abstaining,
 		Snapshotting:    &n.snapshotting,

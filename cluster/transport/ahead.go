@@ -81,22 +81,22 @@ func (t *Transport) carry(send func()) {
 func (t *Transport) maxAnswerAge() time.Duration { return t.config.ElectionTimeout / 10 }
 
 // answeredAhead fills in the response if the follower took the request's entries
-// from SendAhead. Otherwise they are to be sent, which does no harm twice.
+// from SendAhead. Otherwise they are to be sent, which does no harm twice. An empty
+// request waits for that answer too, since a follower refuses it while it writes.
 func (t *Transport) answeredAhead(peer raft.ServerID, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) bool {
-	if len(request.Entries) == 0 {
-		return false
-	}
 	t.mu.Lock()
 	var a *advance
 	if p := t.peers[peer]; p != nil && p.term == request.Term && p.ahead != nil && p.ahead.request.PrevLogEntry == request.PrevLogEntry {
-		a, p.ahead = p.ahead, nil
+		if a = p.ahead; len(request.Entries) > 0 {
+			p.ahead = nil
+		}
 	}
 	t.mu.Unlock()
 	if a == nil {
 		return false
 	}
 	<-a.done
-	if a.err != nil || !a.response.Success || len(a.request.Entries) < len(request.Entries) || time.Since(a.answered) > t.maxAnswerAge() {
+	if len(request.Entries) == 0 || a.err != nil || !a.response.Success || len(a.request.Entries) < len(request.Entries) || time.Since(a.answered) > t.maxAnswerAge() {
 		return false
 	}
 	*response = a.response

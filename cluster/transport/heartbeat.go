@@ -38,6 +38,25 @@ func (t *Transport) heartbeat(peer raft.ServerID, address raft.ServerAddress, re
 	return nil
 }
 
+// answerWhileWriting answers a heartbeat that waits behind a write of this follower,
+// and reports whether it did. Otherwise one slow sync on a majority would end the
+// leader's lease, and a large file makes all their disks slow at once.
+//
+// Invariant: the answer says only that this server is still in the leader's term.
+// It changes nothing in Raft, and is a refusal, so it vouches for no entry. A leader
+// ignores a heartbeat's refusal; after another empty message, it sends one entry again.
+func (t *Transport) answerWhileWriting(rpc raft.RPC) bool {
+	request, ok := rpc.Command.(*raft.AppendEntriesRequest)
+	if !ok || len(request.Entries) > 0 || !t.config.Writing(request.Term) {
+		return false
+	}
+	rpc.Respond(&raft.AppendEntriesResponse{
+		RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax},
+		Term:      request.Term, LastLog: request.PrevLogEntry, NoRetryBackoff: true,
+	}, nil)
+	return true
+}
+
 // nextBeat returns the first beat after a message that was sent at the given time.
 func (t *Transport) nextBeat(asked time.Time) time.Time {
 	beat := t.config.ElectionTimeout / 3

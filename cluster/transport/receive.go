@@ -40,7 +40,7 @@ func (t *Transport) pump() {
 	}
 }
 
-// deliver reports whether Raft took a message before its sender gave up. Once one
+// deliver reports whether a message was taken before its sender gave up. Once one
 // has waited in vain the next do not wait, or their connections would pile up for
 // as long as Raft waits for the disk.
 func (t *Transport) deliver(rpc raft.RPC, stuck bool) bool {
@@ -53,13 +53,20 @@ func (t *Transport) deliver(rpc raft.RPC, stuck bool) bool {
 	if stuck {
 		wait = time.Millisecond
 	}
-	select {
-	case t.inbox <- rpc:
-		return true
-	case <-time.After(wait):
-	case <-t.closed:
+	for givenUp := time.After(wait); ; {
+		select {
+		case t.inbox <- rpc:
+			return true
+		case <-time.After(t.config.ElectionTimeout / 10):
+			if t.answerWhileWriting(rpc) {
+				return true
+			}
+		case <-givenUp:
+			return false
+		case <-t.closed:
+			return false
+		}
 	}
-	return false
 }
 
 func (t *Transport) ask(command any, body io.Reader) raft.RPCResponse {

@@ -8,8 +8,8 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// maxBatchBytes splits what Raft batches by count alone. A follower answers no
-// heartbeat while it writes a batch, and the batch has to arrive within Timeout.
+// maxBatchBytes splits what Raft batches by count alone. A batch has to arrive and
+// be written within Timeout.
 const maxBatchBytes = 2 << 20
 
 var (

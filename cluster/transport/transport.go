@@ -32,6 +32,8 @@ type Config struct {
 	CommitIndex func() uint64
 	// Prompt has Raft ask for its next heartbeats without a timer.
 	Prompt func()
+	// Writing reports whether Raft is in the term, and inside a write that has not hung.
+	Writing func(term uint64) bool
 	// Silenced stops all messages to others while it is true, and Abstaining
 	// only those that would make this server the leader.
 	Silenced, Abstaining func() bool

@@ -22,6 +22,30 @@ func TestARefusalIsWithheldOnlyFromALeadershipThatHasEnded(t *testing.T) {
 	}
 }
 
+func TestAFollowerThatWritesAnswersOnlyEmptyMessagesOfItsTermAndVouchesForNothing(t *testing.T) {
+	transport := &Transport{config: Config{Writing: func(term uint64) bool { return term == 7 }}}
+	for name, c := range map[string]struct {
+		command  any
+		answered bool
+	}{
+		"a heartbeat":      {&raft.AppendEntriesRequest{Term: 7}, true},
+		"a commit hint":    {&raft.AppendEntriesRequest{Term: 7, PrevLogEntry: 5, PrevLogTerm: 7, LeaderCommitIndex: 5}, true},
+		"entries":          {&raft.AppendEntriesRequest{Term: 7, Entries: []*raft.Log{{Index: 1, Term: 7}}}, false},
+		"a deposed leader": {&raft.AppendEntriesRequest{Term: 6}, false},
+		"a newer leader":   {&raft.AppendEntriesRequest{Term: 8}, false},
+		"a vote":           {&raft.RequestVoteRequest{Term: 7}, false},
+	} {
+		answers := make(chan raft.RPCResponse, 1)
+		if got := transport.answerWhileWriting(raft.RPC{Command: c.command, RespChan: answers}); got != c.answered || got != (len(answers) == 1) {
+			t.Errorf("%s: reported %v, and gave %d answers", name, got, len(answers))
+		} else if got {
+			if answer := (<-answers).Response.(*raft.AppendEntriesResponse); answer.Success || answer.Term != 7 {
+				t.Errorf("%s: the answer is %+v", name, answer)
+			}
+		}
+	}
+}
+
 func TestAmend(t *testing.T) {
 	dir := t.TempDir()
 	// A seeded folder has a snapshot of entry 2, from term 1.
