@@ -78,17 +78,19 @@ func (s *State) LogSpans(run, fence uint64) (spans []record.Log) {
 
 // JobLogSpans is LogSpans for an attempt that a job lists, which may be a replica's.
 func (s *State) JobLogSpans(r *record.Run, j *record.Job, fence uint64) []record.Log {
-	runs := []uint64{r.Number, j.Details().Child}
-	// A retry makes the job forget replicas that live on.
-	if named, ok := s.services.Get(serviceKey(r, j)); ok {
-		runs = append(runs, named.Replicas)
+	spans := s.LogSpans(r.Number, fence)
+	if len(spans) > 0 {
+		return spans
 	}
-	for _, run := range runs {
-		if spans := s.LogSpans(run, fence); len(spans) > 0 {
-			return spans
+	// After a retry, neither the job nor the service's name leads to replicas that live on.
+	key := serviceKey(r, j)
+	setTree(s.hiddenRuns).Ascend(runInGroup{group: key}, func(hidden runInGroup) bool {
+		if hidden.group == key {
+			spans = s.LogSpans(hidden.run, fence)
 		}
-	}
-	return nil
+		return hidden.group == key && len(spans) == 0
+	})
+	return spans
 }
 
 // AttemptIn returns an attempt that a run still lists, or nil. The replicas of a hidden

@@ -73,6 +73,7 @@ func (s *State) indexRunName(r *record.Run, c change) {
 		s.useBundle(r.Tenant, hash, c)
 	}
 	if r.Hidden() {
+		update(s.hiddenRuns, runInGroup{group: r.Parent.Service, run: r.Number}, c)
 		s.useServiceInputs(r, c)
 		return
 	}

@@ -103,6 +103,8 @@ type indexes struct {
 	// waitingFanOuts lists the open each jobs that have pending items.
 	waitingFanOuts treeSet[record.JobKey]
 	spanCounts     treeMap[string, int]
+	// hiddenRuns lists those of each service: its current one, and any that still stops.
+	hiddenRuns treeSet[runInGroup]
 
 	sums
 }

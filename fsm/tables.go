@@ -64,6 +64,7 @@ var indexTrees = []index{
 	mapIndex("request ids", func(s *State) *treeMap[string, uint64] { return &s.requestIDs }),
 	setIndex("overdue runs", func(s *State) *treeSet[runInGroup] { return &s.overdue }, runInGroup.less),
 	setIndex("stored files", func(s *State) *treeSet[storedFile] { return &s.files }, storedFile.less),
+	setIndex("hidden runs", func(s *State) *treeSet[runInGroup] { return &s.hiddenRuns }, runInGroup.less),
 	setIndex("late services", func(s *State) *treeSet[runInGroup] { return &s.lateServices }, runInGroup.less),
 	setIndex("holders of artifacts", func(s *State) *treeSet[artifactHolder] { return &s.artifactHolders }, artifactHolder.less),
 	setIndex("waiting fan-outs", func(s *State) *treeSet[record.JobKey] { return &s.waitingFanOuts }, cmp.Less[record.JobKey]),
