@@ -2,6 +2,7 @@ package main
 
 import (
 	"strconv"
+	"time"
 
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/fsm/record"
@@ -81,6 +82,8 @@ func (w *world) retry(id, target string) {
 		w.count("retries asked for")
 		r := w.accepted(id)
 		w.noteIntervention(r, record.ActionRetried, target)
+		// The run may end again in the same entry, and in the same state as before.
+		r.changedAt = time.Duration(w.log.state.Now)
 		top := r.job(target)
 		resets := func(j *job) bool {
 			if target == "" {
