@@ -34,6 +34,14 @@ var (
 	ErrRefused  = errors.New("the store refused the request")
 )
 
+// CheckSize refuses a size that no blob has.
+func CheckSize(size int64) error {
+	if size < 0 || size > ChunkBytes {
+		return fmt.Errorf("%w: a blob has at most %d bytes, not %d", ErrRefused, ChunkBytes, size)
+	}
+	return nil
+}
+
 // Putter stores blobs.
 type Putter interface {
 	// Put returns once the blob is durable. data has the key's hash, and is not kept.

@@ -39,6 +39,14 @@ func NewReader(ctx context.Context, store Getter, ref Ref) *Reader {
 	return NewSectionReader(ctx, store, ref, 0, ref.Size)
 }
 
+// ReadAll returns a whole file. The caller has made sure that its size is fit for memory.
+func ReadAll(ctx context.Context, store Getter, ref Ref) ([]byte, error) {
+	reader, data := NewReader(ctx, store, ref), make([]byte, ref.Size)
+	defer reader.Close()
+	_, err := io.ReadFull(reader, data)
+	return data, err
+}
+
 // NewSectionReader reads length bytes from offset on. A section that leaves the file
 // gives an error where the file ends.
 func NewSectionReader(ctx context.Context, store Getter, ref Ref, offset, length int64) *Reader {

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/titan/titan/blob"
 	"github.com/titan/titan/spec"
@@ -96,9 +95,8 @@ func Load(ctx context.Context, store blob.Getter, ref blob.Ref) (Manifest, error
 	case ref.Size < 0 || ref.Size > maxManifestBytes:
 		return nil, ErrMalformed
 	}
-	reader, data := blob.NewReader(ctx, store, ref), make([]byte, ref.Size)
-	defer reader.Close()
-	if _, err := io.ReadFull(reader, data); err != nil {
+	data, err := blob.ReadAll(ctx, store, ref)
+	if err != nil {
 		return nil, err
 	}
 	return decode(data)

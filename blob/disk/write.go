@@ -33,8 +33,8 @@ func (s *Store) Write(ctx context.Context, key blob.Key, size int64, fill func(i
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if size < 0 || size > blob.ChunkBytes {
-		return fmt.Errorf("%w: a blob has at most %d bytes, not %d", blob.ErrRefused, blob.ChunkBytes, size)
+	if err := blob.CheckSize(size); err != nil {
+		return err
 	}
 	pending := s.admitted.Add(size)
 	defer s.admitted.Add(-size)

@@ -100,17 +100,9 @@ func (c *Call) finish(failure error) bool {
 	return c.send(c.Reply) == nil && err == nil
 }
 
-// CheckSize refuses a request for a size that no blob has.
-func (r Request) CheckSize() error {
-	if r.Blob.Size < 0 || r.Blob.Size > blob.ChunkBytes {
-		return fmt.Errorf("%w: a blob has at most %d bytes, not %d", blob.ErrRefused, blob.ChunkBytes, r.Blob.Size)
-	}
-	return nil
-}
-
 // Receive asks the caller for the request's blob.
 func (c *Call) Receive() (io.Reader, error) {
-	if err := c.CheckSize(); err != nil {
+	if err := blob.CheckSize(c.Blob.Size); err != nil {
 		return nil, err
 	}
 	c.unread = c.Blob.Size

@@ -29,7 +29,7 @@ var (
 // Put implements blob.Putter. It returns once a majority of the voters has synced the
 // blob. An error other than blob.ErrFull or blob.ErrRefused may pass.
 func (s *Store) Put(ctx context.Context, key blob.Key, data []byte) error {
-	if err := transfer.About(transfer.OpPut, key, len(data)).CheckSize(); err != nil {
+	if err := blob.CheckSize(int64(len(data))); err != nil {
 		return err
 	}
 	began := time.Now()

@@ -77,7 +77,7 @@ func (s *Server) answer(ctx context.Context, c *transfer.Call) error {
 }
 
 func (s *Server) put(ctx context.Context, c *transfer.Call) (err error) {
-	if err := c.CheckSize(); err != nil {
+	if err := blob.CheckSize(c.Blob.Size); err != nil {
 		return err
 	}
 	state, err := s.mayWrite(ctx, c.Request)

@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"sync"
 	"time"
@@ -64,11 +63,7 @@ func (a *archives) forget(ref blob.Ref) {
 func readArchive(store blob.Getter, ref blob.Ref) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
 	defer cancel()
-	reader := blob.NewReader(ctx, store, ref)
-	defer reader.Close()
-	data := make([]byte, ref.Size)
-	_, err := io.ReadFull(reader, data)
-	return data, err
+	return blob.ReadAll(ctx, store, ref)
 }
 
 // storeFetcher returns what takes a session's requests for archives in the store, and
