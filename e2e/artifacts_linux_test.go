@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/titan/titan/internal/testcluster"
 	"github.com/titan/titan/spec"
 )
@@ -41,11 +39,7 @@ func TestAFullDiskOnEitherSideFailsTheJobThatMovesFiles(t *testing.T) {
 	t.Parallel()
 	p := startPipeline(t, testcluster.Options{Workers: 1})
 	small := p.NewWorker("--tags", "small", "--exclusive")
-	p.check(os.Mkdir(small.DataDir, 0o755))
-	if err := unix.Mount("tmpfs", small.DataDir, "tmpfs", 0, "size=2m"); err != nil {
-		t.Skipf("this test may not mount a file system: %v", err)
-	}
-	t.Cleanup(func() { _ = unix.Unmount(small.DataDir, unix.MNT_DETACH) })
+	mountSmallDisk(t, small.DataDir)
 	small.Start()
 	p.submit("r", `jobs:
   - {id: make, command: "head -c 3000000 /dev/zero >large; echo fits >small", artifacts: [large, small]}

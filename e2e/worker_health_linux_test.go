@@ -39,16 +39,22 @@ func (f *fleet) awaitWorker(cause, reason string) {
 	})
 }
 
+// mountSmallDisk makes dir a file system of 2 MiB.
+func mountSmallDisk(t *testing.T, dir string) {
+	t.Helper()
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := unix.Mount("tmpfs", dir, "tmpfs", 0, "size=2m"); err != nil {
+		t.Skipf("this test may not mount a file system: %v", err)
+	}
+	t.Cleanup(func() { _ = unix.Unmount(dir, unix.MNT_DETACH) })
+}
+
 func TestWorkerWithAFullDiskTakesNoJobsUntilThereIsRoom(t *testing.T) {
 	f := startFleet(t, testcluster.Options{})
 	w1 := f.NewWorker()
-	if err := os.Mkdir(w1.DataDir, 0o755); err != nil {
-		t.Fatal(err)
-	}
-	if err := unix.Mount("tmpfs", w1.DataDir, "tmpfs", 0, "size=2m"); err != nil {
-		t.Skipf("this test may not mount a file system: %v", err)
-	}
-	t.Cleanup(func() { _ = unix.Unmount(w1.DataDir, unix.MNT_DETACH) })
+	mountSmallDisk(t, w1.DataDir)
 	w1.Start()
 	w1.WaitReady()
 	f.AddWorker("--slots", "1")

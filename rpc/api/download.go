@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"mime"
 	"net/http"
 	"path"
@@ -131,9 +132,7 @@ func (d *download) Header() http.Header    { return d.header }
 func (d *download) WriteHeader(status int) { d.status = status }
 
 func (d *download) begin() {
-	for name, values := range d.header {
-		d.ResponseWriter.Header()[name] = values
-	}
+	maps.Copy(d.ResponseWriter.Header(), d.header)
 	d.ResponseWriter.WriteHeader(cmp.Or(d.status, http.StatusOK))
 	d.begun = true
 }

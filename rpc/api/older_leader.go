@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"maps"
 	"net/http"
 	"strconv"
 
@@ -28,9 +29,7 @@ func (c *call) amendOlderAnswer(r *http.Response) error {
 	} else if problem := c.explainOlder(body); problem != nil {
 		r.StatusCode = problem.Status
 		r.Header.Del("Allow")
-		for name, values := range problem.GetHeaders() {
-			r.Header[name] = values
-		}
+		maps.Copy(r.Header, problem.GetHeaders())
 		body, err = json.Marshal(problem)
 	}
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))

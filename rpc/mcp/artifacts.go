@@ -22,6 +22,6 @@ func (t *tools) addArtifactTool() {
 	}, func(ctx context.Context, a artifactsArguments) (spec.Page[spec.Artifact], error) {
 		return readPage(ctx, a.paging, func(ctx context.Context, p client.Paging) (spec.Page[spec.Artifact], error) {
 			return t.client.Artifacts(ctx, string(a.Run), client.ArtifactFilter{Job: a.Job, Path: a.Path}, p)
-		}, func(file spec.Artifact) spec.Artifact { return file })
+		}, unclipped)
 	})
 }

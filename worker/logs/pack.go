@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"slices"
 	"time"
 
@@ -107,10 +108,7 @@ func (s *Store) Stored(packs []*Pack) {
 
 func (b *backlog) inTurn() []*unstoredLog {
 	b.mu.Lock()
-	all := make([]*unstoredLog, 0, len(b.logs))
-	for _, u := range b.logs {
-		all = append(all, u)
-	}
+	all := slices.Collect(maps.Values(b.logs))
 	b.mu.Unlock()
 	// Only the goroutine that is here changes packedAt.
 	slices.SortFunc(all, func(x, y *unstoredLog) int {
