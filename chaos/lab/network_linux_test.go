@@ -57,6 +57,9 @@ func TestDelaysHoldBackAndReorder(t *testing.T) {
 		t.Errorf("against a one-way delay, %d of 100 packets arrived at once", got)
 	}
 
+	// A packet gets the delay that is in force when the relay reads it.
+	awaitHeld(t, &l.relay, 100)
+
 	const each = 50 * time.Millisecond
 	l.Slow("one", Delay{From: from, To: to, Least: each})
 	l.Slow("two", Delay{From: from, To: to, Least: each, Jitter: each})
@@ -77,6 +80,20 @@ func TestDelaysHoldBackAndReorder(t *testing.T) {
 	l.Slow("two")
 	if got := delivered(t, a, b, c); got != 100 {
 		t.Errorf("after healing, %d of 100 packets arrived at once", got)
+	}
+}
+
+func awaitHeld(t *testing.T, r *relay, want int) {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
+		r.mu.Lock()
+		held := len(r.held)
+		r.mu.Unlock()
+		if held == want {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("the relay holds %d packets, want %d", held, want)
+		}
 	}
 }
 
