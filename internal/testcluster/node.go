@@ -156,11 +156,20 @@ func (n *Node) Terminate() int {
 	return n.Wait()
 }
 
-// Pause freezes the process with SIGSTOP. A worker's jobs go on.
+// Pause freezes the process with SIGSTOP. A worker's jobs go on. It returns once every
+// thread has stopped: until the one that gets the signal runs, the others still answer.
 func (n *Node) Pause() {
-	n.cluster.t.Helper()
+	t := n.cluster.t
+	t.Helper()
+	if n.paused {
+		return
+	}
 	n.Signal(syscall.SIGSTOP)
 	n.paused = true
+	var status syscall.WaitStatus
+	if _, err := syscall.Wait4(n.PID(), &status, syscall.WUNTRACED, nil); err != nil || !status.Stopped() {
+		t.Fatalf("pause %s: it has ended (%v)", n.Name, err)
+	}
 }
 
 // Resume undoes Pause.
