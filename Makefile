@@ -46,7 +46,10 @@ test: build
 
 # The linter, which includes go vet, on the code behind build tags and on bench/ too.
 # Without cgo it shares compiled packages with the other targets.
+# Its cache is this checkout's own: an entry names files by their full path, and the linter
+# opens those to find nolint comments, so one left by a checkout that is gone fails the run.
 lint: export CGO_ENABLED = 0
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint: $(LINT_BIN)
 	$(LINT_BIN) run --build-tags chaos,release ./...
 	cd bench && $(abspath $(LINT_BIN)) run ./...
