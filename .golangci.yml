@@ -187,6 +187,21 @@ linters:
           deny:
             - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}
             - {pkg: github.com/hashicorp/raft, desc: only cluster uses Raft}
+        history:
+          list-mode: lax
+          files:
+            - "${base-path}/history/*.go"
+            - "${base-path}/history/**/*.go"
+            - "!$test"
+          allow:
+            - github.com/titan/titan/history
+            - github.com/titan/titan/fsm
+            - github.com/titan/titan/spec
+            - github.com/titan/titan/wire
+            - github.com/titan/titan/blob$
+          deny:
+            - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}
+            - {pkg: github.com/hashicorp/raft, desc: only cluster uses Raft}
         rpc:
           list-mode: lax
           files:
@@ -194,6 +209,7 @@ linters:
             - "!$test"
           allow:
             - github.com/titan/titan/rpc
+            - github.com/titan/titan/history$
             - github.com/titan/titan/scheduler
             - github.com/titan/titan/cluster
             - github.com/titan/titan/fsm

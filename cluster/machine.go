@@ -99,7 +99,7 @@ func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
 		return nil, m.broken
 	}
 	m.logBytes.Store(0)
-	m.peakBytes, _ = m.state.Bytes()
+	m.peakBytes = m.state.Sizes().Total()
 	return snapshot{machine: m, state: m.viewLocked()}, nil
 }
 
@@ -124,12 +124,12 @@ func (m *machine) Restore(source io.ReadCloser) error {
 func (m *machine) hasShrunk() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	size, _ := m.state.Bytes()
+	size := m.state.Sizes().Total()
 	return m.peakBytes-size >= max(minLogBytes, size)
 }
 
 func (m *machine) changed() {
-	size, _ := m.state.Bytes()
+	size := m.state.Sizes().Total()
 	m.peakBytes = max(m.peakBytes, size)
 	m.view.Store(nil)
 	if format := int64(m.state.Format); m.format.Swap(format) != format {

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -19,31 +21,49 @@ import (
 	"github.com/titan/titan/fsm"
 )
 
-// Backup writes the state as of the call, or a later one. Only the leader can. Unless
-// files is nil it includes the stored files, if they are not all in a bucket.
-func (n *Node) Backup(ctx context.Context, w io.Writer, files blob.Getter) error {
+// Backup writes the state as of the call, or a later one. Only the leader can. It
+// includes the segments of history or, with allFiles, every stored file, unless they are
+// all in a bucket.
+func (n *Node) Backup(ctx context.Context, w io.Writer, files blob.Getter, allFiles bool) error {
 	header := backup.Header{Cluster: n.ClusterID(), Release: n.config.Release, Key: n.config.Credentials.Keyring().ID()}
-	read := func() (*fsm.State, error) {
+	read := func() (backedUp, error) {
 		// The time is taken first, so that all that was acknowledged by then is inside.
 		header.TakenAt = time.Now().UTC()
-		return n.Read(ctx)
+		state, err := n.Read(ctx)
+		return backedUp{State: state, allFiles: allFiles}, err
 	}
-	state, err := read()
+	taken, err := read()
 	if err != nil {
 		return err
 	}
-	file := backup.NewWriter(w)
-	missing, _ := state.StoredTotals()
-	if files != nil && state.Storage().UsesDisks() {
-		if state, missing, err = backup.CopyLive(ctx, state, read, files, file); err != nil {
+	file, missing := backup.NewWriter(w), 0
+	if taken.Storage().UsesDisks() {
+		if taken, missing, err = backup.CopyLive(ctx, taken, read, files, file); err != nil {
 			return err
 		}
+	}
+	state := taken.State
+	if all, _ := state.StoredTotals(); !allFiles {
+		missing += all - len(state.SegmentFiles())
 	}
 	header.Index, header.Files = state.Index(), describeFiles(state, missing)
 	return file.Finish(header, func(w io.Writer) error {
 		_, err := writeState(w, state, &n.machine.closing)
 		return err
 	})
+}
+
+// backedUp is a state with the files that its backup is to have.
+type backedUp struct {
+	*fsm.State
+	allFiles bool
+}
+
+func (b backedUp) StoredFiles() iter.Seq[blob.Ref] {
+	if b.allFiles {
+		return b.State.StoredFiles()
+	}
+	return slices.Values(b.SegmentFiles())
 }
 
 func describeFiles(state *fsm.State, missing int) (files backup.Files) {

@@ -20,6 +20,7 @@ type Submit struct {
 	Plan    *plan.Plan `msgpack:"plan"`
 	Params  []string   `msgpack:"params,omitempty"`
 	NoCache bool       `msgpack:"no_cache,omitempty" format:"2"`
+	Labels  []string   `msgpack:"labels,omitempty" format:"2"`
 }
 
 // NewSubmit returns the request for a run of a valid workflow. bundle is the
@@ -40,17 +41,23 @@ func NewSubmit(id string, w *spec.Workflow, params map[string]string, bundle str
 func (*Submit) kind() string { return "submit" }
 
 func (op *Submit) perform(s *State, by caller) (Reply, error) {
-	if r, err := s.FindRun(by.tenant, op.ID); err == nil {
-		return reopen(r, op.Digest)
+	if stub, _, taken := s.Locate(by.tenant, op.ID); taken {
+		return reopen(stub, op.Digest)
 	}
 	if err := s.checkPlan(by.tenant, op.Plan); err != nil {
 		return Reply{}, err
 	}
-	return s.admit(&record.Run{Tenant: by.tenant, ID: op.ID, Digest: op.Digest, Params: op.Params, By: by.name, NoCache: op.NoCache}, op.Plan)
+	return s.admit(&record.Run{
+		Tenant: by.tenant, ID: op.ID, Digest: op.Digest, Params: op.Params, By: by.name, NoCache: op.NoCache, Labels: op.Labels,
+	}, op.Plan)
 }
 
+// WithLabels gives labels to the run of an op from NewSubmit. They are no part of its
+// content, so a repeat of the request leaves those that the run has.
+func WithLabels(op Op, labels map[string]string) { op.(*Submit).Labels = pairs.Of(labels) }
+
 // reopen answers a request whose run id is taken.
-func reopen(r *record.Run, digest string) (Reply, error) {
+func reopen(r record.Stub, digest string) (Reply, error) {
 	if r.Digest != digest {
 		return Reply{}, spec.Errorf(spec.CodeConflict, "run %s exists with different content: choose another id", r.ID)
 	}
@@ -75,6 +82,7 @@ type start struct {
 	Arguments record.Arguments `msgpack:"arguments"`
 	At        *Occurrence      `msgpack:"at,omitempty"`
 	NoCache   bool             `msgpack:"no_cache,omitempty" format:"2"`
+	Labels    []string         `msgpack:"labels,omitempty" format:"2"`
 }
 
 // NewStart returns the request for a valid start. Its tenant is that of the Request.
@@ -83,7 +91,7 @@ func NewStart(message spec.Start) (Op, error) {
 	if err != nil {
 		return nil, err
 	}
-	op := &start{ID: message.ID, Arguments: a, NoCache: message.NoCache}
+	op := &start{ID: message.ID, Arguments: a, NoCache: message.NoCache, Labels: pairs.Of(message.Labels)}
 	at := ""
 	if !message.At.IsZero() {
 		occurrence := NewOccurrence(message.At)
@@ -96,8 +104,8 @@ func NewStart(message spec.Start) (Op, error) {
 func (*start) kind() string { return "start" }
 
 func (op *start) perform(s *State, by caller) (Reply, error) {
-	if r, err := s.FindRun(by.tenant, op.ID); err == nil {
-		return reopen(r, op.Digest)
+	if stub, _, taken := s.Locate(by.tenant, op.ID); taken {
+		return reopen(stub, op.Digest)
 	}
 	r, p, err := s.prepare(by.tenant, op.Arguments)
 	if err != nil {
@@ -106,7 +114,7 @@ func (op *start) perform(s *State, by caller) (Reply, error) {
 	if err := s.checkPlan(by.tenant, p); err != nil {
 		return Reply{}, err
 	}
-	r.ID, r.Digest, r.By, r.NoCache = op.ID, op.Digest, by.name, op.NoCache
+	r.ID, r.Digest, r.By, r.NoCache, r.Labels = op.ID, op.Digest, by.name, op.NoCache, op.Labels
 	if op.At != nil {
 		r.ScheduledAt, r.ScheduledDate = op.At.Unix, op.At.Date
 	}

@@ -31,7 +31,11 @@ func (c *Assign) apply(s *State) {
 	}
 	j = s.editJob(c.Job)
 	s.LastFence++
-	s.addAttempt(r, j, s.newAttempt(kindOf(r, j).assign(s, r, j, w), w))
+	a := s.newAttempt(kindOf(r, j).assign(s, r, j, w), w)
+	if s.Format >= 2 {
+		a.Queued = time.Duration(max(s.Now-j.Since, 0))
+	}
+	s.addAttempt(r, j, a)
 	arrival := j.Arrival
 	s.move(r, j, record.Running, func() { j.Fence, j.Arrival = s.LastFence, arrival })
 }

@@ -93,5 +93,5 @@ func stamp(unix int64) string { return time.Unix(unix, 0).UTC().Format(time.RFC3
 
 // firedBefore also finds the run of an earlier schedule of the same name.
 func (s *State) firedBefore(sch *record.Schedule, at Occurrence) bool {
-	return s.RunByID(record.TenantOf(sch.Key), sch.FiringID(at.Unix)) != nil || s.hasFired(sch.Key, at.Unix)
+	return s.hasRun(record.TenantOf(sch.Key), sch.FiringID(at.Unix)) || s.hasFired(sch.Key, at.Unix)
 }

@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/titan/titan/fsm/record"
 )
@@ -24,9 +25,9 @@ func mayReuse(r *record.Run, j *record.Job) bool {
 	return caches(r, j) && j.Phase == record.Queued && !r.NoCache && !j.Caching().Skip && !j.HasRun()
 }
 
-// lookUp returns the job whose result a queued one can take, or nil, and the number of
+// lookUp returns the result that a queued job can take, or nil, and the number of
 // bytes that it hashed.
-func (s *State) lookUp(key record.JobKey) (source *record.Job, hashed int) {
+func (s *State) lookUp(key record.JobKey) (result *record.Result, hashed int) {
 	r := s.RunAt(key.Run())
 	j, ok := s.jobs.Get(key)
 	if !ok || !mayReuse(r, j) {
@@ -37,11 +38,25 @@ func (s *State) lookUp(key record.JobKey) (source *record.Job, hashed int) {
 	if !ok {
 		return nil, hashed
 	}
-	source, _ = s.jobs.Get(entry.Job)
-	if ttl := int64(j.Settings.Cache.TTL); ttl > 0 && s.Now-source.LastAttempt().EndedAt > ttl {
+	result = s.resultOf(entry)
+	if ttl := int64(j.Settings.Cache.TTL); ttl > 0 && s.Now-result.EndedAt > ttl {
 		return nil, hashed
 	}
-	return source, hashed
+	return result, hashed
+}
+
+func (s *State) resultOf(entry *record.CacheEntry) *record.Result {
+	if entry.Result != nil {
+		return entry.Result
+	}
+	j, _ := s.jobs.Get(entry.Job)
+	return &record.Result{
+		From: s.RunAt(j.Key.Run()).ID + "/" + j.ID, EndedAt: j.LastAttempt().EndedAt, Outputs: j.Details().Outputs, Artifacts: j.Details().Artifacts,
+	}
+}
+
+func resultBytes(r *record.Result) int {
+	return len(r.From) + textBytes(r.Outputs) + ArtifactsBytes(r.Artifacts)
 }
 
 // Reuse gives a queued job the result that the cache holds for it.
@@ -52,14 +67,14 @@ type Reuse struct {
 func (*Reuse) kind() string { return "reuse" }
 
 func (c *Reuse) apply(s *State) {
-	source, _ := s.lookUp(c.Job)
-	if source == nil {
+	result, _ := s.lookUp(c.Job)
+	if result == nil {
 		return
 	}
 	r, j := s.editRun(c.Job.Run()), s.editJob(c.Job)
 	s.indexJob(r, j, leave)
-	j.EditCaching().From = s.RunAt(source.Key.Run()).ID + "/" + source.ID
-	j.Detail.Outputs, j.Detail.Artifacts = source.Details().Outputs, source.Details().Artifacts
+	j.EditCaching().From = result.From
+	j.Detail.Outputs, j.Detail.Artifacts = result.Outputs, result.Artifacts
 	s.indexJob(r, j, enter)
 	s.succeed(r, j)
 }
@@ -68,11 +83,11 @@ func (c *Reuse) apply(s *State) {
 // whose result the state has no room for runs, and meets the limit as any other does.
 func (d *Draft) lookUp(key record.JobKey) (hit bool, hashed int) {
 	d.Open() // a ttl is judged by the entry's time
-	source, hashed := d.state.lookUp(key)
-	if source == nil {
+	result, hashed := d.state.lookUp(key)
+	if result == nil {
 		return false, hashed
 	}
-	return d.CheckBytes(textBytes(source.Details().Outputs)+ArtifactsBytes(source.Details().Artifacts)) == nil, hashed
+	return d.CheckBytes(d.state.RunAt(key.Run()).Tenant, resultBytes(result)) == nil, hashed
 }
 
 // HasCachedResult reports whether ReuseResults would complete a job.
@@ -150,7 +165,7 @@ func (s *State) indexResult(j *record.Job, c change) {
 // of a restored cluster may lack those, and hits would hand them on from run to run.
 func (s *State) forgetCachedArtifacts() {
 	for _, entry := range s.cache.Values() {
-		if j, _ := s.jobs.Get(entry.Job); j.Details().Artifacts != nil {
+		if s.resultOf(entry).Artifacts != nil {
 			s.cache.Delete(entry.Key)
 		}
 	}
@@ -185,8 +200,11 @@ func (s *State) noteExtension(r *record.Run) {
 // checkCache finds an entry whose job has no result to give.
 func (s *State) checkCache() error {
 	for _, entry := range s.cache.Values() {
+		if kept, ok := s.retained.Get(entry.Job.Run()); ok && entry.Result != nil && slices.Contains(kept.Cached, entry.Key) {
+			continue
+		}
 		j, ok := s.jobs.Get(entry.Job)
-		if !ok || j.Phase != record.Completed || j.Caching().Key != entry.Key || j.Caching().From != "" || j.LastAttempt() == nil {
+		if !ok || entry.Result != nil || j.Phase != record.Completed || j.Caching().Key != entry.Key || j.Caching().From != "" || j.LastAttempt() == nil {
 			return fmt.Errorf("the cache names job %d, which has not completed an attempt with the key %s", entry.Job, entry.Key)
 		}
 	}

@@ -28,6 +28,7 @@ func (op *Cancel) perform(s *State, by caller) (Reply, error) {
 			if !r.Cancelled {
 				r.Cancelled, r.CancelledBy = true, by.name
 				s.noteOnRun(r, asked)
+				reply.Created = s.Format >= 2
 			}
 			reply.Jobs = s.cancel(r, slices.Collect(s.JobsOf(r)), "the run was cancelled", asked)
 		}

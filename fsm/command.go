@@ -24,7 +24,10 @@ var commandKinds = newRegistry(map[int][]func() Command{
 		empty[Command, MarkDraining], empty[Command, Expire], empty[Command, Rewind], empty[Command, Prune],
 		empty[Command, Fire], empty[Command, Skip], empty[Command, Sent], empty[Command, Upgrade],
 	},
-	2: {empty[Command, SetCapabilities], empty[Command, storeLogs], empty[Command, AdvanceEpoch], empty[Command, Reuse]},
+	2: {
+		empty[Command, SetCapabilities], empty[Command, storeLogs], empty[Command, AdvanceEpoch], empty[Command, Reuse],
+		empty[Command, addSegment], empty[Command, Restore], empty[Command, storeLateLog], empty[Command, pruneArchived], empty[Command, PruneSegment],
+	},
 })
 
 var opKinds = newRegistry(map[int][]func() Op{
@@ -36,7 +39,7 @@ var opKinds = newRegistry(map[int][]func() Op{
 		empty[Op, PutConnection], empty[Op, DeleteConnection], empty[Op, PutToken], empty[Op, RevokeToken],
 		empty[Op, StopService], empty[Op, RestartService], empty[Op, DrainWorker],
 	},
-	2: {empty[Op, SetTenant], empty[Op, StoreBundle], empty[Op, KeepBundle], empty[Op, UseStore], empty[Op, RecordMove]},
+	2: {empty[Op, SetTenant], empty[Op, StoreBundle], empty[Op, KeepBundle], empty[Op, UseStore], empty[Op, RecordMove], empty[Op, Audited]},
 })
 
 func empty[I, T any]() I { return any(new(T)).(I) }

@@ -11,7 +11,7 @@ import (
 func (s *State) derive() error {
 	s.clearIndexes()
 	for _, t := range s.tenants.Values() {
-		t.Counts, t.Dead, t.StoreBytes, t.Generation = record.Counts{}, 0, 0, s.generation
+		t.Totals, t.Generation = record.Totals{}, s.generation
 	}
 	for _, b := range s.bundles.Values() {
 		s.indexBundle(b, enter)
@@ -21,7 +21,7 @@ func (s *State) derive() error {
 			return fmt.Errorf("workflow %s: %w", w.Key, err)
 		}
 		s.useBundle(record.TenantOf(w.Key), w.Plan.Bundle, enter)
-		s.workflowBytes += workflowBytes(w.Definition, w.Plan)
+		s.countWorkflow(w, enter)
 	}
 	jobs := 0
 	for _, r := range s.runs.Values() {
@@ -44,6 +44,12 @@ func (s *State) derive() error {
 	}
 	for _, o := range s.outcomes.Values() {
 		s.requestIDs.Set(o.Request, o.Serial)
+	}
+	for a := range s.OldestAudit() {
+		s.indexAudit(a, enter)
+	}
+	if err := s.deriveSegments(); err != nil {
+		return err
 	}
 	return s.deriveLogs()
 }

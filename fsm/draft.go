@@ -21,7 +21,7 @@ type Draft struct {
 	// Effects lists what the commands so far ask of the world. None of it may
 	// happen before the entry is committed.
 	Effects
-	// MaxBytes, unless zero, limits what State.Bytes counts as open.
+	// MaxBytes, unless zero, limits what State.Sizes counts as open.
 	MaxBytes int
 
 	state    *State
@@ -112,6 +112,12 @@ func (d *Draft) Write(request Request) (Reply, error) {
 	}
 	if op, ok := request.Op.(translatedOp); ok {
 		return d.translate(op, write)
+	}
+	if err := d.checkAuditRoom(request.Op); err != nil {
+		return Reply{}, err
+	}
+	if err := d.restore(request); err != nil {
+		return Reply{}, err
 	}
 	if op, ok := write.request.Op.(*extend); ok {
 		write.request.Op = op.marked(d.state, write.request)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/titan/titan/blob"
 	"github.com/titan/titan/fsm/record"
@@ -42,6 +43,12 @@ func (s *State) describeUser(table string, stored any) string {
 	case *record.Log:
 		run := s.RunAt(r.Run)
 		return fmt.Sprintf("the logs of run %s in tenant %s", run.ID, run.Tenant)
+	case *record.Retained:
+		return fmt.Sprintf("the artifacts or logs of run %s in tenant %s", record.NameOf(r.Key), record.TenantOf(r.Key))
+	case *record.CacheEntry:
+		return "the cached result of " + r.Result.From
+	case *record.Segment:
+		return fmt.Sprintf("the history from %s to %s", stamp(r.Oldest/int64(time.Second)), stamp(r.Newest/int64(time.Second)))
 	case *record.Bundle:
 		tenant, hash, _ := strings.Cut(r.Key, "/")
 		return fmt.Sprintf("the shipped files %.12s in tenant %s", hash, tenant)

@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"iter"
 	"strconv"
 	"time"
 
@@ -46,8 +47,8 @@ func (c *Fire) apply(s *State) {
 	covered := record.Span{Schedule: sch.Key, From: sch.Cursor + 1, To: c.At.Unix}
 	sch.Cursor = c.At.Unix
 	f := s.newFiring(sch, c.At.Unix, record.BySchedule)
-	switch _, err := s.FindRun(record.TenantOf(sch.Key), f.ID); {
-	case err == nil || s.hasFired(sch.Key, f.At):
+	switch {
+	case s.hasRun(record.TenantOf(sch.Key), f.ID) || s.hasFired(sch.Key, f.At):
 		f.State, f.Reason = spec.FiringSkipped, "it has fired before"
 	case sch.Forgot(f.At):
 		f.State, f.Reason = spec.FiringSkipped, "a backfill may have fired it before"
@@ -127,13 +128,34 @@ func (s *State) addFiring(sch *record.Schedule, f *record.Firing) {
 	sch.Firings++
 	sch.Kept++
 	s.firings.Set(f)
-	if s.firings.Len() > format.CrowdedHistory {
-		s.trimHistory(sch, format.ShortHistory)
+	if s.Format < 2 || s.firings.Len() > format.CrowdedBacklog {
+		s.trimHistory(sch, s.historyLength())
 	} else {
-		s.trimHistory(sch, format.HistoryLength)
+		s.trimHistory(sch, format.FiringBacklog)
 	}
 	if s.effects != nil && f.State != spec.FiringSending {
 		s.effects.Firings = append(s.effects.Firings, f.State)
+	}
+}
+
+func (s *State) historyLength() int {
+	if s.firings.Len() > format.CrowdedHistory {
+		return format.ShortHistory
+	}
+	return format.HistoryLength
+}
+
+// OldFirings yields those of a schedule that are to be archived, oldest first. One that
+// has no reply yet can still change, so it stays, and those after it.
+func (s *State) OldFirings(sch *record.Schedule) iter.Seq[*record.Firing] {
+	return func(yield func(*record.Firing) bool) {
+		length := s.historyLength()
+		if sch.Kept <= length {
+			return
+		}
+		setTree(s.firings).Ascend(&record.Firing{Schedule: sch.Key}, func(f *record.Firing) bool {
+			return f.Number <= sch.Firings-uint64(length) && f.State != spec.FiringSending && yield(f)
+		})
 	}
 }
 

@@ -29,14 +29,14 @@ func (s *State) CheckInvariants() error {
 	if s.sums != fresh.sums || s.jobIDs.Len() != s.jobs.Len() {
 		return fmt.Errorf("the sums are %+v with %d job ids, and the records give %+v with %d jobs", s.sums, s.jobIDs.Len(), fresh.sums, s.jobs.Len())
 	}
-	if err := errors.Join(s.checkStoredFormat(), s.checkFiles(), s.checkCache()); err != nil {
+	if err := errors.Join(s.checkStoredFormat(), s.checkFiles(), s.checkCache(), s.checkSegments(), s.checkAudit()); err != nil {
 		return err
 	}
 	if err := s.checkLogs(); err != nil {
 		return err
 	}
 	for _, t := range fresh.tenants.Values() {
-		if kept, ok := s.tenants.Get(t.Name); !ok || kept.Counts != t.Counts || kept.Dead != t.Dead || kept.StoreBytes != t.StoreBytes {
+		if kept, ok := s.tenants.Get(t.Name); !ok || kept.Totals != t.Totals {
 			return fmt.Errorf("tenant %s: its totals do not add up", t.Name)
 		}
 	}

@@ -18,7 +18,7 @@ const (
 	runOverhead      = 512
 	settingsOverhead = 256
 	jobOverhead      = 256
-	attemptOverhead  = 96
+	attemptOverhead  = 104
 	cacheOverhead    = 320
 	spanOverhead     = 64
 	stringOverhead   = 16
@@ -36,12 +36,24 @@ type load struct {
 	openItems, reserved int
 }
 
-// Bytes estimates the size of the runs, the named workflows and the schedules'
-// spans: in all, and without the ended runs. Text that records share counts for
+// Sizes estimates what the state takes in memory. Text that records share counts for
 // each, as it does in a snapshot.
-func (s *State) Bytes() (all, open int) {
-	all = s.runBytes + s.workflowBytes + s.spans.Len()*spanOverhead
-	return all, all - s.endedBytes
+type Sizes struct {
+	// Open covers the open runs, the named workflows and the schedules' spans.
+	Open int
+	// Ended covers the ended runs in memory, and Audit the audit records there.
+	Ended, Audit int
+	// Archived covers the stubs of archived runs, and all that those retain.
+	Archived int
+}
+
+// Total is the sum of all.
+func (z Sizes) Total() int { return z.Open + z.Ended + z.Audit + z.Archived }
+
+// Sizes returns those of the state.
+func (s *State) Sizes() Sizes {
+	open := s.runBytes - s.endedBytes + s.workflowBytes + s.spans.Len()*spanOverhead
+	return Sizes{Open: open, Ended: s.endedBytes, Audit: s.auditBytes, Archived: s.archivedBytes}
 }
 
 func textBytes(lists ...[]string) (size int) {
@@ -118,11 +130,24 @@ func jobBytes(r *record.Run, j *record.Job) int32 {
 func (s *State) grow(r *record.Run, bytes int) {
 	r.Load.Bytes += bytes
 	s.runBytes += bytes
+	s.editTenant(r.Tenant).OpenBytes += bytes
+}
+
+// countAsEnded moves bytes of a run from the open ones to the ended ones, or back.
+func (s *State) countAsEnded(r *record.Run, bytes int) {
+	s.endedBytes += bytes
+	s.editTenant(r.Tenant).OpenBytes -= bytes
+}
+
+func (s *State) countWorkflow(w *record.Workflow, c change) {
+	bytes := int(c) * workflowBytes(w.Definition, w.Plan)
+	s.workflowBytes += bytes
+	s.editTenant(record.TenantOf(w.Key)).OpenBytes += bytes
 }
 
 // indexContent counts what a run holds beside its jobs.
 func (s *State) indexContent(r *record.Run) {
-	size := runOverhead + len(r.Payload) + len(r.CorrelationID) + textBytes(r.Env, r.Params) + interventionBytes(r.Interventions)
+	size := runOverhead + len(r.Payload) + len(r.CorrelationID) + textBytes(r.Env, r.Params, r.Labels) + interventionBytes(r.Interventions)
 	if r.OnFailure != nil {
 		size += textBytes(r.OnFailure.Argv)
 	}

@@ -121,7 +121,7 @@ func (*storeLogs) kind() string { return "store-logs" }
 // upload has closed.
 func (d *Draft) StoreLogs(pack blob.Ref, spans []record.Log) bool {
 	d.Open()
-	if pack.Size <= 0 || pack.Size > blob.ChunkBytes || !d.state.acceptsUpload(pack.Owner) {
+	if !d.state.acceptsPack(pack) {
 		return false
 	}
 	slices.SortFunc(spans, func(a, b record.Log) int { return cmp.Or(cmp.Compare(a.Run, b.Run), cmp.Compare(a.Fence, b.Fence)) })
@@ -150,6 +150,10 @@ func (d *Draft) StoreLogs(pack blob.Ref, spans []record.Log) bool {
 	return true
 }
 
+func (s *State) acceptsPack(pack blob.Ref) bool {
+	return pack.Size > 0 && pack.Size <= blob.ChunkBytes && s.acceptsUpload(pack.Owner)
+}
+
 // isNewSpan is false for a span that is sent again, and for one that makes no sense.
 func (s *State) isNewSpan(span *record.Log) bool {
 	if span.Start < 0 || span.Start >= span.End || span.Size != 0 && span.Size < span.End || span.Head < 0 || span.Head > span.Resume {
@@ -167,21 +171,23 @@ func (c *storeLogs) apply(s *State) {
 		return
 	}
 	for _, l := range c.Logs {
-		if s.RunAt(l.Run) == nil {
-			continue
+		if l.Pack = c.Pack; s.RunAt(l.Run) != nil {
+			s.addLog(s.editRun(l.Run), &l)
 		}
-		r := s.editRun(l.Run)
-		for span := range l.Spans() {
-			for _, old := range s.singleLogs(l.Run, span.Fence) {
-				covered := span.Start <= old.Start && old.End <= span.End
-				if covered || l.Grouped() || old.Start == span.Start || span.Head <= old.Start && old.End <= span.Resume {
-					s.keepLog(r, old, leave)
-				}
+	}
+}
+
+// addLog puts a record in the place of those that it covers.
+func (s *State) addLog(r *record.Run, l *record.Log) {
+	for span := range l.Spans() {
+		for _, old := range s.singleLogs(l.Run, span.Fence) {
+			covered := span.Start <= old.Start && old.End <= span.End
+			if covered || l.Grouped() || old.Start == span.Start || span.Head <= old.Start && old.End <= span.Resume {
+				s.keepLog(r, old, leave)
 			}
 		}
-		l.Pack = c.Pack
-		s.keepLog(r, &l, enter)
 	}
+	s.keepLog(r, l, enter)
 }
 
 // keepLog adds a record to, or removes it from, a run that may be changed.
@@ -195,7 +201,7 @@ func (s *State) indexLog(r *record.Run, l *record.Log, c change) {
 	size := int(c) * (logOverhead + len(l.Group))
 	s.grow(r, size)
 	if r.State.Ended() {
-		s.endedBytes += size
+		s.countAsEnded(r, size)
 	}
 }
 

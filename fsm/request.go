@@ -23,6 +23,8 @@ type Request struct {
 	// Check, unless nil, may refuse the request. The leader calls it with the very
 	// state that the request would apply to, so no revocation can come between.
 	Check func(*State) error
+	// Restore answers an ErrArchived.
+	Restore *Restore
 }
 
 // Op is what a Request asks for.
@@ -102,11 +104,12 @@ func (c *clientWrite) perform(s *State) (Reply, error) {
 	}
 	s.settle()
 	if reply.Run != "" {
-		if r, err := s.FindRun(c.request.Tenant, reply.Run); err == nil {
+		if r, _, found := s.Locate(c.request.Tenant, reply.Run); found {
 			reply.State, reply.Revision = r.State, r.Revision
 		}
 	}
 	s.remember(outcome{Request: c.key(), Reply: reply})
+	s.audit(c.request, reply)
 	return reply, nil
 }
 

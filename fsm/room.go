@@ -27,32 +27,17 @@ func (d *Draft) checkRoom(request Request) error {
 	case wanted.run != nil && s.lacksRoom(wanted.run, wanted.items):
 		return spec.Errorf(spec.CodeFull, "run %s would fan out, and has to wait for room: %s; ask again once jobs have ended", wanted.run.ID, s.describeLoad())
 	}
-	return d.CheckBytes(wanted.bytes)
-}
-
-// CheckBytes refuses to let the state, less its ended runs, grow past MaxBytes.
-func (d *Draft) CheckBytes(more int) error {
-	if _, open := d.state.Bytes(); d.MaxBytes > 0 && more > 0 && open+more > d.MaxBytes {
-		return spec.Errorf(spec.CodeFull, "open runs and named workflows take %d bytes, and %d more would pass the cluster's limit of %d (--max-state-bytes)",
-			open, more, d.MaxBytes)
-	}
-	return nil
-}
-
-// CheckFiring is CheckBytes for the run that the schedule with a key would start.
-func (d *Draft) CheckFiring(key string) error {
-	sch, _ := d.state.schedules.Get(key)
-	return d.CheckBytes(d.state.firingDemand(sch, 1).bytes)
+	return d.CheckBytes(request.Tenant, wanted.bytes)
 }
 
 func (s *State) demand(tenant string, op Op) demand {
 	switch op := op.(type) {
 	case *Submit:
-		if s.RunByID(tenant, op.ID) == nil {
-			return demand{jobs: op.Plan.Weight(), bytes: runOverhead + planBytes(op.Plan, nil) + textBytes(op.Params)}
+		if !s.hasRun(tenant, op.ID) {
+			return demand{jobs: op.Plan.Weight(), bytes: runOverhead + planBytes(op.Plan, nil) + textBytes(op.Params, op.Labels)}
 		}
 	case *start:
-		if s.RunByID(tenant, op.ID) == nil {
+		if !s.hasRun(tenant, op.ID) {
 			return s.startDemand(tenant, op.Arguments, 1)
 		}
 	case *extend:

@@ -13,7 +13,7 @@ func (s *State) RunAt(number uint64) *record.Run {
 	return r
 }
 
-// RunByID returns a tenant's run, or nil.
+// RunByID returns a tenant's run, or nil unless that is in memory. Locate finds any.
 func (s *State) RunByID(tenant, id string) *record.Run {
 	if number, ok := s.runIDs.Get(record.Scoped(tenant, id)); ok {
 		return s.RunAt(number)
@@ -25,9 +25,13 @@ func (s *State) RunByID(tenant, id string) *record.Run {
 func (s *State) FindRun(tenant, id string) (*record.Run, error) {
 	r := s.RunByID(tenant, id)
 	if r == nil {
-		return nil, spec.Errorf(spec.CodeNotFound, "tenant %s has no run %s", tenant, id)
+		return nil, noRun(tenant, id)
 	}
 	return r, nil
+}
+
+func noRun(tenant, id string) error {
+	return spec.Errorf(spec.CodeNotFound, "tenant %s has no run %s", tenant, id)
 }
 
 // editRun returns a run that may be changed. Every function that changes a job
@@ -92,11 +96,8 @@ func (s *State) indexRunName(r *record.Run, c change) {
 func (s *State) indexRunState(r *record.Run, c change) {
 	if r.State.Ended() {
 		update(s.ended, endedRun{failed: r.State == spec.RunFailed, at: r.EndedAt, run: r.Number}, c)
-		s.endedJobs += int(c) * r.Counts.Total()
-		s.endedBytes += int(c) * r.Load.Bytes
-		if r.State == spec.RunFailed {
-			s.failedJobs += int(c) * r.Counts.Total()
-		}
+		s.countEnded(r.State, r.Counts.Total(), c)
+		s.countAsEnded(r, int(c)*r.Load.Bytes)
 		return
 	}
 	for _, h := range r.Holds[:r.Acquired] {

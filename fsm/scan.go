@@ -64,7 +64,14 @@ func (s *State) ScanTenants(prefix, from string) iter.Seq2[string, *record.Tenan
 // ScanWorkers yields the admitted workers in order of name.
 func (s *State) ScanWorkers() iter.Seq2[string, *record.Worker] { return scan(s.workers, "", "") }
 
-// RunsOf yields a tenant's runs from the number from down, and only those with a
+// RunsFrom yields the runs in memory of all tenants, from the number from down.
+func (s *State) RunsFrom(from uint64) iter.Seq[*record.Run] {
+	return func(yield func(*record.Run) bool) {
+		mapTree(s.runs).Descend(from, func(_ uint64, r *record.Run) bool { return r.Hidden() || yield(r) })
+	}
+}
+
+// RunsOf yields a tenant's runs in memory from the number from down, and only those with a
 // correlation id unless that is empty.
 func (s *State) RunsOf(tenant, correlationID string, from uint64) iter.Seq[*record.Run] {
 	index, group := s.tenantRuns, tenant

@@ -120,6 +120,9 @@ func (op *putSchedule) perform(s *State, by caller) (Reply, error) {
 	}
 	if !replaces {
 		old = &record.Schedule{Key: key, Paused: op.Paused}
+		if s.Format >= 2 {
+			old.Serial = s.nextSerial()
+		}
 		if op.Paused {
 			s.notePause(old, by)
 		}

@@ -27,8 +27,8 @@ func (s *State) Scope(fence uint64) (Scope, bool) {
 	if r.Hidden() {
 		own = r.Parent.Job.Run()
 	}
-	named, taken := s.runIDs.Get(record.Scoped(r.Tenant, r.ID))
-	return Scope{Tenant: r.Tenant, Run: r.ID, Superseded: taken && named != own}, true
+	named, _, taken := s.Locate(r.Tenant, r.ID)
+	return Scope{Tenant: r.Tenant, Run: r.ID, Superseded: taken && named.Number != own}, true
 }
 
 // CheckOwnServices refuses an op that would add a service in the place of a live

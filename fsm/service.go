@@ -42,12 +42,23 @@ func (s *State) closeService(hidden *record.Run) {
 	s.removeRun(hidden)
 }
 
-// forgetServices drops the stopped services of a run that is being pruned.
-func (s *State) forgetServices(r *record.Run) {
+// stoppedServices lists the keys of those that a run started, and that last as long as it.
+func (s *State) stoppedServices(r *record.Run) (keys []string) {
 	for _, position := range r.Services {
 		named, ok := s.services.Get(serviceKey(r, s.JobAt(r, position)))
 		if ok && named.Owner.Run() == r.Number && s.RunAt(named.Replicas) == nil {
-			s.services.Delete(named.Key)
+			keys = append(keys, named.Key)
+		}
+	}
+	return keys
+}
+
+// forgetServices drops the stopped services of a run that is being pruned, unless another
+// run has taken their names.
+func (s *State) forgetServices(run uint64, keys []string) {
+	for _, key := range keys {
+		if named, ok := s.services.Get(key); ok && named.Owner.Run() == run {
+			s.services.Delete(key)
 		}
 	}
 }

@@ -50,6 +50,10 @@ type header struct {
 	EpochBegan int64  `msgpack:"epoch_began,omitempty" format:"2"`
 	// FileStorage is nil until the first UseStore. It is replaced, never changed.
 	FileStorage *record.Storage `msgpack:"storage,omitempty" format:"2"`
+	// SegmentChanges counts the changes to segments.
+	LastSegment    uint64 `msgpack:"last_segment,omitempty" format:"2"`
+	SegmentChanges uint64 `msgpack:"segment_changes,omitempty" format:"2"`
+	LastAudit      uint64 `msgpack:"last_audit,omitempty" format:"2"`
 }
 
 // records are the tables that a snapshot stores. Runs, jobs and tenants change
@@ -73,6 +77,9 @@ type records struct {
 	outcomes    treeMap[uint64, *outcome]
 	logs        treeSet[*record.Log]
 	cache       treeMap[string, *record.CacheEntry]
+	segments    treeMap[uint64, *record.Segment]
+	retained    treeMap[uint64, *record.Retained]
+	auditTrail  treeMap[uint64, *record.Audit]
 }
 
 // indexes follow from the records.
@@ -104,7 +111,11 @@ type indexes struct {
 	waitingFanOuts treeSet[record.JobKey]
 	spanCounts     treeMap[string, int]
 	// hiddenRuns lists those of each service: its current one, and any that still stops.
-	hiddenRuns treeSet[runInGroup]
+	hiddenRuns  treeSet[runInGroup]
+	stubIDs     treeSet[stubID]
+	segmentAges treeSet[segmentAge]
+	// unfinished finds, by number, the archived runs that did not complete.
+	unfinished treeMap[uint64, record.Location]
 
 	sums
 }
@@ -112,10 +123,12 @@ type indexes struct {
 // sums are the indexes that are plain numbers.
 type sums struct {
 	load
+	archived
 	openJobs    int
-	endedJobs   int // the jobs of ended runs
+	endedJobs   int // the jobs of ended runs, archived ones too
 	failedJobs  int // those of them in failed runs
 	bundleBytes int
+	auditBytes  int
 	fileBytes   int64
 }
 

@@ -43,6 +43,12 @@ var tables = []table{
 	setTable("logs", 2, func(s *State) *treeSet[*record.Log] { return &s.logs }, logLess),
 	mapTable("cache", 2, func(s *State) *treeMap[string, *record.CacheEntry] { return &s.cache },
 		func(r *record.CacheEntry) string { return r.Key }),
+	mapTable("segments", 2, func(s *State) *treeMap[uint64, *record.Segment] { return &s.segments },
+		func(r *record.Segment) uint64 { return r.Number }),
+	mapTable("retained", 2, func(s *State) *treeMap[uint64, *record.Retained] { return &s.retained },
+		func(r *record.Retained) uint64 { return r.Run }),
+	mapTable("audit", 2, func(s *State) *treeMap[uint64, *record.Audit] { return &s.auditTrail },
+		func(r *record.Audit) uint64 { return r.Number }),
 }
 
 // indexTrees declares each tree of indexes. New, Clone and CheckInvariants follow from this.
@@ -69,4 +75,7 @@ var indexTrees = []index{
 	setIndex("holders of artifacts", func(s *State) *treeSet[artifactHolder] { return &s.artifactHolders }, artifactHolder.less),
 	setIndex("waiting fan-outs", func(s *State) *treeSet[record.JobKey] { return &s.waitingFanOuts }, cmp.Less[record.JobKey]),
 	mapIndex("spans by schedule", func(s *State) *treeMap[string, int] { return &s.spanCounts }),
+	setIndex("ids of archived runs", func(s *State) *treeSet[stubID] { return &s.stubIDs }, stubID.less),
+	setIndex("segments by age", func(s *State) *treeSet[segmentAge] { return &s.segmentAges }, segmentAge.less),
+	mapIndex("unfinished archived runs", func(s *State) *treeMap[uint64, record.Location] { return &s.unfinished }),
 }

@@ -1,6 +1,11 @@
 package fsm
 
-import "github.com/titan/titan/fsm/record"
+import (
+	"fmt"
+	"strings"
+
+	"github.com/titan/titan/fsm/record"
+)
 
 // editTenant returns a tenant that may be changed, and creates it on first use.
 func (s *State) editTenant(name string) *record.Tenant {
@@ -32,6 +37,7 @@ func (s *State) Tenant(name string) *record.Tenant {
 type SetTenant struct {
 	Name              string `msgpack:"name"`
 	RequireSecretList *bool  `msgpack:"require_secret_list,omitempty"`
+	MaxStateBytes     *int64 `msgpack:"max_state_bytes,omitempty"`
 }
 
 func (*SetTenant) kind() string { return "set-tenant" }
@@ -41,5 +47,19 @@ func (op *SetTenant) perform(s *State, _ caller) (Reply, error) {
 	if op.RequireSecretList != nil {
 		t.RequireSecretList = *op.RequireSecretList
 	}
+	if op.MaxStateBytes != nil {
+		t.MaxStateBytes = *op.MaxStateBytes
+	}
 	return Reply{}, nil
+}
+
+func (op *SetTenant) describe() string {
+	var settings []string
+	if op.RequireSecretList != nil {
+		settings = append(settings, fmt.Sprint("require_secret_list=", *op.RequireSecretList))
+	}
+	if op.MaxStateBytes != nil {
+		settings = append(settings, fmt.Sprint("max_state_bytes=", *op.MaxStateBytes))
+	}
+	return strings.Join(settings, " ")
 }

@@ -63,9 +63,10 @@ func (op *UpgradeFormat) perform(s *State, _ caller) (Reply, error) {
 	return Reply{Created: op.Format > s.Format}, nil
 }
 
-func (op *UpgradeFormat) commands(s *State, _ *clientWrite) []Command {
+func (op *UpgradeFormat) commands(s *State, write *clientWrite) []Command {
 	if op.Format <= s.Format {
 		return nil
 	}
-	return []Command{&Upgrade{Format: op.Format}}
+	line := &Audited{Action: "cluster.upgrade", Detail: fmt.Sprint("format ", op.Format), ClusterWide: true}
+	return []Command{&Upgrade{Format: op.Format}, write.audited(line)}
 }

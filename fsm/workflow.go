@@ -91,10 +91,9 @@ func (op *putWorkflow) store(s *State, by caller) Reply {
 	if replaces {
 		w.Revision, w.LastCompletedAt = old.Revision+1, old.LastCompletedAt
 		s.useBundle(by.tenant, old.Plan.Bundle, leave)
-		s.workflowBytes -= workflowBytes(old.Definition, old.Plan)
+		s.countWorkflow(old, leave)
 	}
-	s.workflowBytes += workflowBytes(w.Definition, w.Plan)
-	s.editTenant(by.tenant)
+	s.countWorkflow(w, enter)
 	s.workflows.Set(w.Key, w)
 	return Reply{Created: true, Revision: uint64(w.Revision)}
 }
@@ -125,7 +124,7 @@ func (op *DeleteWorkflow) perform(s *State, by caller) (Reply, error) {
 		return Reply{}, spec.Errorf(spec.CodeConflict, "schedule %s starts workflow %s: delete the schedule first", users[0].Name(), op.Name)
 	}
 	s.workflows.Delete(w.Key)
-	s.workflowBytes -= workflowBytes(w.Definition, w.Plan)
+	s.countWorkflow(w, leave)
 	s.useBundle(by.tenant, w.Plan.Bundle, leave)
 	return Reply{}, nil
 }

@@ -25,7 +25,7 @@ func MaxArtifactBytes(state *fsm.State, configured int64) int64 {
 }
 
 // sanitizeArtifacts lets an attempt refer only to what it stored itself.
-func (s *step) sanitizeArtifacts(end *fsm.Finish) {
+func (s *step) sanitizeArtifacts(tenant string, end *fsm.Finish) {
 	if end.Artifacts == nil {
 		return
 	}
@@ -38,7 +38,7 @@ func (s *step) sanitizeArtifacts(end *fsm.Finish) {
 	}
 	// The paths only sharpen what the manifest's hash says, so a full state does without.
 	tooLong := func(p execution.ArtifactPath) bool { return len(p.Path) > execution.MaxArtifactPathBytes }
-	if len(a.Paths) > execution.MaxArtifactPaths || slices.ContainsFunc(a.Paths, tooLong) || s.draft.CheckBytes(fsm.ArtifactsBytes(&a)) != nil {
+	if len(a.Paths) > execution.MaxArtifactPaths || slices.ContainsFunc(a.Paths, tooLong) || s.draft.CheckBytes(tenant, fsm.ArtifactsBytes(&a)) != nil {
 		a.Paths = nil
 	}
 	end.Artifacts = &a

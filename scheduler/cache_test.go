@@ -31,7 +31,7 @@ func TestResultsFromTheCacheStopAtTheLimitOfBytes(t *testing.T) {
 		}
 	}
 	r.equal("the hits", hits, "[false true false false false]")
-	if all, _ := r.state.Bytes(); all > limit {
+	if all := r.state.Sizes().Total(); all > limit {
 		t.Errorf("the state has %d bytes", all)
 	}
 }

@@ -19,9 +19,7 @@ const (
 	DefaultMaxStateBytes    = 4 << 30
 	DefaultMaxArtifactBytes = 10 << 30
 	bucketArtifactBytes     = 1 << 40
-	DefaultKeepJobs         = 1_000_000
-	DefaultKeep             = 7 * 24 * time.Hour
-	DefaultKeepFailed       = 30 * 24 * time.Hour
+	DefaultKeepAudit        = 366 * 24 * time.Hour
 )
 
 // Config sets up a Scheduler or a Planner. Every field has a default.
@@ -30,15 +28,17 @@ type Config struct {
 	WorkerTimeout time.Duration
 	// MaxOpenJobs limits the jobs that have not ended.
 	MaxOpenJobs int
-	// MaxStateBytes limits what fsm.State.Bytes counts. Ended runs make way, and
-	// what would take the rest past it is refused.
+	// MaxStateBytes limits what fsm.State.Sizes counts as open. Ended runs make way: they
+	// are archived or, in format 1, pruned.
 	MaxStateBytes int64
 	// MaxArtifactBytes limits the artifacts of one attempt. Zero leaves that to the store.
 	MaxArtifactBytes int64
 	// Ended runs are kept for Keep, or KeepFailed if they failed, while they hold
-	// no more than KeepJobs jobs in all.
+	// no more than KeepJobs jobs in all. The defaults depend on the format.
 	Keep, KeepFailed time.Duration
 	KeepJobs         int
+	// KeepAudit is how long audit records are kept at least.
+	KeepAudit time.Duration
 	// EpochLength is the time between two epochs, which close old uploads.
 	EpochLength time.Duration
 	// Keys opens secrets and connections, and signs the tokens of jobs.
@@ -55,9 +55,7 @@ func (c Config) withDefaults() Config {
 	c.WorkerTimeout = cmp.Or(c.WorkerTimeout, DefaultWorkerTimeout)
 	c.MaxOpenJobs = cmp.Or(c.MaxOpenJobs, DefaultMaxOpenJobs)
 	c.MaxStateBytes = min(cmp.Or(c.MaxStateBytes, DefaultMaxStateBytes), math.MaxInt)
-	c.KeepJobs = cmp.Or(c.KeepJobs, DefaultKeepJobs)
-	c.Keep = cmp.Or(c.Keep, DefaultKeep)
-	c.KeepFailed = cmp.Or(c.KeepFailed, DefaultKeepFailed)
+	c.KeepAudit = cmp.Or(c.KeepAudit, DefaultKeepAudit)
 	c.EpochLength = cmp.Or(c.EpochLength, fsm.EpochLength)
 	if c.InitialFormat == nil {
 		c.InitialFormat = func() int { return fsm.Format }

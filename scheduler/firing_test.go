@@ -92,7 +92,7 @@ func TestCatchingUpIsCappedHoweverLongTheOutage(t *testing.T) {
 	r.jump(10 * 365 * 24 * time.Hour)
 	r.failover()
 	r.equal("jobs", view.Of(r.state).Summary(spec.DefaultTenant).Counts[spec.JobQueued], fmt.Sprint(maxCatchUp+60))
-	r.equal("history", len(r.history("s")), "1000")
+	r.equal("history, with the span that was skipped", len(r.history("s")), fmt.Sprint(maxCatchUp+60+1))
 }
 
 func TestAnIntervalKeepsItsCadenceThroughRestarts(t *testing.T) {

@@ -22,17 +22,17 @@ func (s *step) askForLogs(w *worker) {
 func (s *step) acceptPack(w *worker, pack *wire.LogPack) {
 	var spans []record.Log
 	for _, span := range pack.Spans[:min(len(pack.Spans), wire.MaxPackSpans)] {
+		l := record.Log{Fence: span.Fence, Start: span.Start, End: span.End, Size: span.Size, Head: span.Head, Resume: span.Resume}
 		r := s.state.RunAt(span.Workspace)
 		if r == nil {
 			// The service has stopped, and its job lists the attempt.
-			if r = s.state.RunByID(span.Tenant, span.Run); r == nil {
-				continue
-			}
+			r = s.state.RunByID(span.Tenant, span.Run)
 		}
-		if a := s.state.AttemptIn(r, span.Job, span.Fence); a != nil && a.Worker == w.Name {
-			spans = append(spans, record.Log{
-				Run: r.Number, Fence: span.Fence, Start: span.Start, End: span.End, Size: span.Size, Head: span.Head, Resume: span.Resume,
-			})
+		if r == nil {
+			s.draft.StoreLateLog(pack.File, span.Tenant, span.Run, record.LateLog{Log: l, Worker: w.Name})
+		} else if a := s.state.AttemptIn(r, span.Job, span.Fence); a != nil && a.Worker == w.Name {
+			l.Run = r.Number
+			spans = append(spans, l)
 		}
 	}
 	stored := s.state.Format >= logsFormat && s.draft.StoreLogs(pack.File, spans)

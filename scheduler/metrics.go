@@ -20,6 +20,8 @@ type observations struct {
 	artifacts        spec.ArtifactTotals
 
 	cacheHits, cacheMisses int
+	// crowdedOut counts the archived runs that were pruned for want of memory.
+	crowdedOut int
 }
 
 type metrics struct {
@@ -29,6 +31,7 @@ type metrics struct {
 	attempts                     map[spec.Outcome]prometheus.Counter
 	firings                      map[spec.FiringState]prometheus.Counter
 	cacheHits, cacheMisses       prometheus.Counter
+	crowdedOut                   prometheus.Counter
 }
 
 func newMetrics(registerer prometheus.Registerer) *metrics {
@@ -47,6 +50,7 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 		artifactBytes: factory.NewCounter(prometheus.CounterOpts{Name: "titan_artifact_bytes_total", Help: "Bytes of the artifacts that this server has recorded as leader."}),
 		cacheHits:     factory.NewCounter(prometheus.CounterOpts{Name: "titan_cache_hits_total", Help: "Jobs that took a cached result while this server led."}),
 		cacheMisses:   factory.NewCounter(prometheus.CounterOpts{Name: "titan_cache_misses_total", Help: "Jobs that ran for want of a cached result while this server led."}),
+		crowdedOut:    factory.NewCounter(prometheus.CounterOpts{Name: "titan_history_pruned_early_total", Help: "Archived runs that this server pruned as leader since history had filled its share of --max-state-bytes."}),
 		attempts: byOutcome(factory, "titan_attempts_total", "Attempts whose end this server has recorded as leader.",
 			spec.OutcomeCompleted, spec.OutcomeFailed, spec.OutcomeTimeout, spec.OutcomeLost, spec.OutcomeDrained, spec.OutcomeCancelled),
 		firings: byOutcome(factory, "titan_firings_total", "Firings that this server has recorded as leader. A skipped span counts once.",
@@ -72,6 +76,7 @@ func (m *metrics) observe(o *observations, now time.Time) {
 	for _, at := range o.queuedAt {
 		m.dispatch.Observe(max(now.Sub(at), 0).Seconds())
 	}
+	m.crowdedOut.Add(float64(o.crowdedOut))
 	m.cacheHits.Add(float64(o.cacheHits))
 	m.cacheMisses.Add(float64(o.cacheMisses))
 	for _, outcome := range o.outcomes {

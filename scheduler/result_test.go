@@ -26,13 +26,18 @@ func TestAFanOutsOutputsStopAtTheLimitOfBytes(t *testing.T) {
 	r.equal("the items", r.job("r", "fan").Items, "map[completed:2 failed:3]")
 	r.wantReason("r", "fan@2", "--max-state-bytes")
 	r.equal("a small output", r.job("r", "small").Outputs, "map[v:1]")
-	if all, _ := r.state.Bytes(); all > limit {
+	if all := r.state.Sizes().Total(); all > limit {
 		t.Errorf("the state has %d bytes", all)
 	}
 }
 
-func TestAFullStateRefusesWhatWouldGrowItAndDropsEndedRuns(t *testing.T) {
-	r := newHarness(t, Config{MaxStateBytes: 100 << 10})
+func TestAFullStateRefusesWhatWouldGrowIt(t *testing.T) {
+	t.Run("format 1 drops ended runs", func(t *testing.T) { testFullState(t, 1, "[open]") })
+	t.Run("format 2 leaves them to be archived", func(t *testing.T) { testFullState(t, 2, "[open ended]") })
+}
+
+func testFullState(t *testing.T, format int, kept string) {
+	r := newHarness(t, Config{MaxStateBytes: 100 << 10, InitialFormat: func() int { return format }})
 	large := `{name: flow, env: {BIG: ` + strings.Repeat("x", 30<<10) + `}, jobs: [{id: a, type: gate}]}`
 	r.write(must(fsm.NewPutWorkflow(parsed(large), "")))
 	r.submit("ended", large)
@@ -56,10 +61,11 @@ func TestAFullStateRefusesWhatWouldGrowItAndDropsEndedRuns(t *testing.T) {
 	r.equal("a repeated apply", r.refusal(must(fsm.NewPutWorkflow(parsed(large), ""))), "")
 
 	r.advance(readGrace + time.Second)
-	runs := must(view.Of(r.state).Runs(spec.DefaultTenant, view.RunFilter{}, view.Paging{})).Items
-	if len(runs) != 1 || runs[0].ID != "open" {
-		t.Errorf("the runs are %+v", runs)
+	var ids []string
+	for _, run := range must(view.Of(r.state).Runs(spec.DefaultTenant, view.RunFilter{}, view.Paging{})).Items {
+		ids = append(ids, run.ID)
 	}
+	r.equal("runs", ids, kept)
 	if last := must(view.Of(r.state).Schedule(spec.DefaultTenant, "s")).Last; last.State != spec.FiringSkipped || !strings.Contains(last.Reason, "--max-state-bytes") {
 		t.Errorf("the last firing is %+v", last)
 	}
@@ -74,8 +80,7 @@ func TestASchedulesSpansCountAndCanBeJoined(t *testing.T) {
 			r.write(&fsm.Cancel{Run: run.ID})
 			r.refusal(&fsm.DeleteRun{Run: run.ID})
 		}
-		all, _ := r.state.Bytes()
-		return all
+		return r.state.Sizes().Open
 	}
 	none := size()
 	for i := range 6 {

@@ -25,7 +25,7 @@ func (s *Start) Validate() error {
 	if faults := startFaults(s.Workflow, s.Payload, s.CorrelationID); len(faults) > 0 {
 		return &Error{Code: faults[0].code, Message: faults[0].message}
 	}
-	return nil
+	return CheckLabels(s.Labels)
 }
 
 type startFault struct {

@@ -18,4 +18,6 @@ const (
 	MaxArtifactFiles   = 100_000  // of one attempt, with its links and empty folders
 	MaxReplicas        = 100
 	MaxBackfillFirings = 10_000
+	MaxLabels          = 32  // of a run
+	MaxLabelBytes      = 256 // the value of one
 )

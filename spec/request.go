@@ -18,6 +18,8 @@ type Submission struct {
 	Bundle string `json:"bundle,omitempty"`
 	// NoCache makes jobs run although the cache holds their results.
 	NoCache bool `json:"no_cache,omitempty"`
+	// Labels are for finding the run. Its jobs do not see them.
+	Labels map[string]string `json:"labels,omitempty"`
 }
 
 // Start asks for a run of a named workflow, over HTTP or NATS.
@@ -32,6 +34,8 @@ type Start struct {
 	At time.Time `json:"at,omitzero"`
 	// NoCache makes jobs run although the cache holds their results.
 	NoCache bool `json:"no_cache,omitempty"`
+	// Labels are for finding the run. Its jobs do not see them.
+	Labels map[string]string `json:"labels,omitempty"`
 }
 
 // Admission answers a Submission or a Start.

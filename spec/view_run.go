@@ -7,6 +7,8 @@ import "time"
 type Page[T any] struct {
 	Items []T    `json:"items"`
 	Next  string `json:"next,omitempty"`
+	// Warning says what the list lacks, as when the store has lost a part of the history.
+	Warning string `json:"warning,omitempty"`
 }
 
 // RunStatus is the progress of a run.
@@ -28,6 +30,7 @@ type RunStatus struct {
 	CreatedAt        time.Time         `json:"created_at"`
 	EndedAt          time.Time         `json:"ended_at,omitzero"`
 	Deadline         time.Time         `json:"deadline,omitzero"`
+	Labels           map[string]string `json:"labels,omitempty"`
 	// Secrets is its workflow's list of those that added jobs may name, or nil.
 	Secrets []string `json:"secrets,omitzero"`
 	// Interventions are its last 100, oldest first. Lists of runs leave them out.
@@ -99,9 +102,11 @@ type Attempt struct {
 	ExitCode *int   `json:"exit_code"`
 	Signal   string `json:"signal"`
 	// Error says why the attempt failed when its exit code does not.
-	Error     string     `json:"error,omitempty"`
-	StartedAt time.Time  `json:"started_at"`
-	EndedAt   *time.Time `json:"ended_at"`
+	Error string `json:"error,omitempty"`
+	// QueuedSeconds is how long the job was queued before it. A cluster in format 1 does not tell.
+	QueuedSeconds float64    `json:"queued_seconds,omitempty"`
+	StartedAt     time.Time  `json:"started_at"`
+	EndedAt       *time.Time `json:"ended_at"`
 	// Tail is the last output of an attempt that failed or was lost.
 	Tail string `json:"tail,omitempty"`
 }

@@ -53,16 +53,21 @@ const (
 	UploadEpochs = 6
 	// MaxStoreSources bounds the places from which stored files are being moved.
 	MaxStoreSources = 8
+	// SmallPackBytes is the size up to which a pack of logs is copied when its run is archived.
+	SmallPackBytes = 64 << 10
 	// ExpireBatch bounds the timers that one command fires.
 	ExpireBatch = 10_000
 )
 
 // A schedule keeps its last HistoryLength firings, or its last ShortHistory once
-// the cluster holds CrowdedHistory in all.
+// the cluster holds CrowdedHistory in all. From format 2 on the rest are archived, and
+// are dropped only while a schedule has FiringBacklog in memory, or the cluster CrowdedBacklog.
 const (
 	HistoryLength  = 1000
 	ShortHistory   = 20
 	CrowdedHistory = 500_000
+	FiringBacklog  = 200_000
+	CrowdedBacklog = 4_000_000
 )
 
 // From format 2 on, a schedule keeps its last KeptSpans, or its last FewSpans once the

@@ -2,6 +2,7 @@ package record
 
 import (
 	"slices"
+	"time"
 
 	"github.com/titan/titan/fsm/format"
 	"github.com/titan/titan/spec"
@@ -20,6 +21,8 @@ type Attempt struct {
 	// LogEnd is one more than the bytes that it printed, or zero if that is not known.
 	// For a lost attempt it counts up to the end of its tail, and more may have followed.
 	LogEnd int64 `msgpack:"log_end,omitempty" format:"2"`
+	// Queued is how long the job had been in the queue at StartedAt.
+	Queued time.Duration `msgpack:"queued,omitempty" format:"2"`
 }
 
 // Exit describes the end of an attempt.

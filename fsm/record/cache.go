@@ -1,10 +1,23 @@
 package record
 
+import "github.com/titan/titan/execution"
+
 // CacheEntry names the job whose result an equal job may take: the last to complete
 // with the key. It goes when that job is retried or pruned.
 type CacheEntry struct {
 	Key string `msgpack:"key"`
 	Job JobKey `msgpack:"job"`
+	// Result is set while the job is archived.
+	Result *Result `msgpack:"result,omitempty"`
+}
+
+// Result is what a hit in the cache takes from a job.
+type Result struct {
+	// From names the job as RUN/JOB.
+	From      string               `msgpack:"from"`
+	EndedAt   int64                `msgpack:"ended_at"`
+	Outputs   []string             `msgpack:"outputs,omitempty"`
+	Artifacts *execution.Artifacts `msgpack:"artifacts,omitempty"`
 }
 
 // Caching is what a job with the option cache keeps for it.

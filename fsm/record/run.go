@@ -58,7 +58,8 @@ type Run struct {
 	// NoCache makes its jobs run although the cache holds their results.
 	NoCache bool `msgpack:"no_cache,omitempty" format:"2"`
 	// ExtendedAfter is the last fence that was given out before a request to add jobs.
-	ExtendedAfter uint64 `msgpack:"extended_after,omitempty" format:"2"`
+	ExtendedAfter uint64   `msgpack:"extended_after,omitempty" format:"2"`
+	Labels        []string `msgpack:"labels,omitempty" format:"2"`
 
 	Counts Counts `msgpack:"-"`
 	Dead   int    `msgpack:"-"`

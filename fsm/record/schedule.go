@@ -45,6 +45,8 @@ type Schedule struct {
 	// Forgotten covers all of its spans that were dropped, and the gaps between them.
 	// It is replaced, never changed.
 	Forgotten *Interval `msgpack:"forgotten,omitempty" format:"2"`
+	// Serial tells its archived firings from those of an earlier schedule of the name.
+	Serial uint64 `msgpack:"serial,omitempty" format:"2"`
 }
 
 // Interval is in Unix seconds, and includes both ends.

@@ -1,5 +1,7 @@
 package record
 
+import "github.com/titan/titan/spec"
+
 // Tenant holds the settings and the totals of one name space.
 type Tenant struct {
 	Name string `msgpack:"name"`
@@ -7,11 +9,34 @@ type Tenant struct {
 	Ended uint64 `msgpack:"ended,omitempty"`
 	// RequireSecretList gives a run without a list of secrets the empty one.
 	RequireSecretList bool `msgpack:"require_secret_list,omitempty" format:"2"`
+	// MaxStateBytes, unless zero, limits OpenBytes.
+	MaxStateBytes int64 `msgpack:"max_state_bytes,omitempty" format:"2"`
 
-	Counts     Counts `msgpack:"-"`
-	Dead       int    `msgpack:"-"`
-	StoreBytes int    `msgpack:"-"`
+	Totals     `msgpack:"-"`
 	Generation uint64 `msgpack:"-"`
+}
+
+// Totals follow from a tenant's records.
+type Totals struct {
+	// Counts and Dead are of the jobs in memory, and the next two of the archived ones.
+	Counts       Counts
+	Dead         int
+	Archived     [len(phases)]int
+	ArchivedDead int
+	StoreBytes   int
+	// OpenBytes covers its open runs and named workflows.
+	OpenBytes int
+}
+
+// ByState counts all jobs that are kept, and leaves out the states that none is in.
+func (t *Totals) ByState() map[spec.JobState]int {
+	states := t.Counts.ByState()
+	for p, n := range t.Archived {
+		if n > 0 {
+			states[phases[p].state] += n
+		}
+	}
+	return states
 }
 
 // Value is an entry of a tenant's store.

@@ -2,37 +2,12 @@ package view
 
 import (
 	"cmp"
-	"math"
 	"strings"
 
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
-
-// JobFilter narrows a list of jobs by each field that is set.
-type JobFilter struct {
-	Run   string
-	State spec.JobState
-	// Group names an each job, whose items are listed. It needs Run.
-	Group string
-	// Dead asks for dead letters, Unplaceable for queued jobs that no worker
-	// fits, and Folded for all but the items of each jobs.
-	Dead, Unplaceable, Folded bool
-}
-
-// within returns how many jobs the filter can admit at most, given their counts.
-func (f JobFilter) within(c *record.Counts, dead int) int {
-	switch {
-	case f.Dead:
-		return dead
-	case f.Unplaceable:
-		return int(c[record.Queued])
-	case f.State != "":
-		return c.Of(f.State)
-	}
-	return c.Total()
-}
 
 // presenter shows the jobs of one answer, and keeps what they have in common.
 type presenter struct {
@@ -57,78 +32,6 @@ func (v View) Job(tenant, runID, id string) (spec.JobStatus, error) {
 		return spec.JobStatus{}, err
 	}
 	return v.presenter().status(r, j), nil
-}
-
-// Jobs lists a tenant's jobs: the newest run first, and each run in file order.
-func (v View) Jobs(tenant string, f JobFilter, p Paging) (spec.Page[spec.JobStatus], error) {
-	l := &jobList{presenter: v.presenter(), filter: f, length: p.length(), page: spec.Page[spec.JobStatus]{Items: []spec.JobStatus{}}}
-	cursor, err := p.number(math.MaxUint64)
-	if err != nil {
-		return l.page, err
-	}
-	l.from = record.JobKey(cursor)
-	if f.Run != "" {
-		err := l.addRun(tenant)
-		return l.page, err
-	}
-	t := v.Tenant(tenant)
-	left := f.within(&t.Counts, t.Dead)
-	for r := range v.RunsOf(tenant, "", l.from.Run()) {
-		if left <= 0 || !l.add(r, 0, r.NextPosition) {
-			break
-		}
-		left -= f.within(&r.Counts, r.Dead)
-	}
-	return l.page, nil
-}
-
-// jobList fills one page of jobs.
-type jobList struct {
-	presenter
-	filter JobFilter
-	from   record.JobKey
-	length int
-	page   spec.Page[spec.JobStatus]
-}
-
-func (l *jobList) addRun(tenant string) error {
-	r, err := l.FindRun(tenant, l.filter.Run)
-	if err != nil {
-		return err
-	}
-	if l.filter.Group == "" {
-		l.add(r, 0, r.NextPosition)
-		return nil
-	}
-	group, err := l.FindJob(r, l.filter.Group)
-	if err != nil {
-		return err
-	}
-	l.add(r, group.Details().FirstItem, group.Details().FirstItem+group.Details().Items)
-	return nil
-}
-
-// add lists a range of a run's jobs, and reports whether the page has room left.
-func (l *jobList) add(r *record.Run, from, to int32) bool {
-	f := l.filter
-	if f.within(&r.Counts, r.Dead) == 0 {
-		return true
-	}
-	if l.from.Run() == r.Number {
-		from = max(from, l.from.Position())
-	}
-	for j := range l.JobRange(r, from, to) {
-		if f.State != "" && j.Phase.State() != f.State || f.Dead && !j.Dead() || f.Folded && j.IsItem() ||
-			f.Unplaceable && (j.Phase != record.Queued || l.Unplaceable(r, j) == "") {
-			continue
-		}
-		if len(l.page.Items) == l.length {
-			l.page.Next = numberCursor(uint64(j.Key))
-			return false
-		}
-		l.page.Items = append(l.page.Items, l.status(r, j))
-	}
-	return true
 }
 
 func (v presenter) status(r *record.Run, j *record.Job) spec.JobStatus {
@@ -175,7 +78,7 @@ func (v presenter) status(r *record.Run, j *record.Job) spec.JobStatus {
 }
 
 func attemptStatus(a *record.Attempt) spec.Attempt {
-	status := spec.Attempt{Number: a.Number, Fence: a.Fence, Worker: a.Worker, Outcome: a.Outcome, StartedAt: instant(a.StartedAt)}
+	status := spec.Attempt{Number: a.Number, Fence: a.Fence, Worker: a.Worker, Outcome: a.Outcome, StartedAt: instant(a.StartedAt), QueuedSeconds: a.Queued.Seconds()}
 	if a.Outcome == "" {
 		return status
 	}

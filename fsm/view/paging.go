@@ -3,6 +3,8 @@ package view
 import (
 	"encoding/base64"
 	"iter"
+	"math"
+	"slices"
 	"strconv"
 
 	"github.com/titan/titan/spec"
@@ -21,17 +23,18 @@ type Paging struct {
 	Limit  int
 }
 
-func (p Paging) length() int {
+// Length returns the most items that the page may have.
+func (p Paging) Length() int {
 	if p.Limit <= 0 {
 		return defaultPageLength
 	}
 	return min(p.Limit, maxPageLength)
 }
 
-// number returns the cursor of a list that is ordered by number.
-func (p Paging) number(first uint64) (uint64, error) {
+// From returns the highest number on a page of a list that has the highest first.
+func (p Paging) From() (uint64, error) {
 	if p.Cursor == "" {
-		return first, nil
+		return math.MaxUint64, nil
 	}
 	n, err := strconv.ParseUint(p.Cursor, 36, 64)
 	if err != nil {
@@ -40,7 +43,8 @@ func (p Paging) number(first uint64) (uint64, error) {
 	return n, nil
 }
 
-func numberCursor(n uint64) string { return strconv.FormatUint(n, 36) }
+// NumberCursor returns the cursor for which From gives n.
+func NumberCursor(n uint64) string { return strconv.FormatUint(n, 36) }
 
 func badCursor() error {
 	return spec.Errorf(spec.CodeInvalid, "the cursor is not one that this list gave out")
@@ -55,7 +59,7 @@ func listByName[R, V any](scan func(prefix, from string) iter.Seq2[string, R], p
 		return page, badCursor()
 	}
 	for rest, stored := range scan(prefix, string(from)) {
-		if len(page.Items) == p.length() {
+		if len(page.Items) == p.Length() {
 			page.Next = base64.RawURLEncoding.EncodeToString([]byte(rest))
 			break
 		}
@@ -64,4 +68,15 @@ func listByName[R, V any](scan func(prefix, from string) iter.Seq2[string, R], p
 		}
 	}
 	return page, nil
+}
+
+func followedBy[R any](first iter.Seq[R], rest []R) iter.Seq[R] {
+	return func(yield func(R) bool) {
+		for r := range first {
+			if !yield(r) {
+				return
+			}
+		}
+		slices.Values(rest)(yield)
+	}
 }

@@ -3,7 +3,6 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/titan/titan/fsm/pairs"
@@ -11,25 +10,13 @@ import (
 	"github.com/titan/titan/spec"
 )
 
-// RunFilter narrows a list of runs by each field that is set.
-type RunFilter struct {
-	State                             spec.RunState
-	Workflow, Schedule, CorrelationID string
-}
-
-func (f RunFilter) admits(r *record.Run) bool {
-	return (f.State == "" || f.State == r.State) &&
-		(f.Workflow == "" || f.Workflow == r.Workflow) &&
-		(f.Schedule == "" || f.Schedule == r.Schedule)
-}
-
 // Run returns the status of a run, without its jobs.
 func (v View) Run(tenant, id string) (spec.RunStatus, error) {
 	r, err := v.FindRun(tenant, id)
 	if err != nil {
 		return spec.RunStatus{}, err
 	}
-	status := runStatus(r)
+	status := RunStatus(r)
 	status.Interventions = interventions(r.Interventions)
 	return status, nil
 }
@@ -42,41 +29,19 @@ func interventions(list record.Interventions) (shown []spec.Intervention) {
 	return shown
 }
 
-// RunRevision is the cheap way to learn whether a run has changed or ended.
+// RunRevision is the cheap way to learn whether a run, archived or not, has changed or ended.
 func (v View) RunRevision(tenant, id string) (uint64, spec.RunState, bool) {
-	r := v.RunByID(tenant, id)
-	if r == nil {
-		return 0, "", false
-	}
-	return r.Revision, r.State, true
+	stub, _, found := v.Locate(tenant, id)
+	return stub.Revision, stub.State, found
 }
 
-// Runs lists a tenant's runs, newest first.
-func (v View) Runs(tenant string, f RunFilter, p Paging) (spec.Page[spec.RunStatus], error) {
-	page := spec.Page[spec.RunStatus]{Items: []spec.RunStatus{}}
-	from, err := p.number(math.MaxUint64)
-	if err != nil {
-		return page, err
-	}
-	for r := range v.RunsOf(tenant, f.CorrelationID, from) {
-		if !f.admits(r) {
-			continue
-		}
-		if len(page.Items) == p.length() {
-			page.Next = numberCursor(r.Number)
-			break
-		}
-		page.Items = append(page.Items, runStatus(r))
-	}
-	return page, nil
-}
-
-func runStatus(r *record.Run) spec.RunStatus {
+// RunStatus shows a run as a list does.
+func RunStatus(r *record.Run) spec.RunStatus {
 	status := spec.RunStatus{
 		ID: r.ID, Tenant: r.Tenant, Workflow: r.Workflow, WorkflowRevision: r.WorkflowRevision, State: r.State,
 		Counts: r.Counts.ByState(), Params: pairs.Map(r.Params), CorrelationID: r.CorrelationID, Schedule: r.Schedule,
 		SubmittedBy: r.By, CancelledBy: r.CancelledBy, CreatedAt: instant(r.CreatedAt), EndedAt: instant(r.EndedAt),
-		Deadline: instant(r.Deadline), Revision: r.Revision,
+		Deadline: instant(r.Deadline), Revision: r.Revision, Labels: pairs.Map(r.Labels),
 	}
 	if r.SecretList != nil {
 		status.Secrets = append([]string{}, r.SecretList.Names...)
@@ -99,5 +64,5 @@ func runStatus(r *record.Run) spec.RunStatus {
 // Summary counts a tenant's jobs.
 func (v View) Summary(name string) spec.Summary {
 	t := v.Tenant(name)
-	return spec.Summary{Counts: t.Counts.ByState(), DeadLetters: t.Dead, Ended: t.Ended}
+	return spec.Summary{Counts: t.ByState(), DeadLetters: t.Dead + t.ArchivedDead, Ended: t.Ended}
 }

@@ -2,7 +2,6 @@ package view
 
 import (
 	"encoding/json"
-	"math"
 	"time"
 
 	"github.com/titan/titan/fsm/record"
@@ -58,7 +57,7 @@ func (v View) latestFiring(sch *record.Schedule) *record.Firing {
 	}
 	if latest != nil && onlyBackfills && latest.At < sch.Cursor {
 		// A long backfill has pushed all else out of the history, but not the run.
-		if r := v.RunByID(record.TenantOf(sch.Key), sch.FiringID(sch.Cursor)); r != nil {
+		if r, _, found := v.Locate(record.TenantOf(sch.Key), sch.FiringID(sch.Cursor)); found {
 			return &record.Firing{
 				Schedule: sch.Key, ID: r.ID, At: sch.Cursor, FiredAt: r.CreatedAt, State: spec.FiringFired, Run: r.ID, Cause: record.BySchedule,
 			}
@@ -82,20 +81,21 @@ func (v View) LastFirings(tenant string) map[string]int64 {
 	return times
 }
 
-// Firings lists the history of a schedule, newest first.
-func (v View) Firings(tenant, name string, p Paging) (spec.Page[spec.Firing], error) {
+// Firings lists the history of a schedule, newest first. It goes on with archived, which
+// are older than all in memory.
+func (v View) Firings(tenant, name string, p Paging, archived ...*record.Firing) (spec.Page[spec.Firing], error) {
 	page := spec.Page[spec.Firing]{Items: []spec.Firing{}}
 	sch, err := v.FindSchedule(tenant, name)
 	if err != nil {
 		return page, err
 	}
-	from, err := p.number(math.MaxUint64)
+	from, err := p.From()
 	if err != nil {
 		return page, err
 	}
-	for f := range v.FiringsOf(sch, from) {
-		if len(page.Items) == p.length() {
-			page.Next = numberCursor(f.Number)
+	for f := range followedBy(v.FiringsOf(sch, from), archived) {
+		if len(page.Items) == p.Length() {
+			page.Next = NumberCursor(f.Number)
 			break
 		}
 		page.Items = append(page.Items, v.firingStatus(f))
@@ -109,7 +109,7 @@ func (v View) firingStatus(f *record.Firing) spec.Firing {
 		Run: f.Run, Cause: f.Cause, Reason: f.Reason, Reply: f.Reply,
 	}
 	// The id of a pruned run can be given to another.
-	if r := v.RunByID(record.TenantOf(f.Schedule), f.Run); r != nil && r.CreatedAt == f.FiredAt {
+	if r, _, found := v.Locate(record.TenantOf(f.Schedule), f.Run); found && r.CreatedAt == f.FiredAt {
 		status.RunState = r.State
 	}
 	if f.Through != 0 {

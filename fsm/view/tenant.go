@@ -6,7 +6,7 @@ import (
 )
 
 func tenantStatus(t *record.Tenant) spec.TenantStatus {
-	return spec.TenantStatus{Name: t.Name, RequireSecretList: t.RequireSecretList}
+	return spec.TenantStatus{Name: t.Name, RequireSecretList: t.RequireSecretList, StateBytes: int64(t.OpenBytes), MaxStateBytes: t.MaxStateBytes}
 }
 
 // TenantStatus returns the settings of a tenant, which are the defaults for a new one.

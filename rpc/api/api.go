@@ -15,6 +15,7 @@ import (
 	"github.com/titan/titan/cluster"
 	"github.com/titan/titan/cluster/bucket"
 	"github.com/titan/titan/cluster/credentials"
+	"github.com/titan/titan/history"
 	"github.com/titan/titan/rpc/internal/logread"
 	"github.com/titan/titan/rpc/session"
 	"github.com/titan/titan/scheduler"
@@ -30,7 +31,8 @@ type Config struct {
 	// Files holds the cluster's stored files. Put returns once they are durable.
 	Files blob.GetPutter
 	// Bucket knows and changes where they are.
-	Bucket *bucket.Router
+	Bucket  *bucket.Router
+	History *history.History
 	// Credentials turn on tokens. Without them every caller is an admin.
 	Credentials *credentials.Credentials
 	// Insecure says that a server without credentials listens beyond loopback.
@@ -92,6 +94,7 @@ func New(config Config) *API {
 	config.Metrics.MustRegister(stateCollector{a})
 
 	a.addRunRoutes()
+	a.addHistoryRoutes()
 	a.addSubmitRoutes()
 	a.addBundleRoutes()
 	a.addJobRoutes()

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
 )
 
@@ -47,7 +48,7 @@ type call struct {
 }
 
 // serve forwards the call or, if this server is to answer and the caller is
-// allowed, runs handle. known holds the route's query parameters.
+// allowed, runs handle. known holds the route's query parameters, and whether each may repeat.
 func (c *call) serve(known map[string]bool, handle func()) error {
 	// Asked first, so that a caller without a token gets no further, leader or not.
 	if c.api.config.Credentials != nil && c.bearer() == "" {
@@ -89,10 +90,11 @@ func (c *call) parseQuery(known map[string]bool) error {
 		return invalid("bad query: %v", err)
 	}
 	for name, values := range c.query {
-		if !known[name] {
+		repeats, ok := known[name]
+		if !ok {
 			return invalid("unknown parameter %q: this route takes %s", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 		}
-		if len(values) > 1 {
+		if len(values) > 1 && !repeats {
 			return invalid("parameter %q is given %d times", name, len(values))
 		}
 	}
@@ -137,13 +139,23 @@ func (c *call) write(op fsm.Op) (fsm.Reply, error) {
 	if c.caller.root && !c.holdsRootToken() {
 		return fsm.Reply{}, errBadToken
 	}
-	timeout := quorumTimeout + time.Duration(len(c.body)>>18)*time.Second
-	ctx, cancel := context.WithTimeout(c.r.Context(), timeout)
-	defer cancel()
 	request := fsm.Request{Tenant: c.tenant, By: c.caller.name, Op: op, ByJob: c.caller.run != "", Check: c.grant(op)}
 	if c.r.Header.Get(headerRequestID) != "" {
 		request.ID = base64.RawURLEncoding.EncodeToString(c.digest("request")[:15])
 	}
+	return c.api.config.History.Write(c.r.Context(), request, c.propose)
+}
+
+// propose allows a large request more time.
+func (c *call) propose(request fsm.Request) (fsm.Reply, error) {
+	size := len(c.body)
+	if request.Restore != nil {
+		stub, _, _ := c.api.node.Stale().Locate(request.Tenant, request.Restore.Run.Run.ID)
+		size += stub.Bytes
+	}
+	timeout := quorumTimeout + time.Duration(size>>18)*time.Second
+	ctx, cancel := context.WithTimeout(c.r.Context(), timeout)
+	defer cancel()
 	reply, err := c.api.config.Scheduler.Write(ctx, request)
 	if err != nil && ctx.Err() != nil {
 		return reply, unavailable("no majority of the servers committed the write in %s, so its outcome is unknown: send it again with the same %s", timeout, headerRequestID)
@@ -187,13 +199,13 @@ func (c *call) blocking() (context.Context, context.CancelFunc) {
 // await blocks until done holds, wait has passed or the token ends, and returns
 // this server's state then. That is linearizable only if the call has passed a
 // barrier before.
-func (c *call) await(wait time.Duration, done func(runReader) bool) (*fsm.State, error) {
+func (c *call) await(wait time.Duration, done func(view.View) bool) (*fsm.State, error) {
 	ctx, cancel := c.blocking()
 	defer cancel()
 	timed, stop := context.WithTimeout(ctx, wait)
 	defer stop()
 	over := func(s *fsm.State) bool {
-		return done(c.api.newReader(s).runs) || c.caller.stored && c.stillAllowed(s) != nil
+		return done(view.Of(s)) || c.caller.stored && c.stillAllowed(s) != nil
 	}
 	if err := c.api.node.Wait(timed, over); err != nil {
 		if ctx.Err() != nil {

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/titan/titan/blob"
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/spec"
 )
@@ -20,7 +19,7 @@ type upgradeInput struct {
 }
 
 type backupInput struct {
-	Files bool `query:"files" doc:"Include the stored files, unless they are in a bucket."`
+	Files bool `query:"files" doc:"Include the stored files, unless they are in a bucket. The history is included either way."`
 }
 
 type transferInput struct {
@@ -50,10 +49,24 @@ func (a *API) addClusterRoutes() {
 		role: spec.RoleAdmin}, upgradeCluster)
 	perform(a, route{pattern: "POST /v1/cluster/transfer", id: "transferLeadership", summary: "Hand leadership to another server",
 		role: spec.RoleAdmin, movesLeader: true},
-		func(c *call, in *transferInput) error { return a.node.Transfer(c.r.Context(), in.To) })
+		func(c *call, in *transferInput) error {
+			return c.changeServers("cluster.transfer", in.To, a.node.Transfer)
+		})
 	perform(a, route{pattern: "DELETE /v1/cluster/servers/{name}", id: "removeServer", summary: "Remove a server",
 		role: spec.RoleAdmin, movesLeader: true},
-		func(c *call, in *nameInput) error { return a.node.Remove(c.r.Context(), in.Name) })
+		func(c *call, in *nameInput) error { return c.changeServers("server.remove", in.Name, a.node.Remove) })
+}
+
+// changeServers makes a change that Raft keeps outside the state machine. After it this
+// server may no longer lead, so the audit record goes first, and stands for the request.
+func (c *call) changeServers(action, name string, change func(context.Context, string) error) error {
+	known := name == "" || slices.ContainsFunc(c.api.node.Status(c.r.Context()).Servers, func(s spec.ServerStatus) bool { return s.Name == name || s.ID == name })
+	if known && c.api.node.Stale().Format >= 2 {
+		if err := c.commit(&fsm.Audited{Action: action, Target: name, ClusterWide: true}); err != nil {
+			return err
+		}
+	}
+	return change(c.r.Context(), name)
 }
 
 func getCluster(c *call, _ *noInput) (spec.ClusterStatus, error) {
@@ -123,13 +136,9 @@ func (a *API) workers(r reader) []spec.WorkerStatus {
 }
 
 func backup(c *call, in *backupInput) error {
-	var files blob.Getter
-	if in.Files {
-		files = c.api.config.Files
-	}
 	c.w.Header().Set("Content-Type", "application/octet-stream")
 	w := &watchedWriter{Writer: c.w}
-	err := c.api.node.Backup(c.r.Context(), w, files)
+	err := c.api.node.Backup(c.r.Context(), w, c.api.config.Files, in.Files)
 	if err != nil && w.written {
 		// A broken connection keeps half a backup from passing for a whole one.
 		c.api.config.Logger.Warn("backup cut short", "error", err)

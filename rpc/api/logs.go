@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/rpc/internal/logread"
 	"github.com/titan/titan/spec"
@@ -74,7 +75,7 @@ func readLog(c *call, in *logInput) error {
 		}
 		// Building a job's status is too dear to do under the state's lock.
 		seen, _, _ := r.runs.RunRevision(c.tenant, in.Run)
-		r, err = c.reread(next.pause, func(runs runReader) bool {
+		r, err = c.reread(next.pause, func(runs view.View) bool {
 			revision, _, _ := runs.RunRevision(c.tenant, in.Run)
 			return revision != seen
 		})
@@ -101,8 +102,8 @@ func (c *call) readChunk(r reader, in *logInput, filter logread.Filter, wait tim
 	}
 	request := wire.LogRequest{Offset: in.Offset, Lines: in.Tail, Wait: wait}
 	if at < 0 && in.Attempt > 0 {
-		if attempt, found := r.runs.ServiceAttempt(c.tenant, in.Run, in.Job, in.Attempt); found {
-			return c.readAttempt(r, attempt, r.runs.JobLog(c.tenant, in.Run, in.Job, attempt.Fence), request, filter)
+		if attempt, found := r.live.ServiceAttempt(c.tenant, in.Run, in.Job, in.Attempt); found {
+			return c.readJobAttempt(r, in, attempt, request, filter)
 		}
 	}
 	switch {
@@ -113,14 +114,24 @@ func (c *call) readChunk(r reader, in *logInput, filter logread.Filter, wait tim
 	case at < 0:
 		return logStep{pause: wait}, nil
 	}
-	attempt := job.Attempts[at]
-	return c.readAttempt(r, attempt, r.runs.JobLog(c.tenant, in.Run, in.Job, attempt.Fence), request, filter)
+	return c.readJobAttempt(r, in, job.Attempts[at], request, filter)
+}
+
+func (c *call) readJobAttempt(r reader, in *logInput, attempt spec.Attempt, request wire.LogRequest, filter logread.Filter) (logStep, error) {
+	log, err := r.runs.JobLog(c.tenant, in.Run, in.Job, attempt.Fence)
+	if err != nil {
+		return logStep{}, err
+	}
+	return c.readAttempt(r, attempt, log, request, filter)
 }
 
 func (c *call) readAttempt(r reader, attempt spec.Attempt, log view.Log, request wire.LogRequest, filter logread.Filter) (logStep, error) {
 	request.Fence = attempt.Fence
 	source := logSource{call: c, r: r, attempt: attempt, follows: request.Wait > 0, stored: logread.NewStored(&c.api.packs, log.Attempt, log.Spans)}
 	chunk, err := filter.Read(request, source.fetch)
+	if now := c.api.node.Stale(); source.stored.Damaged && slices.ContainsFunc(log.Spans, func(l record.Log) bool { return !now.RefersTo(l.Pack.Owner) }) {
+		return logStep{}, unavailable("the log was moved while it was being read: ask again")
+	}
 	if chunk.Done && chunk.Next == 0 && attempt.Outcome == "" {
 		// A worker says the same of an attempt that printed nothing and of one whose
 		// assignment is still on its way. Only the state can tell them apart.

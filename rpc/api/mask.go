@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"github.com/titan/titan/cluster/credentials"
+	"github.com/titan/titan/history"
 	"github.com/titan/titan/spec"
 )
 
 // mask hides their runs' secrets in the outputs and items of jobs. The leader has
 // masked them as it stored them; this covers what a leader of an earlier release
 // stored.
-func (c *call) mask(runs runReader, jobs []spec.JobStatus) {
+func (c *call) mask(runs *history.Reader, jobs []spec.JobStatus) {
 	var (
 		run  string
 		mask credentials.Mask

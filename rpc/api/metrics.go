@@ -18,6 +18,7 @@ var (
 	deadLettersDesc   = prometheus.NewDesc("titan_dead_letters", "Failed jobs that have not been retried.", nil, nil)
 	fanOutsDesc       = prometheus.NewDesc("titan_fan_outs_waiting", "Each jobs whose items wait for room under --max-open-jobs.", nil, nil)
 	stateBytesDesc    = prometheus.NewDesc("titan_state_bytes", "Estimated size of the runs and named workflows; --max-state-bytes limits it.", []string{"runs"}, nil)
+	tenantBytesDesc   = prometheus.NewDesc("titan_tenant_state_bytes", "Estimated size of a tenant's open runs and named workflows.", []string{"tenant"}, nil)
 	unstoredDesc      = prometheus.NewDesc("titan_log_unstored_bytes", "Output that connected workers have yet to put in the store. Only the leader counts any.", nil, nil)
 	toleranceDesc     = prometheus.NewDesc("titan_cluster_tolerance", "How many more servers can fail without losing the majority.", nil, nil)
 	expiryDesc        = prometheus.NewDesc("titan_certificate_expiry_timestamp_seconds", "When this server's certificate expires.", nil, nil)
@@ -29,7 +30,7 @@ var (
 type stateCollector struct{ api *API }
 
 func (stateCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{jobsDesc, workersDesc, unhealthyDesc, deadLettersDesc, fanOutsDesc, stateBytesDesc, unstoredDesc, toleranceDesc, expiryDesc, lastFiringDesc, lastCompletedDesc} {
+	for _, desc := range []*prometheus.Desc{jobsDesc, workersDesc, unhealthyDesc, deadLettersDesc, fanOutsDesc, stateBytesDesc, tenantBytesDesc, unstoredDesc, toleranceDesc, expiryDesc, lastFiringDesc, lastCompletedDesc} {
 		out <- desc
 	}
 }
@@ -42,6 +43,7 @@ func (s stateCollector) Collect(out chan<- prometheus.Metric) {
 	jobs, dead := map[spec.JobState]int64{}, 0
 	for _, tenant := range r.live.Tenants() {
 		summary := r.runs.Summary(tenant)
+		gauge(tenantBytesDesc, int64(r.live.Tenant(tenant).OpenBytes), tenant)
 		dead += summary.DeadLetters
 		for name, count := range summary.Counts {
 			jobs[name] += int64(count)
@@ -60,9 +62,10 @@ func (s stateCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	gauge(deadLettersDesc, int64(dead))
 	gauge(fanOutsDesc, int64(r.live.WaitingFanOuts()))
-	all, open := r.live.Bytes()
-	gauge(stateBytesDesc, int64(open), "open")
-	gauge(stateBytesDesc, int64(all-open), "ended")
+	sizes := r.live.Sizes()
+	gauge(stateBytesDesc, int64(sizes.Open), "open")
+	gauge(stateBytesDesc, int64(sizes.Ended+sizes.Audit), "ended")
+	gauge(stateBytesDesc, int64(sizes.Archived), "archived")
 
 	workers := map[spec.WorkerState]int64{spec.WorkerReady: 0, spec.WorkerDraining: 0, spec.WorkerUnreachable: 0, spec.WorkerUnhealthy: 0}
 	causes := map[string]int64{wire.CauseDiskFull: 0, wire.CauseDiskError: 0, wire.CauseSystemLimit: 0}

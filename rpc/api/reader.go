@@ -1,45 +1,28 @@
 package api
 
 import (
-	"iter"
+	"context"
 	"time"
 
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/fsm/view"
+	"github.com/titan/titan/history"
 	"github.com/titan/titan/spec"
 )
 
-// runReader is every read that the API makes of runs and their jobs. Handlers
-// know no other way to them, so where a run is kept is newReader's business.
-type runReader interface {
-	Run(tenant, id string) (spec.RunStatus, error)
-	// RunRevision must be cheap: a wait calls it under the state's lock.
-	RunRevision(tenant, id string) (revision uint64, state spec.RunState, exists bool)
-	Runs(tenant string, filter view.RunFilter, paging view.Paging) (spec.Page[spec.RunStatus], error)
-	RunSecrets(tenant, id string) []fsm.SealedSecret
-	Job(tenant, run, id string) (spec.JobStatus, error)
-	Jobs(tenant string, filter view.JobFilter, paging view.Paging) (spec.Page[spec.JobStatus], error)
-	Artifacts(tenant, run, job string, from int32) (iter.Seq[view.JobArtifacts], error)
-	ServiceAttempt(tenant, run, job string, number int) (spec.Attempt, bool)
-	ReplicaAttempts(tenant, service string, index int) ([]spec.Attempt, error)
-	JobLog(tenant, run, job string, fence uint64) view.Log
-	ReplicaLog(tenant, service string, fence uint64) view.Log
-	Firings(tenant, schedule string, paging view.Paging) (spec.Page[spec.Firing], error)
-	Summary(tenant string) spec.Summary
-}
-
 // reader is what a handler answers from: the cluster as of one log entry.
 type reader struct {
-	runs runReader
-	// live is for all that is not a run or a job: workers, workflows, schedules,
+	// runs is the only way to runs and jobs, which may be archived.
+	runs *history.Reader
+	// live is for all that is always in memory: workers, workflows, schedules, services,
 	// secrets, tokens and the store.
 	live view.View
 }
 
 // newReader is the one place that turns a state into what handlers read.
-func (a *API) newReader(state *fsm.State) reader {
+func (a *API) newReader(ctx context.Context, state *fsm.State) reader {
 	live := view.View{State: state, Unhealthy: a.unhealthy, Transfer: a.transfer}
-	return reader{runs: live, live: live}
+	return reader{runs: a.config.History.Reader(ctx, live), live: live}
 }
 
 // unhealthy is false for every worker unless this server leads.
@@ -54,14 +37,14 @@ func (a *API) transfer(worker string, fence uint64) string {
 }
 
 // staleReader reads this server's replica, without a barrier.
-func (a *API) staleReader() reader { return a.newReader(a.node.Stale()) }
+func (a *API) staleReader() reader { return a.newReader(a.closing, a.node.Stale()) }
 
 // reader returns what to answer the call from.
 func (c *call) reader() (reader, error) { return c.readerOf(c.state()) }
 
 // readerWhen is reader, once done holds or wait has passed. The entry that ends
 // a wait usually does a barrier's work, and then the read costs no commit.
-func (c *call) readerWhen(wait time.Duration, done func(runReader) bool) (reader, error) {
+func (c *call) readerWhen(wait time.Duration, done func(view.View) bool) (reader, error) {
 	if wait > 0 {
 		confirms := c.api.node.Mark()
 		if state, err := c.await(wait, done); err != nil || confirms(state) {
@@ -72,7 +55,7 @@ func (c *call) readerWhen(wait time.Duration, done func(runReader) bool) (reader
 }
 
 // reread is readerWhen for a call that has passed a barrier already.
-func (c *call) reread(wait time.Duration, done func(runReader) bool) (reader, error) {
+func (c *call) reread(wait time.Duration, done func(view.View) bool) (reader, error) {
 	return c.readerOf(c.await(wait, done))
 }
 
@@ -80,7 +63,7 @@ func (c *call) readerOf(state *fsm.State, err error) (reader, error) {
 	if err != nil {
 		return reader{}, err
 	}
-	return c.api.newReader(state), nil
+	return c.api.newReader(c.r.Context(), state), nil
 }
 
 // read answers with one view.

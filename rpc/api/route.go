@@ -92,7 +92,7 @@ type callKey struct{}
 
 func register[In, Out any](a *API, r route, handle func(*call, *In) (*Out, error)) {
 	method, path, _ := strings.Cut(r.pattern, " ")
-	known := map[string]bool{"tenant": true, "stale": true}
+	known := map[string]bool{"tenant": false, "stale": false}
 	admit := func(ctx huma.Context, next func(huma.Context)) {
 		request, w := humago.Unwrap(ctx)
 		c := &call{api: a, route: &r, w: w, r: request}
@@ -117,7 +117,7 @@ func register[In, Out any](a *API, r route, handle func(*call, *In) (*Out, error
 	}[method]
 	for _, p := range added.Parameters {
 		if p.In == "query" {
-			known[p.Name] = true
+			known[p.Name] = p.Schema.Type == huma.TypeArray
 		}
 	}
 	a.describe(added, r)

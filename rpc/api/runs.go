@@ -9,14 +9,6 @@ import (
 	"github.com/titan/titan/spec"
 )
 
-type listRunsInput struct {
-	PageQuery
-	State         spec.RunState `query:"state" enum:"running,completed,failed,cancelled"`
-	Workflow      string        `query:"workflow"`
-	Schedule      string        `query:"schedule"`
-	CorrelationID string        `query:"correlation_id"`
-}
-
 type getRunInput struct {
 	Run   string `path:"run"`
 	Jobs  int    `query:"jobs" minimum:"0" maximum:"10000" default:"1000" doc:"How many of its jobs to include."`
@@ -36,11 +28,6 @@ var decisionType = reflect.TypeFor[spec.Decision]()
 const maxCommentBytes = 4 << 10
 
 func (a *API) addRunRoutes() {
-	answer(a, route{pattern: "GET /v1/runs", id: "listRuns", summary: "List runs, newest first", role: spec.RoleViewer},
-		func(c *call, in *listRunsInput) (spec.Page[spec.RunStatus], error) {
-			filter := view.RunFilter{State: in.State, Workflow: in.Workflow, Schedule: in.Schedule, CorrelationID: in.CorrelationID}
-			return list(c, func(r reader) (spec.Page[spec.RunStatus], error) { return r.runs.Runs(c.tenant, filter, in.paging()) })
-		})
 	answer(a, route{pattern: "GET /v1/runs/{run}", id: "getRun", summary: "Read a run, or wait for it", role: spec.RoleViewer, jobs: true}, getRun)
 	perform(a, route{pattern: "DELETE /v1/runs/{run}", id: "deleteRun", summary: "Delete a run that has ended", role: spec.RoleOperator},
 		func(c *call, in *runInput) error { return c.commit(&fsm.DeleteRun{Run: in.Run}) })
@@ -69,7 +56,7 @@ func getRun(c *call, in *getRunInput) (spec.RunStatus, error) {
 			return spec.RunStatus{}, invalid("after is a run's revision, not %q", in.After)
 		}
 	}
-	done := func(runs runReader) bool {
+	done := func(runs view.View) bool {
 		revision, state, exists := runs.RunRevision(c.tenant, in.Run)
 		if in.After != "" {
 			return !exists || revision > after

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/rpc/internal/logread"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/wire"
@@ -48,13 +49,13 @@ func readServiceLog(c *call, in *serviceLogInput) error {
 			c.sendChunk(next.attempt.Number, next.chunk)
 			return nil
 		}
-		r, err = c.reread(next.pause, func(runReader) bool { return false })
+		r, err = c.reread(next.pause, func(view.View) bool { return false })
 	}
 	return err
 }
 
 func (c *call) readReplica(r reader, in *serviceLogInput, filter logread.Filter, wait time.Duration) (logStep, error) {
-	attempts, err := r.runs.ReplicaAttempts(c.tenant, in.Name, in.Replica)
+	attempts, err := r.live.ReplicaAttempts(c.tenant, in.Name, in.Replica)
 	if err != nil {
 		return logStep{}, err
 	}
@@ -74,5 +75,5 @@ func (c *call) readReplica(r reader, in *serviceLogInput, filter logread.Filter,
 	if fence == 0 || fence == attempts[at].Fence {
 		request.Offset, request.Lines = in.Offset, in.Tail
 	}
-	return c.readAttempt(r, attempts[at], r.runs.ReplicaLog(c.tenant, in.Name, attempts[at].Fence), request, filter)
+	return c.readAttempt(r, attempts[at], r.live.ReplicaLog(c.tenant, in.Name, attempts[at].Fence), request, filter)
 }

@@ -38,9 +38,11 @@ func verifyStore(c *call, _ *noInput) (spec.StoreCheck, error) {
 	return check, nil
 }
 
-func (c *call) needStoredFiles() error {
-	if format := c.api.node.Format(); format < 2 {
-		return spec.Errorf(spec.CodeConflict, `stored files need format 2, and the cluster has format %d: run "titan cluster upgrade"`, format)
+func (c *call) needStoredFiles() error { return needFormat2("stored files need", c.api.node.Format()) }
+
+func needFormat2(what string, format int) error {
+	if format < 2 {
+		return spec.Errorf(spec.CodeConflict, `%s format 2, and the cluster has format %d: run "titan cluster upgrade"`, what, format)
 	}
 	return nil
 }

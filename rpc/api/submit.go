@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base32"
@@ -54,7 +55,7 @@ func submit(c *call, _ *noInput) (spec.Admission, error) {
 	if err != nil {
 		return spec.Admission{}, err
 	}
-	if s.NoCache {
+	if fsm.WithLabels(op, s.Labels); s.NoCache {
 		fsm.WithoutCache(op)
 	}
 	return c.admit(s.ID, op, warnings)
@@ -67,6 +68,9 @@ func extend(c *call, in *runInput) (spec.Admission, error) {
 	}
 	if s.ID != "" && s.ID != in.Run {
 		return spec.Admission{}, invalid("the path names run %q and the body %q", in.Run, s.ID)
+	}
+	if len(s.Labels) > 0 {
+		return spec.Admission{}, invalid("labels belong to a whole run, so jobs that join one cannot set them")
 	}
 	op, err := fsm.NewExtend(in.Run, s.Workflow, s.Params, s.Bundle)
 	if err != nil {
@@ -149,7 +153,7 @@ func (c *call) submission(fragment bool) (s spec.Submission, warnings []spec.Pro
 	default:
 		warnings, err = s.Workflow.Validate()
 	}
-	if err != nil {
+	if err = cmp.Or(err, spec.CheckLabels(s.Labels)); err != nil {
 		return s, warnings, err
 	}
 	ofScripts, err := c.checkScripts(s)

@@ -33,7 +33,10 @@ func updateTenant(c *call, in *nameInput) (spec.TenantStatus, error) {
 	if update == (spec.TenantUpdate{}) {
 		return spec.TenantStatus{}, invalid("the request changes nothing: give a setting, such as require_secret_list")
 	}
-	if err := c.commit(&fsm.SetTenant{Name: in.Name, RequireSecretList: update.RequireSecretList}); err != nil {
+	if update.MaxStateBytes != nil && *update.MaxStateBytes < 0 {
+		return spec.TenantStatus{}, invalid("max_state_bytes must not be negative")
+	}
+	if err := c.commit(&fsm.SetTenant{Name: in.Name, RequireSecretList: update.RequireSecretList, MaxStateBytes: update.MaxStateBytes}); err != nil {
 		return spec.TenantStatus{}, err
 	}
 	return c.api.staleReader().live.TenantStatus(in.Name), nil

@@ -28,6 +28,9 @@ func putWorkflow(c *call, in *nameInput) (spec.Applied, error) {
 	if s.ID != "" || len(s.Params) > 0 {
 		return spec.Applied{}, invalid("id and params belong to a run: give them when you start the workflow")
 	}
+	if len(s.Labels) > 0 {
+		return spec.Applied{}, invalid("labels belong to a run: give them when you start the workflow")
+	}
 	if s.NoCache {
 		return spec.Applied{}, invalid("no_cache belongs to a run: give it when you start the workflow")
 	}

@@ -72,8 +72,7 @@ type RunFilter struct {
 
 // Runs lists runs, newest first, without their jobs.
 func (c *Client) Runs(ctx context.Context, f RunFilter, p Paging) (spec.Page[spec.RunStatus], error) {
-	filter := query("state", string(f.State), "workflow", f.Workflow, "schedule", f.Schedule, "correlation_id", f.CorrelationID)
-	return list[spec.RunStatus](ctx, c, p, filter, "runs")
+	return c.SearchRuns(ctx, RunSearch{RunFilter: f}, p)
 }
 
 // Run returns the state and counts of a run, without its jobs.

@@ -38,6 +38,8 @@ type ServerOptions struct {
 	// Keep, KeepFailed and KeepJobs bound the ended runs that are kept.
 	Keep, KeepFailed      time.Duration
 	MaxOpenJobs, KeepJobs int
+	// KeepAudit bounds the audit trail. ArchiveAfter is how long an ended run stays in memory.
+	KeepAudit, ArchiveAfter time.Duration
 	// MaxStateBytes bounds the runs and named workflows.
 	MaxStateBytes int64
 	// MaxArtifactBytes bounds the artifacts of one attempt.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/netip"
@@ -21,6 +22,8 @@ import (
 	"github.com/titan/titan/cluster"
 	"github.com/titan/titan/cluster/bucket"
 	"github.com/titan/titan/cluster/credentials"
+	"github.com/titan/titan/history"
+	"github.com/titan/titan/history/archiver"
 	"github.com/titan/titan/rpc/api"
 	"github.com/titan/titan/rpc/dashboard"
 	"github.com/titan/titan/rpc/files"
@@ -74,11 +77,13 @@ func Server(ctx context.Context, o ServerOptions) error {
 	}
 	leader := scheduler.New(scheduler.Config{
 		WorkerTimeout: o.WorkerTimeout, MaxOpenJobs: o.MaxOpenJobs, Keep: o.Keep, KeepFailed: o.KeepFailed, KeepJobs: o.KeepJobs,
-		MaxStateBytes: o.MaxStateBytes, MaxArtifactBytes: o.MaxArtifactBytes, EpochLength: o.CollectEvery,
+		KeepAudit: o.KeepAudit, MaxStateBytes: o.MaxStateBytes, MaxArtifactBytes: o.MaxArtifactBytes, EpochLength: o.CollectEvery,
 		Keys: creds.Keyring(), InitialFormat: node.Format, Now: clock(), Logger: o.Logger, Metrics: metrics,
 	})
 	router := bucket.New(bucket.Config{Node: node, Disks: node.Files(), Keys: creds.Keyring(), SweepEvery: o.CollectEvery, Logger: o.Logger})
 	metrics.MustRegister(router.Collectors()...)
+	past := history.New(history.Config{DataDir: o.DataDir, Replica: node, Files: router, Logger: o.Logger})
+	metrics.MustRegister(past.Collectors()...)
 	hub := session.New(session.Config{
 		Scheduler: leader, ClusterID: node.ClusterID, State: node.Stale, Files: router, Logger: o.Logger,
 		Leader: func() string {
@@ -91,7 +96,7 @@ func Server(ctx context.Context, o ServerOptions) error {
 		MaxArtifactBytes: o.MaxArtifactBytes,
 	})
 	routes := api.New(api.Config{
-		Node: node, Scheduler: leader, Hub: hub, Files: router, Bucket: router, Credentials: creds, Insecure: o.Insecure, Hosts: o.hosts(),
+		Node: node, Scheduler: leader, Hub: hub, Files: router, Bucket: router, History: past, Credentials: creds, Insecure: o.Insecure, Hosts: o.hosts(),
 		Dashboard: dashboard.Handler(), Metrics: metrics, Release: o.Release, Logger: o.Logger,
 	})
 	public, forwarded := newHTTPServer(routes.Public(), o.Logger), newHTTPServer(routes.Forwarded(), o.Logger)
@@ -106,7 +111,8 @@ func Server(ctx context.Context, o ServerOptions) error {
 	parts.Go(func() { _ = forwarded.Serve(node.Listener(cluster.ForwardByte)) }) // fails only by being closed
 	parts.Go(func() { serveEach(life, node.Listener(wire.SessionByte), hub.Serve) })
 	parts.Go(func() { serveEach(life, node.Listener(transfer.WorkerByte), transfers.Serve) })
-	parts.Go(func() { node.Lead(life, leaderWork(node, leader, router, creds, o.Logger)) })
+	parts.Go(func() { past.Run(life) })
+	parts.Go(func() { node.Lead(life, o.leaderWork(node, leader, router, past, creds)) })
 
 	url := apiURL(node.HTTPAddress(), creds)
 	o.Logger.Info("server started", "name", o.Name, "url", url, "data", o.DataDir, "release", o.Release)
@@ -146,7 +152,7 @@ func (o *ServerOptions) complete() (ip netip.Addr, err error) {
 	switch {
 	case o.BootstrapExpect > 1 && len(o.Join) == 0:
 		return ip, invalid("--bootstrap-expect %d needs --join, to find the other servers", o.BootstrapExpect)
-	case min(o.WorkerTimeout, o.Keep, o.KeepFailed) < 0 || min(o.MaxOpenJobs, o.KeepJobs) < 0:
+	case min(o.WorkerTimeout, o.Keep, o.KeepFailed, o.KeepAudit, o.ArchiveAfter) < 0 || min(o.MaxOpenJobs, o.KeepJobs) < 0:
 		return ip, invalid("a server's timeouts and limits cannot be negative")
 	case o.CollectEvery != 0 && o.CollectEvery < minCollectEvery:
 		return ip, invalid("--collect-every must be at least %s", minCollectEvery)
@@ -170,16 +176,20 @@ func (o *ServerOptions) hosts() []string {
 }
 
 // leaderWork returns what a server does for as long as it leads.
-func leaderWork(node *cluster.Node, leader *scheduler.Scheduler, router *bucket.Router, creds *credentials.Credentials, logger *slog.Logger) func(context.Context, uint64) error {
+func (o *ServerOptions) leaderWork(node *cluster.Node, leader *scheduler.Scheduler, router *bucket.Router, past *history.History, creds *credentials.Credentials) func(context.Context, uint64) error {
 	return func(ctx context.Context, term uint64) error {
 		var beside sync.WaitGroup
 		defer beside.Wait()
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		beside.Go(func() {
-			intake.Run(ctx, intake.Config{Wait: node.Wait, Write: leader.Write, Keys: creds.Keyring(), Logger: logger})
+			intake.Run(ctx, intake.Config{Wait: node.Wait, Write: leader.Write, Keys: creds.Keyring(), Logger: o.Logger})
 		})
 		beside.Go(func() { router.Lead(ctx, leader.Write) })
+		beside.Go(func() {
+			a := archiver.Archiver{Files: router, After: o.ArchiveAfter, MaxStateBytes: o.MaxStateBytes, Random: rand.Uint64, Logger: o.Logger}
+			a.Lead(ctx, archiver.Leader{State: node.Stale, Now: clock(), Write: leader.Write, Observe: past.ObserveSegment})
+		})
 		return leader.Run(ctx, node, term)
 	}
 }

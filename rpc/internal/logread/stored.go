@@ -165,6 +165,9 @@ func (s *Stored) pieceAt(ctx context.Context, offset int64) (logpack.Piece, erro
 	pack, err := s.packs.get(ctx, s.spans[i].Pack.Key())
 	var piece logpack.Piece
 	if err == nil {
+		if section := s.spans[i].Section; section != nil {
+			pack = pack[section.Offset:][:section.Length]
+		}
 		piece, err = logpack.Find(pack, s.fence, offset)
 	}
 	if errors.Is(err, blob.ErrNotFound) || errors.Is(err, logpack.ErrDamaged) {

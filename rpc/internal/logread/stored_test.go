@@ -221,9 +221,9 @@ func TestBriefLogsShareAPackAndFewRecords(t *testing.T) {
 			}
 			r.end(fence, log)
 		}
-		before, _ := r.state.Bytes()
+		before := r.state.Sizes().Total()
 		packs := r.round()
-		if after, _ := r.state.Bytes(); packs != 1 || after <= before || after-before > 5*jobs {
+		if after := r.state.Sizes().Total(); packs != 1 || after <= before || after-before > 5*jobs {
 			t.Fatalf("%d packs, and the state grew by %d bytes", packs, after-before)
 		}
 		for fence := uint64(1); fence <= jobs; fence += 7 {

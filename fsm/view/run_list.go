@@ -1,0 +1,101 @@
+package view
+
+import (
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/titan/titan/fsm/record"
+	"github.com/titan/titan/spec"
+)
+
+// Period is a span of time that includes Since and not Until. Either may be zero.
+type Period struct{ Since, Until time.Time }
+
+// Bounds returns both in Unix nanoseconds, between 1970 and the year 2200.
+func (p Period) Bounds() (since, until int64) {
+	const latest = 230 * 365 * 24 * time.Hour
+	nanoseconds := func(t time.Time) int64 { return int64(min(max(t.Sub(time.Unix(0, 0)), 0), latest)) }
+	if p.Until.IsZero() {
+		return nanoseconds(p.Since), int64(latest)
+	}
+	return nanoseconds(p.Since), nanoseconds(p.Until)
+}
+
+// Holds reports whether a stored time lies in the period.
+func (p Period) Holds(at int64) bool {
+	t := time.Unix(0, at)
+	return !t.Before(p.Since) && (p.Until.IsZero() || t.Before(p.Until))
+}
+
+// RunFilter narrows a list of runs by each field that is set.
+type RunFilter struct {
+	State                                 spec.RunState
+	Workflow, Schedule, CorrelationID, By string
+	// Search is a part of the id or of the workflow's name, in lower case.
+	Search string
+	// Period is of the time at which the run began.
+	Period
+	// Labels and Params hold NAME=VALUE pairs, all of which the run must have.
+	Labels, Params []string
+}
+
+// Admits reports whether a run passes the filter.
+func (f *RunFilter) Admits(r *record.Run) bool {
+	return matches(f.State, r.State) && matches(f.Workflow, r.Workflow) && matches(f.Schedule, r.Schedule) &&
+		matches(f.CorrelationID, r.CorrelationID) && matches(f.By, r.By) && f.Holds(r.CreatedAt) &&
+		hasAll(r.Labels, f.Labels) && hasAll(r.Params, f.Params) &&
+		(f.Search == "" || strings.Contains(strings.ToLower(r.ID), f.Search) || strings.Contains(strings.ToLower(r.Workflow), f.Search))
+}
+
+func matches[T ~string](wanted, value T) bool { return wanted == "" || wanted == value }
+
+func hasAll(pairs, wanted []string) bool {
+	return !slices.ContainsFunc(wanted, func(pair string) bool { return !slices.Contains(pairs, pair) })
+}
+
+// Runs lists the runs of a tenant or, if that is empty, of all, newest first. archived
+// holds those for the page that are not in memory, in the same order.
+func (v View) Runs(tenant string, f RunFilter, p Paging, archived ...*record.Run) (spec.Page[spec.RunStatus], error) {
+	page := spec.Page[spec.RunStatus]{Items: []spec.RunStatus{}}
+	from, err := p.From()
+	if err != nil {
+		return page, err
+	}
+	inMemory := v.RunsOf(tenant, f.CorrelationID, from)
+	if tenant == "" {
+		inMemory = v.RunsFrom(from)
+	}
+	for r := range merge(inMemory, archived) {
+		if !f.Admits(r) {
+			continue
+		}
+		if len(page.Items) == p.Length() {
+			page.Next = NumberCursor(r.Number)
+			break
+		}
+		page.Items = append(page.Items, RunStatus(r))
+	}
+	return page, nil
+}
+
+// merge yields the runs of both, newest first, and says of each whether it is archived.
+func merge(inMemory iter.Seq[*record.Run], archived []*record.Run) iter.Seq2[*record.Run, bool] {
+	return func(yield func(*record.Run, bool) bool) {
+		yieldAbove := func(number uint64) bool {
+			for ; len(archived) > 0 && archived[0].Number > number; archived = archived[1:] {
+				if !yield(archived[0], true) {
+					return false
+				}
+			}
+			return true
+		}
+		for r := range inMemory {
+			if !yieldAbove(r.Number) || !yield(r, false) {
+				return
+			}
+		}
+		yieldAbove(0)
+	}
+}

@@ -1,0 +1,112 @@
+// Package segment is the stored form of history.
+//
+// A segment's file is zstd frames of msgpack, end to end: blocks, and then a catalog. A
+// block is one record.ArchivedRun after another. Small runs share one, and so compress
+// together. The state has the offset of each run's block, and of the catalog.
+package segment
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/titan/titan/blob"
+	"github.com/titan/titan/fsm/record"
+	"github.com/titan/titan/history/stats"
+)
+
+// Catalog is all that an index needs of a segment. It has one of the three lists.
+type Catalog struct {
+	// Runs is in the order of the stubs.
+	Runs    []Entry         `msgpack:"runs,omitempty"`
+	Audit   []*record.Audit `msgpack:"audit,omitempty"`
+	Firings []Firing        `msgpack:"firings,omitempty"`
+}
+
+// Entry describes a run.
+type Entry struct {
+	// Run has only the fields that a list shows or a search looks at.
+	Run *record.Run `msgpack:"run"`
+	// Totals is nil unless its workflow has a name.
+	Totals *stats.Totals `msgpack:"totals,omitempty"`
+}
+
+// NewEntry describes a run that is in memory.
+func NewEntry(a *record.ArchivedRun) Entry {
+	e := Entry{Run: new(*a.Run)}
+	r := e.Run
+	r.Digest, r.Payload, r.Env, r.Bundles, r.Settings = "", "", nil, nil, nil
+	r.Services, r.OnFailure, r.Holds, r.Interventions = nil, nil, nil, nil
+	if r.Workflow != "" {
+		e.Totals = new(stats.Of(a.Run, a.Jobs))
+	}
+	return e
+}
+
+// Firing is one of the schedule that had a serial.
+type Firing struct {
+	Serial uint64         `msgpack:"serial,omitempty"`
+	Firing *record.Firing `msgpack:"firing"`
+}
+
+// decoder cannot fail to be made without options.
+var decoder = sync.OnceValue(func() *zstd.Decoder {
+	d, _ := zstd.NewReader(nil)
+	return d
+})
+
+// damaged counts as lost, since the bytes have their hash and so will never read better.
+func damaged(err error) error {
+	return fmt.Errorf("%w: the segment cannot be decoded: %v", blob.ErrNotFound, err) //nolint:errorlint // An EOF inside must not pass for an end.
+}
+
+// ReadCatalog reads only the blobs that hold it.
+func ReadCatalog(ctx context.Context, store blob.Getter, g *record.Segment) (*Catalog, error) {
+	section := blob.NewSectionReader(ctx, store, g.File, g.Catalog, g.File.Size-g.Catalog)
+	defer section.Close()
+	frame, err := io.ReadAll(section)
+	if err != nil {
+		return nil, err
+	}
+	var c Catalog
+	data, err := decoder().DecodeAll(frame, nil)
+	if err == nil {
+		err = msgpack.Unmarshal(data, &c)
+	}
+	if err == nil && len(c.Runs)+len(c.Audit)+len(c.Firings) != g.Count {
+		err = errors.New("its catalog has the wrong length")
+	}
+	if err != nil {
+		return nil, damaged(err)
+	}
+	return &c, nil
+}
+
+// File is the bytes of a segment.
+type File []byte
+
+// Read returns them.
+func Read(ctx context.Context, store blob.Getter, g *record.Segment) (File, error) {
+	if g.File.Size <= blob.ChunkBytes {
+		return store.Get(ctx, g.File.Key(), nil)
+	}
+	return blob.ReadAll(ctx, store, g.File)
+}
+
+// Run returns the records of one of its runs.
+func (f File) Run(stub *record.Stub) (*record.ArchivedRun, error) {
+	block, err := decoder().DecodeAll(f[stub.Offset:stub.Offset+stub.Length], nil)
+	for in := msgpack.NewDecoder(bytes.NewReader(block)); err == nil; {
+		var a record.ArchivedRun
+		if err = in.Decode(&a); err == nil && a.Run.Number == stub.Number {
+			return &a, nil
+		}
+	}
+	return nil, damaged(err)
+}
