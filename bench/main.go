@@ -27,7 +27,9 @@ const (
 	slots = 16
 	// roundTimeout bounds a round of a scenario, beyond the time it is meant to take.
 	roundTimeout = 5 * time.Minute
-	mebibyte     = 1 << 20
+	// fillTimeout is for the scenarios that first run millions of jobs.
+	fillTimeout = time.Hour
+	mebibyte    = 1 << 20
 )
 
 // runner holds the settings of one invocation.
@@ -59,6 +61,9 @@ var scenarios = []scenario{
 	{"million", "memory, throughput and snapshots with a million waiting jobs", (*runner).million},
 	{"idle", "memory and CPU of an idle server (-idle)", (*runner).idle},
 	{"schedules", "10,000 schedules, idle and then due in one second", (*runner).schedules},
+	{"history", "lists, searches, memory, disk and restarts with 1,000,000 and 10,000,000 archived jobs", (*runner).history},
+	{"archiving", "the job rate while runs are archived, against that while they are not", (*runner).archiving},
+	{"stubs", "the memory of 1,000,000 archived runs of one job", (*runner).stubs},
 	{"soak", "memory, disk, goroutines and open files under load with pruning (-soak)", (*runner).soak},
 }
 
@@ -98,7 +103,11 @@ func run(ctx context.Context) (err error) {
 		fmt.Printf("\n== %s: %s\n", s.name, s.about)
 		start := time.Now()
 		r.elections = 0
-		limited, cancel := context.WithTimeout(ctx, time.Duration(r.rounds)*roundTimeout+r.soakFor+r.idleFor)
+		timeout := time.Duration(r.rounds)*roundTimeout + r.soakFor + r.idleFor
+		if s.name == "history" || s.name == "stubs" {
+			timeout += fillTimeout
+		}
+		limited, cancel := context.WithTimeout(ctx, timeout)
 		err := s.run(r, limited)
 		cancel()
 		switch {

@@ -21,6 +21,13 @@ const minLogBytes = 16 << 20
 // checkEvery is how often the log is measured.
 const checkEvery = time.Second
 
+// A server that has been quiet for quietAfter takes a snapshot for as little as
+// minQuietBytes of commands, or a sixteenth of its state, since a restart would replay them.
+const (
+	quietAfter    = 5 * time.Second
+	minQuietBytes = 256 << 10
+)
+
 // takeSnapshots keeps the log short. It keeps the entries since the snapshot
 // before last, so that a follower has a whole interval in which to receive and
 // read the last one.
@@ -29,11 +36,16 @@ func (n *Node) takeSnapshots() {
 	// Servers that all took theirs at once would slow the whole majority.
 	share := 1 - rand.Float64()/4
 	since, owed := n.folder.Snapshot().Index, false
+	lastBytes, lastWork := int64(0), time.Now()
 	for wait := checkEvery; sleep(n.ctx, wait, nil); {
 		wait = checkEvery
 		previous, applied := n.folder.Snapshot().Index, n.raft.AppliedIndex()
 		entries := applied - min(max(since, previous), applied)
-		if !owed && !m.hasShrunk() && float64(entries) < share*float64(n.config.SnapshotEntries) &&
+		if bytes := m.logBytes.Load(); bytes != lastBytes {
+			lastBytes, lastWork = bytes, time.Now()
+		}
+		quiet := time.Since(lastWork) >= quietAfter && lastBytes >= max(minQuietBytes, m.stateBytes.Load()/16)
+		if !owed && !quiet && !m.hasShrunk() && float64(entries) < share*float64(n.config.SnapshotEntries) &&
 			float64(m.logBytes.Load()) < share*float64(max(minLogBytes, m.stateBytes.Load())) {
 			continue
 		}

@@ -1,8 +1,10 @@
 package fsm
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -16,7 +18,7 @@ import (
 // rig checks after each entry that the invariants hold, and that a follower which
 // is restored from snapshots at random points has the leader's bytes.
 func RunSequence(t *testing.T, seed uint64) *State {
-	g := &generator{Rig: NewRig(), Rand: rand.New(rand.NewPCG(seed, 0))}
+	g := &generator{Rig: NewRig(), Rand: rand.New(rand.NewPCG(seed, 0)), stored: map[uint64]*record.ArchivedRun{}}
 	g.maxOpen = 80
 	// The limit is either low, or lowered and raised as by leaders with other flags.
 	steady := seed%2 == 1
@@ -63,6 +65,8 @@ func RunSequence(t *testing.T, seed uint64) *State {
 type generator struct {
 	*Rig
 	*rand.Rand
+	// stored stands for the segments: it holds each run as it was archived last.
+	stored map[uint64]*record.ArchivedRun
 }
 
 func oneOf[T any](g *generator, choices ...T) (chosen T) {
@@ -78,6 +82,9 @@ func (g *generator) command(t *testing.T, d *Draft, s *State) {
 	fence := oneOf(g, append(s.running.Keys(), g.Uint64N(s.LastFence+1))...)
 	if s.Format >= 2 && g.IntN(4) == 0 {
 		g.storeLogs(d, s)
+	}
+	if s.Format >= 2 && g.IntN(8) == 0 {
+		g.archive(d, s)
 	}
 	switch n := g.IntN(100); {
 	case n < 26:
@@ -104,6 +111,9 @@ func (g *generator) command(t *testing.T, d *Draft, s *State) {
 		d.Do(oneOf[Command](g, NewTestWorker(name), NewTestWorker(name), NewTestWorker(name), NewTestWorker(name), &RemoveWorker{Name: name}))
 	case n < 71:
 		d.Do(&Prune{Run: oneOf(g, s.runs.Keys()...)})
+		if oldest, ok := s.OldestArchived(g.IntN(2) == 0); ok {
+			d.Do(oldest.Prune())
+		}
 	case n < 74:
 		key, at := record.Scoped(spec.DefaultTenant, g.name("s", 2)), g.Now.Add(-time.Duration(g.IntN(2))*time.Second)
 		d.Do(oneOf[Command](g, &Fire{Schedule: key, At: NewOccurrence(at)}, &Skip{Schedule: key, From: at.Unix(), Through: g.Now.Unix()},
@@ -113,7 +123,48 @@ func (g *generator) command(t *testing.T, d *Draft, s *State) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, _ = d.Write(Request{ID: oneOf(g, "", g.name("q", 200)), Tenant: spec.DefaultTenant, By: "ann", ByJob: g.IntN(2) == 0, Op: op})
+		request := Request{ID: oneOf(g, "", g.name("q", 200)), Tenant: spec.DefaultTenant, By: "ann", ByJob: g.IntN(2) == 0, Op: op}
+		if _, err := d.Write(request); errors.Is(err, ErrArchived) {
+			id, _ := RunOf(op)
+			stub, at, _ := s.Locate(request.Tenant, id)
+			request.Restore = &Restore{From: at, Run: g.stored[stub.Number]}
+			if _, err := d.Write(request); errors.Is(err, ErrArchived) {
+				t.Fatalf("run %s did not come back", id)
+			}
+		}
+	}
+}
+
+// archive swaps some ended runs for a segment whose file is not there. All logs here are
+// in small packs, which an archiver would copy.
+func (g *generator) archive(d *Draft, s *State) {
+	failed, file := g.IntN(2) == 0, func() blob.Ref { return blob.Ref{Owner: s.NewUpload(g.Uint64()), Size: 1} }
+	op := &Archive{From: s.Clone(), Segment: record.Segment{Kind: record.RunsKind(failed), File: file(), Packs: []blob.Ref{file()}}}
+	var stubs []record.Stub
+	if old := s.OldestSegment(op.Segment.Kind); old != nil && g.IntN(2) == 0 {
+		op.Replaces = old.Number
+		for _, stub := range old.Runs() {
+			stubs = append(stubs, stub)
+		}
+	}
+	for r := range op.From.EndedRuns(failed) {
+		if !s.HasLiveService(r) && g.IntN(4) > 0 {
+			stubs, g.stored[r.Number] = append(stubs, r.Stub()), op.From.Export(r)
+		}
+	}
+	for _, stub := range stubs {
+		a := new(*g.stored[stub.Number])
+		a.Logs = slices.Clone(a.Logs)
+		for i := range a.Logs {
+			a.Logs[i].Pack = op.Segment.Packs[0]
+		}
+		g.stored[stub.Number] = a
+	}
+	op.Segment.Count, op.Segment.Stubs = len(stubs), record.PackStubs(stubs)
+	_, _ = d.Write(Request{Op: op})
+	if stub := oneOf(g, stubs...); stub.Number != 0 {
+		late := record.Log{Fence: 1 + g.Uint64N(s.LastFence+1), End: 1 + g.Int64N(4)}
+		d.StoreLateLog(file(), stub.Tenant, stub.ID, record.LateLog{Log: late, Worker: g.name("w", 3)})
 	}
 }
 
@@ -139,6 +190,9 @@ func (g *generator) op(s *State) (Op, error) {
 	run, job := g.name("r", 6), ""
 	if j := oneOf(g, s.jobs.Values()...); j != nil && g.IntN(8) > 0 {
 		run, job = s.RunAt(j.Key.Run()).ID, oneOf(g, j.ID, j.ID, "")
+	}
+	if g.IntN(5) == 0 {
+		run = g.name("r", 12) // it may be archived
 	}
 	files, err := bundle.PackFiles(map[string][]byte{"a": []byte(g.name("", 2))})
 	if err != nil {
@@ -175,7 +229,7 @@ func (g *generator) op(s *State) (Op, error) {
 		&Trigger{Name: schedule.Name, At: NewOccurrence(g.Now)}, &PauseSchedule{Name: schedule.Name, Paused: g.IntN(2) == 0},
 		&DeleteSchedule{Name: schedule.Name}, &DeleteWorkflow{Name: g.name("f", 2)}, &DeleteValue{Key: g.name("k", 3)},
 		&PutConnection{Name: "c", Kind: spec.ConnectionHTTP, Tenants: []string{"*"}, Sealed: []byte("x")}, &DeleteConnection{Name: "c"},
-		&PutSecret{Name: "s", Sealed: []byte("x")}, &PutToken{Name: g.name("t", 2), Hash: g.name("h", 3)}, &RevokeToken{Name: g.name("t", 2)},
+		&DeleteRun{Run: run}, &PutSecret{Name: "s", Sealed: []byte("x")}, &PutToken{Name: g.name("t", 2), Hash: g.name("h", 3)}, &RevokeToken{Name: g.name("t", 2)},
 		&SetTenant{Name: spec.DefaultTenant, RequireSecretList: new(g.IntN(2) == 0)},
 	), nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -150,6 +151,15 @@ func (c *Cluster) Leader(ctx context.Context) (int, error) {
 		}
 	}
 	return 0, errors.Join(errors.New("there is no leader"), err)
+}
+
+// SessionAddresses returns the servers' cluster ports.
+func (c *Cluster) SessionAddresses() (addresses []string) {
+	for _, address := range c.addresses {
+		api := netip.MustParseAddrPort(address)
+		addresses = append(addresses, netip.AddrPortFrom(api.Addr(), api.Port()+1).String())
+	}
+	return addresses
 }
 
 // Kill ends a server with SIGKILL.

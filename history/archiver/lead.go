@@ -21,9 +21,10 @@ type Leader struct {
 }
 
 // Lead archives until ctx, the leadership, ends. A round begins ten times in each After,
-// and an urgent one whenever memory calls for it.
+// but not much more than once a second, and an urgent one whenever memory calls for it.
 func (a *Archiver) Lead(ctx context.Context, l Leader) {
-	every := max(cmp.Or(a.After, DefaultAfter)/10, 100*time.Millisecond)
+	after := cmp.Or(a.After, DefaultAfter)
+	every := max(after/10, min(after, lookEvery), 100*time.Millisecond)
 	ticker := time.NewTicker(min(every, lookEvery))
 	defer ticker.Stop()
 	var last time.Time
@@ -33,7 +34,7 @@ func (a *Archiver) Lead(ctx context.Context, l Leader) {
 			return
 		case <-ticker.C:
 		}
-		round := Round{Began: l.Now(), Urgent: !failing && time.Since(last) < min(every, time.Minute)}
+		round := Round{Began: l.Now(), Urgent: !failing && every > lookEvery && time.Since(last) < min(every, time.Minute)}
 		if !round.Urgent {
 			last = time.Now()
 		}

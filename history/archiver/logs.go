@@ -1,6 +1,7 @@
 package archiver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -39,10 +40,8 @@ func copyLogs(ctx context.Context, store blob.GetPutter, newOwner func() blob.Ow
 			return nil, err
 		}
 		for i, pack := range packs {
-			if out.add(contents[i], users[pack]); len(out.data) >= combinedBytes {
-				if err := out.flush(ctx); err != nil {
-					return nil, err
-				}
+			if err := out.add(ctx, contents[i], users[pack]); err != nil {
+				return nil, err
 			}
 		}
 	}
@@ -85,22 +84,26 @@ type combiner struct {
 }
 
 // add copies, once each, the sections of a blob that some records name.
-func (c *combiner) add(source []byte, logs []*record.Log) {
-	copies := map[record.Section]*record.Section{}
+func (c *combiner) add(ctx context.Context, source []byte, logs []*record.Log) error {
+	users := map[record.Section][]*record.Log{}
 	for _, l := range logs {
-		if l.Pack = (blob.Ref{}); source == nil {
-			continue
+		if l.Pack = (blob.Ref{}); source != nil {
+			from := *cmp.Or(l.Section, &record.Section{Length: int64(len(source))})
+			users[from] = append(users[from], l)
 		}
-		from := record.Section{Length: int64(len(source))}
-		if l.Section != nil {
-			from = *l.Section
-		}
-		if copies[from] == nil {
-			copies[from] = &record.Section{Offset: int64(len(c.data)), Length: from.Length}
-			c.data = append(c.data, source[from.Offset:][:from.Length]...)
-		}
-		l.Section, c.waiting = copies[from], append(c.waiting, l)
 	}
+	for _, from := range slices.SortedFunc(maps.Keys(users), func(a, b record.Section) int { return cmp.Compare(a.Offset, b.Offset) }) {
+		to := &record.Section{Offset: int64(len(c.data)), Length: from.Length}
+		for _, l := range users[from] {
+			l.Section, c.waiting = to, append(c.waiting, l)
+		}
+		if c.data = append(c.data, source[from.Offset:][:from.Length]...); len(c.data) >= combinedBytes {
+			if err := c.flush(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (c *combiner) flush(ctx context.Context) error {
