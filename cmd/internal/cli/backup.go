@@ -19,7 +19,7 @@ import (
 
 func (s *shell) clusterBackup() *cobra.Command {
 	var noFiles bool
-	cmd := s.command("backup FILE", "Save the state and the stored files to a file, or - for stdout, while the cluster runs", `
+	cmd := s.command("backup FILE", "Save the state, the history and the stored files to a file, or - for stdout, while the cluster runs", `
 titan cluster backup titan.backup
 titan cluster backup state.backup --no-files`, func(ctx context.Context, c *client.Client, args []string) error {
 		download := c.BackupWithFiles
@@ -34,7 +34,7 @@ titan cluster backup state.backup --no-files`, func(ctx context.Context, c *clie
 		}
 		return download(ctx, s.stdout)
 	})
-	cmd.Flags().BoolVar(&noFiles, "no-files", false, "leave out artifacts, logs and shipped files; those in a bucket are always left out")
+	cmd.Flags().BoolVar(&noFiles, "no-files", false, "leave out artifacts, logs and shipped files, and keep the history; what is in a bucket is always left out")
 	return cmd
 }
 
@@ -68,8 +68,10 @@ func (s *shell) saveBackup(path string, noFiles bool, download func(io.Writer) e
 	case files.Count == 0:
 	case files.InBucket:
 		holds = fmt.Sprintf(", without the %s in %s", all, files.Bucket)
-	case noFiles:
+	case noFiles && files.Missing == files.Count:
 		holds = ", without the " + all
+	case noFiles && files.Missing > 0:
+		holds = ", with the history, without the " + display.Count(files.Missing, "other stored file")
 	case files.Missing > 0:
 		holds = fmt.Sprintf(", with %d of the %s", files.Count-files.Missing, all)
 		s.screen.Notef("warning: the cluster has lost %s, which 'titan store verify' shows", display.Count(files.Missing, "stored file"))

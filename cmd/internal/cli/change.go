@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,9 +24,7 @@ func (s *shell) changeCommand(use, short, example, done string, wait *waitFlags,
 		if err != nil {
 			return err
 		}
-		for warning := range strings.Lines(change.Warning) {
-			s.screen.Notef("warning: %s", strings.TrimSpace(warning))
-		}
+		s.warnLines(change.Warning)
 		if !s.json || !wait.waits() {
 			err = s.result(change, "%s %s; run %s %s", done, display.Count(change.Jobs, "job"), run, stateAfter(done, job, change.State))
 		}

@@ -60,6 +60,9 @@ titan dev etl.yaml --param DAY=2026-03-01`,
 				if start.id != "" || start.params != nil {
 					return usagef("--id and --param go with a workflow file")
 				}
+				if start.labels != nil {
+					return usagef("--label goes with a workflow file")
+				}
 				if err := flagsFromEnvironment(cmd); err != nil {
 					return err
 				}
@@ -89,6 +92,7 @@ titan dev etl.yaml --param DAY=2026-03-01`,
 	wordsVar(flags, &d.worker.Tags, "tags", "`tags` of the worker (default those that the file requires)")
 	flags.StringVar(&start.id, "id", "", "with a file: `id` of the run")
 	pairsVar(flags, &start.params, "param", "with a file: set a param")
+	pairsVar(flags, &start.labels, "label", "with a file: give the run a label")
 	pairsVar(flags, &d.secrets, "secret", "set a secret to a value for trying out")
 	flags.BoolVar(&start.noCache, "no-cache", false, "with a file: "+noCacheUsage)
 	flags.BoolVarP(&start.quiet, "quiet", "q", false, "with a file: print the output and no progress")
@@ -114,7 +118,7 @@ func (s *shell) runDev(ctx context.Context, c *client.Client, def definition, st
 	if err != nil {
 		return err
 	}
-	submission.ID, submission.Params, submission.NoCache = start.id, start.params, start.noCache
+	submission.ID, submission.Params, submission.Labels, submission.NoCache = start.id, start.params, start.labels, start.noCache
 	admission, err := c.Submit(ctx, submission)
 	if err != nil {
 		return err

@@ -91,6 +91,7 @@ func (s *shell) jobListing(filter *client.JobFilter, use, short, example, empty 
 		fetch: func(ctx context.Context, c *client.Client, _ []string, p client.Paging) (spec.Page[spec.JobStatus], error) {
 			return c.Jobs(ctx, *filter, p)
 		},
-		table: func(jobs []spec.JobStatus) error { return display.Jobs(s.stdout, jobs, true) },
+		header: display.JobHeader,
+		row:    func(job spec.JobStatus) []string { return display.JobRow(job.Run+"/"+job.ID, job) },
 	}.command(s)
 }

@@ -31,31 +31,10 @@ titan run cancel etl-1`),
 		s.retry("retry RUN", "Resume a run from its failed and cancelled jobs", `
 titan run retry etl-1 --wait`),
 		s.runGraph(),
-		s.verb("delete RUN", "Delete a run that has ended, with its jobs and outputs", `
+		s.runExplain(),
+		s.verb("delete RUN", "Delete a run that has ended, with its logs and artifacts; its audit records stay", `
 titan run delete etl-1`, "deleted run", (*client.Client).DeleteRun),
 	)
-}
-
-func (s *shell) runList() *cobra.Command {
-	var filter client.RunFilter
-	cmd := listing[spec.RunStatus]{
-		use: "list", short: "List runs, newest first", example: `
-titan run list
-titan run list --workflow nightly-etl --state failed --limit 5`,
-		fetch: func(ctx context.Context, c *client.Client, _ []string, p client.Paging) (spec.Page[spec.RunStatus], error) {
-			return c.Runs(ctx, filter, p)
-		},
-		header: "RUN WORKFLOW STATE CREATED TIME JOBS",
-		row: func(r spec.RunStatus) []string {
-			return []string{r.ID, r.Workflow, string(r.State), display.Time(r.CreatedAt), display.Span(r.CreatedAt, r.EndedAt), display.Counts(r.Counts)}
-		},
-		empty: "No run matches. Start one with 'titan job submit'.",
-	}.command(s)
-	choiceVar(cmd, &filter.State, "state", "only runs in this state", spec.RunRunning, spec.RunCompleted, spec.RunFailed, spec.RunCancelled)
-	cmd.Flags().StringVar(&filter.Workflow, "workflow", "", "only runs of the workflow with this `name`")
-	cmd.Flags().StringVar(&filter.Schedule, "schedule", "", "only runs that the schedule with this `name` started")
-	cmd.Flags().StringVar(&filter.CorrelationID, "correlation-id", "", "only runs with this correlation `id`")
-	return cmd
 }
 
 func (s *shell) runStatus(ctx context.Context, c *client.Client, id string, all bool) error {

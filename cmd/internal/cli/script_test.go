@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,9 +36,11 @@ func (runner) Verbose() bool { return testing.Verbose() }
 //
 //	dev [FLAG]...          start `titan dev` and point TITAN_SERVER at it
 //	cluster [secure]       the same with three servers and a worker
+//	server [FLAG]...       the same with one `titan server` and a worker
 //	titan ARG...           run titan, which must succeed
 //	exits N titan ARG...   run titan, which must end with status N
 //	until REGEXP titan ... run titan until its stdout matches
+//	archived N             wait until the server has archived N runs
 //	keep NAME              put the last stdout, trimmed, in a variable
 func TestScripts(t *testing.T) {
 	binary := testcluster.Binary(t)
@@ -52,11 +56,13 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"dev":     startDev,
-			"cluster": startCluster,
-			"titan":   func(ts *testscript.TestScript, _ bool, args []string) { ts.Check(ts.Exec("titan", args...)) },
-			"exits":   exits,
-			"until":   until,
+			"dev":      startDev,
+			"cluster":  startCluster,
+			"server":   startServer,
+			"titan":    func(ts *testscript.TestScript, _ bool, args []string) { ts.Check(ts.Exec("titan", args...)) },
+			"exits":    exits,
+			"until":    until,
+			"archived": archived,
 			"keep": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
 			},
@@ -84,8 +90,15 @@ func startDev(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func startCluster(ts *testscript.TestScript, _ bool, args []string) {
-	c := testcluster.Start(testOf(ts), testcluster.Options{Servers: 3, Workers: 1, Secure: len(args) > 0})
-	for _, pair := range c.ClientEnv() {
+	start(ts, testcluster.Options{Servers: 3, Workers: 1, Secure: len(args) > 0})
+}
+
+func startServer(ts *testscript.TestScript, _ bool, args []string) {
+	start(ts, testcluster.Options{Workers: 1, ServerArgs: args})
+}
+
+func start(ts *testscript.TestScript, o testcluster.Options) {
+	for _, pair := range testcluster.Start(testOf(ts), o).ClientEnv() {
 		name, value, _ := strings.Cut(pair, "=")
 		ts.Setenv(name, value)
 	}
@@ -109,6 +122,21 @@ func until(ts *testscript.TestScript, _ bool, args []string) {
 	testcluster.Eventually(testOf(ts), strings.Join(args, " "), func() error {
 		if err := ts.Exec(args[1], args[2:]...); err != nil || !pattern.MatchString(ts.ReadFile("stdout")) {
 			return errors.Join(err, fmt.Errorf("got %s%s", ts.ReadFile("stdout"), ts.ReadFile("stderr")))
+		}
+		return nil
+	})
+}
+
+func archived(ts *testscript.TestScript, _ bool, args []string) {
+	want := `titan_archived{kind="runs"} ` + args[0] + "\n"
+	testcluster.Eventually(testOf(ts), want, func() error {
+		response, err := http.Get(ts.Getenv("TITAN_SERVER") + "/metrics")
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		if metrics, err := io.ReadAll(response.Body); err != nil || !strings.Contains(string(metrics), want) {
+			return errors.Join(err, errors.New("the metrics have another number"))
 		}
 		return nil
 	})

@@ -21,6 +21,7 @@ const noCacheUsage = "run the jobs although the cache holds their results"
 type startFlags struct {
 	id      string
 	params  map[string]string
+	labels  map[string]string
 	noCache bool
 	waitFlags
 }
@@ -28,11 +29,15 @@ type startFlags struct {
 func (f *startFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.id, "id", "", "`id` of the run; the same id again opens the same run (default random)")
 	pairsVar(cmd.Flags(), &f.params, "param", "set a param of the workflow")
+	pairsVar(cmd.Flags(), &f.labels, "label", "give the run a label, by which 'run list' finds it")
 	cmd.Flags().BoolVar(&f.noCache, "no-cache", false, noCacheUsage)
 	f.waitFlags.register(cmd)
 }
 
 func (f *startFlags) check(cmd *cobra.Command) error {
+	if err := spec.CheckLabels(f.labels); err != nil {
+		return err
+	}
 	// An empty variable in a script must not turn a safe repeat into a second run.
 	if cmd.Flags().Changed("id") {
 		return spec.CheckName("run", f.id)
@@ -53,7 +58,7 @@ func (s *shell) jobSubmit() *cobra.Command {
 the run. The command is executed directly, with no shell. The flags from --job
 on describe that one job.`,
 		Example: `
-titan job submit etl.yaml --param DAY=2026-03-01 --wait
+titan job submit etl.yaml --param DAY=2026-03-01 --label team=data --wait
 titan job submit --follow --retries 2 --requirement gpu -- python3 train.py
 ls *.wav | titan job submit --each-line - --dir "$PWD" -- sh -c 'flac "$TITAN_ITEM"'
 titan job submit more.yaml --into "$TITAN_RUN"`,
@@ -77,7 +82,7 @@ titan job submit more.yaml --into "$TITAN_RUN"`,
 		if err != nil {
 			return err
 		}
-		submission.ID, submission.Params, submission.NoCache = start.id, start.params, start.noCache
+		submission.ID, submission.Params, submission.Labels, submission.NoCache = start.id, start.params, start.labels, start.noCache
 		var admission spec.Admission
 		if joining {
 			admission, err = c.SubmitInto(ctx, into, submission)
@@ -99,6 +104,7 @@ titan job submit more.yaml --into "$TITAN_RUN"`,
 	choiceVar(cmd, &job.job.When, "when", "with --into: how they must have ended", spec.WhenSuccess, spec.WhenFailure, spec.WhenAlways)
 	pairsVar(flags, &job.job.Inputs, "input", "with --into: set a variable from an output, as `VARIABLE=JOB.KEY`")
 	atMostOne(cmd, "id", "into")
+	atMostOne(cmd, "label", "into")
 	return cmd
 }
 

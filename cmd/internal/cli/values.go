@@ -245,12 +245,19 @@ func parseTime(flag, text string, zone *time.Location) (time.Time, error) {
 	if text == "now" {
 		return time.Now().Truncate(time.Second), nil
 	}
-	for _, layout := range []string{time.RFC3339, time.DateOnly, "2006-01-02T15:04:05", "2006-01-02T15:04"} {
-		if t, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), zone); err == nil {
-			return t, nil
-		}
+	if t, ok := readTime(text, zone); ok {
+		return t, nil
 	}
 	return time.Time{}, usagef("--%s %q is not a time such as 2026-03-01T08:00:00Z, 2026-03-01 or now", flag, text)
+}
+
+func readTime(text string, zone *time.Location) (time.Time, bool) {
+	for _, layout := range []string{time.RFC3339, time.DateOnly, "2006-01-02T15:04:05", "2006-01-02T15:04"} {
+		if t, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), zone); err == nil {
+			return t, true
+		}
+	}
+	return time.Time{}, false
 }
 
 // checkText refuses the bytes that JSON would replace in silence.

@@ -36,6 +36,7 @@ titan workflow list`,
 		}.command(s),
 		s.workflowShow(),
 		s.workflowStart(),
+		s.workflowStats(),
 		s.verb("delete NAME", "Delete a named workflow that no schedule names", `
 titan workflow delete nightly-etl`, "deleted workflow", (*client.Client).DeleteWorkflow),
 	)
@@ -137,7 +138,7 @@ titan workflow start nightly-etl --id etl-0301 --at 2026-03-01T02:30:00Z`, func(
 		if err := start.check(cmd); err != nil {
 			return err
 		}
-		request := spec.Start{Workflow: args[0], ID: start.id, Params: start.params, CorrelationID: correlation, NoCache: start.noCache}
+		request := spec.Start{Workflow: args[0], ID: start.id, Params: start.params, Labels: start.labels, CorrelationID: correlation, NoCache: start.noCache}
 		if at != "" {
 			if request.At, err = parseTime("at", at, time.UTC); err != nil {
 				return err

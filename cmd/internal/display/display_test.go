@@ -20,11 +20,13 @@ func TestNoControlReachesTheTerminal(t *testing.T) {
 		Outputs: map[string]string{hostile: hostile}, Attempts: []spec.Attempt{attempt},
 		Approval: &spec.Approval{Message: hostile, By: hostile, Comment: hostile},
 	}
-	run := spec.RunStatus{ID: "r", Workflow: hostile, Params: map[string]string{"P": hostile}, Jobs: []spec.JobStatus{job}}
+	run := spec.RunStatus{ID: "r", Workflow: hostile, Params: map[string]string{"P": hostile}, Labels: job.Outputs, Jobs: []spec.JobStatus{job}}
 	var out strings.Builder
 	labelled := NewLabelled(&out, hostile, true)
 	_, written := labelled.Write([]byte(hostile))
-	for _, err := range []error{Run(&out, run), Job(&out, job), written, labelled.Flush()} {
+	stats := spec.WorkflowStats{Workflow: hostile, Runs: 1, Jobs: []spec.JobStats{{ID: hostile}}}
+	explanation := spec.RunExplanation{Run: hostile, Path: []spec.PathStep{{Job: hostile, Worker: hostile}}}
+	for _, err := range []error{Run(&out, run), Job(&out, job), Stats(&out, stats), Explanation(&out, explanation), written, labelled.Flush()} {
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -97,15 +97,13 @@ func Detail(job spec.JobStatus) string {
 	return job.Reason
 }
 
-// Jobs writes a table of jobs, named RUN/JOB if they come from several runs.
-func Jobs(w io.Writer, jobs []spec.JobStatus, withRun bool) error {
-	return Table(w, "JOB STATE ATTEMPTS WORKER TIME DETAIL", jobs, func(job spec.JobStatus) []string {
-		name, last := job.ID, LastAttempt(job)
-		if withRun {
-			name = job.Run + "/" + job.ID
-		}
-		return []string{name, string(job.State), strconv.Itoa(last.Number), last.Worker, attemptDuration(last), cmp.Or(Detail(job), Pairs(job.Outputs))}
-	})
+// JobHeader names the cells of JobRow.
+const JobHeader = "JOB STATE ATTEMPTS WORKER TIME DETAIL"
+
+// JobRow returns the cells of a job in a table, under a name.
+func JobRow(name string, job spec.JobStatus) []string {
+	last := LastAttempt(job)
+	return []string{name, string(job.State), strconv.Itoa(last.Number), last.Worker, attemptDuration(last), cmp.Or(Detail(job), Pairs(job.Outputs))}
 }
 
 // Run writes a run and a table of the jobs that it holds.
@@ -115,7 +113,7 @@ func Run(w io.Writer, run spec.RunStatus) error {
 		workflow += fmt.Sprintf(" (revision %d)", run.WorkflowRevision)
 	}
 	err := Fields(w, "Run", run.ID, "Workflow", workflow, "State", string(run.State), "Reason", run.Reason,
-		"Jobs", Counts(run.Counts), "Params", Pairs(run.Params), "Schedule", run.Schedule,
+		"Jobs", Counts(run.Counts), "Params", Pairs(run.Params), "Labels", Pairs(run.Labels), "Schedule", run.Schedule,
 		"Scheduled at", Time(run.ScheduledAt), "Correlation id", run.CorrelationID,
 		"Submitted by", run.SubmittedBy, "Cancelled by", run.CancelledBy, "Created", Time(run.CreatedAt),
 		"Deadline", Time(run.Deadline), "Time", Span(run.CreatedAt, run.EndedAt), "Secret list", secretList(run.Secrets))
@@ -126,7 +124,7 @@ func Run(w io.Writer, run spec.RunStatus) error {
 		return err
 	}
 	fmt.Fprintln(w)
-	return Jobs(w, run.Jobs, false)
+	return Table(w, JobHeader, run.Jobs, func(job spec.JobStatus) []string { return JobRow(job.ID, job) })
 }
 
 func secretList(names []string) string {

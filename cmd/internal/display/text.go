@@ -70,7 +70,10 @@ func Span(start, end time.Time) string {
 	if end.IsZero() {
 		end = time.Now()
 	}
-	d := max(end.Sub(start), 0)
+	return rounded(max(end.Sub(start), 0))
+}
+
+func rounded(d time.Duration) string {
 	switch {
 	case d < time.Second:
 		return d.Round(time.Millisecond).String()

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/titan/titan/cmd/internal/display"
+	"github.com/titan/titan/rpc/client"
+	"github.com/titan/titan/spec"
+)
+
+// listing describes a command that prints a list: a table, or with --json an array.
+type listing[T any] struct {
+	use, short, example string
+	fetch               func(ctx context.Context, c *client.Client, args []string, p client.Paging) (spec.Page[T], error)
+	header              string
+	row                 func(T) []string
+	// table, if set, prints in place of header and row. It gets the whole list at once.
+	table func([]T) error
+	// While allTenants points at true, each row starts with the tenant of its item.
+	allTenants *bool
+	tenant     func(T) string
+	// empty is the advice for a list with nothing in it.
+	empty string
+}
+
+// unfiltered adapts a list method of the client that takes no filter.
+func unfiltered[T any](list func(*client.Client, context.Context, client.Paging) (spec.Page[T], error)) func(context.Context, *client.Client, []string, client.Paging) (spec.Page[T], error) {
+	return func(ctx context.Context, c *client.Client, _ []string, p client.Paging) (spec.Page[T], error) {
+		return list(c, ctx, p)
+	}
+}
+
+const (
+	// terminalListLength is the default length of a list on a terminal. A script gets it all.
+	terminalListLength = 50
+	listPageLength     = 1000
+)
+
+func (l listing[T]) command(s *shell) *cobra.Command {
+	var limit count
+	var cmd *cobra.Command
+	cmd = s.command(l.use, l.short, l.example, func(ctx context.Context, c *client.Client, args []string) error {
+		most := int(limit)
+		cut := !cmd.Flags().Changed("limit") && !s.json && display.IsTerminal(s.stdout)
+		if cut {
+			most = terminalListLength
+		}
+		more, err := l.print(s, most, func(p client.Paging) (spec.Page[T], error) { return l.fetch(ctx, c, args, p) })
+		if cut && more {
+			s.screen.Notef("These are the first %d. --limit 0 lists all.", most)
+		}
+		return err
+	})
+	if cmd.Name() == "list" {
+		cmd.Aliases = []string{"ls"}
+	}
+	cmd.Flags().Var(&limit, "limit", fmt.Sprintf("list at most `N`, or 0 for all (default %d in a table on a terminal, else all)", terminalListLength))
+	return cmd
+}
+
+// print writes up to most items, or all if that is zero. A history can hold millions, so
+// each page goes out before the next is asked for, and a reader such as head ends the reading.
+func (l listing[T]) print(s *shell, most int, fetch func(client.Paging) (spec.Page[T], error)) (more bool, err error) {
+	write, finish := l.writer(s)
+	printed, warned := 0, map[string]bool{}
+	for p := (client.Paging{Limit: listPageLength}); ; {
+		if most > 0 {
+			p.Limit = min(listPageLength, most-printed)
+		}
+		page, err := fetch(p)
+		if err != nil {
+			// An array is left open, so that no reader takes it for the whole list.
+			return false, err
+		}
+		if page.Warning != "" && !warned[page.Warning] {
+			warned[page.Warning] = true
+			s.warnLines(page.Warning)
+		}
+		if len(page.Items) > 0 {
+			if err := write(page.Items); err != nil {
+				return false, err
+			}
+		}
+		printed, p.Cursor, more = printed+len(page.Items), page.Next, page.Next != ""
+		if !more || most > 0 && printed >= most {
+			break
+		}
+	}
+	if printed == 0 && !s.json {
+		// After a warning, the list may only seem empty.
+		if len(warned) == 0 {
+			s.screen.Notef("%s", l.empty)
+		}
+		return false, nil
+	}
+	return more, finish()
+}
+
+// writer returns the functions that take each page, and end the list.
+func (l listing[T]) writer(s *shell) (write func([]T) error, finish func() error) {
+	if s.json {
+		array := &jsonArray[T]{w: s.stdout}
+		return array.add, array.close
+	}
+	if l.table != nil {
+		var all []T
+		return func(items []T) error {
+			all = append(all, items...)
+			return nil
+		}, func() error { return l.table(all) }
+	}
+	header, row := l.header, l.row
+	if l.allTenants != nil && *l.allTenants {
+		header, row = "TENANT "+header, func(item T) []string { return append([]string{l.tenant(item)}, l.row(item)...) }
+	}
+	return display.NewTableWriter(s.stdout, header, row).Add, func() error { return nil }
+}
+
+// jsonArray writes in parts the bytes that printJSON would write at once.
+type jsonArray[T any] struct {
+	w    io.Writer
+	open bool
+}
+
+// add takes one item or more.
+func (a *jsonArray[T]) add(items []T) error {
+	var buffer bytes.Buffer
+	if err := writeJSON(&buffer, items); err != nil {
+		return err
+	}
+	part := bytes.TrimSuffix(buffer.Bytes(), []byte("\n]\n"))
+	if a.open {
+		part[0] = ','
+	}
+	a.open = true
+	_, err := a.w.Write(part)
+	return err
+}
+
+func (a *jsonArray[T]) close() error {
+	end := "[]\n"
+	if a.open {
+		end = "\n]\n"
+	}
+	_, err := io.WriteString(a.w, end)
+	return err
+}
