@@ -21,6 +21,7 @@ const (
 	maxErrorBytes   = 8 << 10
 	maxTextBytes    = 500 // a reason, a message, a command, a param
 	maxEntries      = 20  // params, outputs, parents, attempts, warnings
+	maxRows         = 50  // the jobs of a workflow's stats, the steps of a critical path
 )
 
 // clip keeps the start of a text and says how much is left out.
@@ -60,6 +61,24 @@ func clipMap(entries map[string]string, size int) map[string]string {
 	return kept
 }
 
+// keepLargest keeps the n items of the largest size, in their order.
+func keepLargest[T any](items []T, n int, size func(T) float64) []T {
+	if len(items) <= n {
+		return items
+	}
+	positions := make([]int, len(items))
+	for i := range positions {
+		positions[i] = i
+	}
+	slices.SortStableFunc(positions, func(a, b int) int { return cmp.Compare(size(items[b]), size(items[a])) })
+	slices.Sort(positions[:n])
+	kept := make([]T, n)
+	for i := range kept {
+		kept[i] = items[positions[i]]
+	}
+	return kept
+}
+
 // paging is the part of a list tool's arguments that picks the page.
 type paging struct {
 	Limit  pageSize `json:"limit,omitempty" jsonschema:"The most items to return; 20 by default."`
@@ -77,7 +96,7 @@ func readPage[T, V any](
 		if err != nil {
 			return spec.Page[V]{}, err
 		}
-		shown := spec.Page[V]{Items: make([]V, len(page.Items)), Next: page.Next}
+		shown := spec.Page[V]{Items: make([]V, len(page.Items)), Next: page.Next, Warning: page.Warning}
 		for i, item := range page.Items {
 			shown.Items[i] = view(item)
 		}

@@ -7,13 +7,6 @@ import (
 	"github.com/titan/titan/spec"
 )
 
-type runsArguments struct {
-	State    spec.RunState `json:"state,omitempty" jsonschema:"Only runs in this state."`
-	Workflow string        `json:"workflow,omitempty" jsonschema:"Only runs of this workflow."`
-	Schedule string        `json:"schedule,omitempty" jsonschema:"Only runs that this schedule started."`
-	paging
-}
-
 type jobsArguments struct {
 	runName
 	State spec.JobState `json:"state,omitempty" jsonschema:"Only jobs in this state."`
@@ -21,14 +14,6 @@ type jobsArguments struct {
 }
 
 func (t *tools) addListTools() {
-	add(t, tool{
-		name: "list_runs", description: "List runs, newest first.",
-	}, func(ctx context.Context, a runsArguments) (spec.Page[runSummary], error) {
-		filter := client.RunFilter{State: a.State, Workflow: a.Workflow, Schedule: a.Schedule}
-		return readPage(ctx, a.paging, func(ctx context.Context, p client.Paging) (spec.Page[spec.RunStatus], error) {
-			return t.client.Runs(ctx, filter, p)
-		}, summarizeRun)
-	})
 	add(t, tool{
 		name: "list_jobs", description: "List the jobs of a run.", lookup: lookUpRun,
 	}, func(ctx context.Context, a jobsArguments) (spec.Page[jobSummary], error) {

@@ -21,7 +21,7 @@ func TestTools(t *testing.T) {
 	c := testcluster.Start(t, testcluster.Options{Workers: 1})
 	for name, test := range map[string]func(session){
 		"pipeline": pipeline, "failure": failure, "corrections": corrections,
-		"bounds": bounds, "schedules": schedules, "store": store,
+		"bounds": bounds, "schedules": schedules, "store": store, "history": history,
 	} {
 		t.Run(name, func(t *testing.T) { test(connect(t, c, "--tenant", name, "--allow-write", "--allow-approve")) })
 	}
@@ -210,8 +210,8 @@ func TestFlagsAndTokensLimitWhatIsDone(t *testing.T) {
 		}
 		offered = append(offered, tool.Name)
 	}
-	equal(t, "the read-only tools", strings.Join(offered, " "), "job_log job_status kv_get kv_list list_artifacts list_dead_letters list_gates "+
-		"list_jobs list_runs list_schedules list_services list_workers list_workflows run_status schedule_history validate_workflow wait_run")
+	equal(t, "the read-only tools", strings.Join(offered, " "), "explain_run job_log job_status kv_get kv_list list_artifacts list_audit list_dead_letters list_gates "+
+		"list_jobs list_runs list_schedules list_services list_workers list_workflows run_status schedule_history validate_workflow wait_run workflow_stats")
 	reader.refused("cancel", gate, "--allow-write")
 	reader.refused("submit_workflow", arguments{"workflow": held}, "--allow-write")
 

@@ -70,6 +70,7 @@ func newServer(c *client.Client, o Options) *sdk.Server {
 	t.addLogTool()
 	t.addArtifactTool()
 	t.addListTools()
+	t.addHistoryTools()
 	t.addControlTools()
 	t.addScheduleTools()
 	t.addStoreTools()

@@ -69,7 +69,7 @@ type result struct {
 	Revision                                                    int
 	Problems                                                    []string
 	Counts                                                      map[string]int
-	Outputs                                                     map[string]string
+	Outputs, Labels                                             map[string]string
 	Attempts                                                    []struct{ Outcome string }
 	MoreJobs                                                    bool     `json:"more_jobs"`
 	RequiredParams                                              []string `json:"required_params"`

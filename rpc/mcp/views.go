@@ -20,6 +20,7 @@ type runSummary struct {
 	Reason    string                `json:"reason,omitempty"`
 	Counts    map[spec.JobState]int `json:"counts,omitempty" jsonschema:"The number of jobs in each state."`
 	Params    map[string]string     `json:"params,omitempty"`
+	Labels    map[string]string     `json:"labels,omitempty"`
 	Schedule  string                `json:"schedule,omitempty"`
 	CreatedAt time.Time             `json:"created_at"`
 	EndedAt   time.Time             `json:"ended_at,omitzero"`
@@ -28,7 +29,7 @@ type runSummary struct {
 func summarizeRun(r spec.RunStatus) runSummary {
 	return runSummary{
 		ID: r.ID, Workflow: r.Workflow, State: r.State, Reason: clip(r.Reason, maxTextBytes), Counts: r.Counts,
-		Params: clipMap(r.Params, 4*maxTextBytes), Schedule: r.Schedule, CreatedAt: r.CreatedAt, EndedAt: r.EndedAt,
+		Params: clipMap(r.Params, 4*maxTextBytes), Labels: clipMap(r.Labels, 4*maxTextBytes), Schedule: r.Schedule, CreatedAt: r.CreatedAt, EndedAt: r.EndedAt,
 	}
 }
 

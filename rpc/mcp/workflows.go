@@ -48,6 +48,7 @@ type validation struct {
 type runArguments struct {
 	ID     string            `json:"id,omitempty" jsonschema:"A name for the run. The same call with the same id returns the same run, so it is safe to repeat."`
 	Params map[string]string `json:"params,omitempty" jsonschema:"Values, as strings, for the params that the workflow declares."`
+	Labels map[string]string `json:"labels,omitempty" jsonschema:"Names and values by which list_runs finds the run. Its jobs do not see them."`
 }
 
 type submitArguments struct {
@@ -93,7 +94,7 @@ func (t *tools) addWorkflowTools() {
 		name: "start_workflow", access: writes, lookup: "list_workflows shows the stored workflows.",
 		description: "Start a run of a stored workflow, and return its id at once.",
 	}, func(ctx context.Context, a startArguments) (admission, error) {
-		return admitted(t.client.Start(ctx, spec.Start{Workflow: string(a.Name), ID: a.ID, Params: a.Params, NoCache: a.NoCache}))
+		return admitted(t.client.Start(ctx, spec.Start{Workflow: string(a.Name), ID: a.ID, Params: a.Params, Labels: a.Labels, NoCache: a.NoCache}))
 	})
 	add(t, tool{
 		name: "list_workflows", description: "List the stored workflows and the params that each takes.",
@@ -134,7 +135,7 @@ func (t *tools) submitWorkflow(ctx context.Context, a submitArguments) (admissio
 	if err != nil {
 		return admission{}, err
 	}
-	submission := spec.Submission{ID: a.ID, Source: a.Workflow, Params: a.Params, NoCache: a.NoCache}
+	submission := spec.Submission{ID: a.ID, Source: a.Workflow, Params: a.Params, Labels: a.Labels, NoCache: a.NoCache}
 	if archive != nil {
 		if submission.Bundle, err = t.client.PutBundle(ctx, archive); err != nil {
 			return admission{}, err
