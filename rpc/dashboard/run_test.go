@@ -250,6 +250,12 @@ func filterAndPage(t *testing.T, c *testcluster.Cluster, b *browser) {
 	c.MustCLI("run", "cancel", "batch-07")
 	b.see("td a", "batch-07")
 
+	if _, err := c.Client().Submit(t.Context(), spec.Submission{ID: "labelled", Source: "jobs: [{id: hold, type: gate}]", Labels: map[string]string{"team": "data"}}); err != nil {
+		t.Fatal(err)
+	}
+	b.open(c.URLs()[0] + "/runs/labelled")
+	b.see(".page-header", "team=data")
+
 	b.open(c.URLs()[0] + "/runs/absent")
 	b.see(".empty", "Not found")
 }

@@ -8,6 +8,7 @@ export interface Schemas {
   Artifact?: Artifact;
   ArtifactTotals?: ArtifactTotals;
   Attempt?: Attempt;
+  AuditRecord?: AuditRecord;
   Backfill?: Backfill;
   BackfillResult?: BackfillResult;
   BundleStatus?: BundleStatus;
@@ -24,11 +25,13 @@ export interface Schemas {
   Intervention?: Intervention;
   Job?: Job;
   JobOptions?: JobOptions;
+  JobStats?: JobStats;
   JobStatus?: JobStatus;
   LostFiles?: LostFiles;
   NATSAction?: NATSAction;
   OAuth2?: OAuth2;
   PageArtifact?: PageArtifact;
+  PageAuditRecord?: PageAuditRecord;
   PageConnectionStatus?: PageConnectionStatus;
   PageFiring?: PageFiring;
   PageJobStatus?: PageJobStatus;
@@ -41,9 +44,11 @@ export interface Schemas {
   PageValue?: PageValue;
   PageWorkerStatus?: PageWorkerStatus;
   PageWorkflowStatus?: PageWorkflowStatus;
+  PathStep?: PathStep;
   Problem?: Problem;
   Refusal?: Refusal;
   Replica?: Replica;
+  RunExplanation?: RunExplanation;
   RunStatus?: RunStatus;
   SQLAction?: SQLAction;
   Schedule?: Schedule;
@@ -75,6 +80,7 @@ export interface Schemas {
   ValueWrite?: ValueWrite;
   WorkerStatus?: WorkerStatus;
   Workflow?: Workflow;
+  WorkflowStats?: WorkflowStats;
   WorkflowStatus?: WorkflowStatus;
 }
 export interface Action {
@@ -150,10 +156,20 @@ export interface Attempt {
   fence: number;
   number: number;
   outcome: "" | "completed" | "failed" | "timeout" | "lost" | "drained" | "cancelled";
+  queued_seconds?: number;
   signal: string;
   started_at: string;
   tail?: string;
   worker: string;
+}
+export interface AuditRecord {
+  action: string;
+  at: string;
+  by: string;
+  detail?: string;
+  run?: string;
+  target: string;
+  tenant: string;
 }
 export interface Backfill {
   dry_run?: boolean;
@@ -501,6 +517,16 @@ export interface JobOptions {
    */
   when?: string;
 }
+export interface JobStats {
+  failed: number;
+  id: string;
+  p50_seconds: number;
+  p95_seconds: number;
+  queue_p50_seconds: number;
+  queue_p95_seconds: number;
+  retries: number;
+  runs: number;
+}
 export interface JobStatus {
   allow_failure?: boolean;
   approval?: Approval;
@@ -546,22 +572,32 @@ export interface LostFiles {
 export interface PageArtifact {
   items: Artifact[];
   next?: string;
+  warning?: string;
+}
+export interface PageAuditRecord {
+  items: AuditRecord[];
+  next?: string;
+  warning?: string;
 }
 export interface PageConnectionStatus {
   items: ConnectionStatus[];
   next?: string;
+  warning?: string;
 }
 export interface PageFiring {
   items: Firing[];
   next?: string;
+  warning?: string;
 }
 export interface PageJobStatus {
   items: JobStatus[];
   next?: string;
+  warning?: string;
 }
 export interface PageRunStatus {
   items: RunStatus[];
   next?: string;
+  warning?: string;
 }
 export interface RunStatus {
   cancelled_by?: string;
@@ -583,6 +619,9 @@ export interface RunStatus {
   id: string;
   interventions?: Intervention[];
   jobs?: JobStatus[];
+  labels?: {
+    [k: string]: string;
+  };
   next?: string;
   params?: {
     [k: string]: string;
@@ -601,6 +640,7 @@ export interface RunStatus {
 export interface PageScheduleStatus {
   items: ScheduleStatus[];
   next?: string;
+  warning?: string;
 }
 export interface ScheduleStatus {
   action: Action;
@@ -626,6 +666,7 @@ export interface ScheduleStatus {
 export interface PageSecretStatus {
   items: SecretStatus[];
   next?: string;
+  warning?: string;
 }
 export interface SecretStatus {
   name: string;
@@ -635,6 +676,7 @@ export interface SecretStatus {
 export interface PageServiceStatus {
   items: ServiceStatus[];
   next?: string;
+  warning?: string;
 }
 export interface ServiceStatus {
   job: string;
@@ -655,14 +697,18 @@ export interface Replica {
 export interface PageTenantStatus {
   items: TenantStatus[];
   next?: string;
+  warning?: string;
 }
 export interface TenantStatus {
+  max_state_bytes: number;
   name: string;
   require_secret_list: boolean;
+  state_bytes: number;
 }
 export interface PageTokenStatus {
   items: TokenStatus[];
   next?: string;
+  warning?: string;
 }
 export interface TokenStatus {
   created_at: string;
@@ -675,6 +721,7 @@ export interface TokenStatus {
 export interface PageValue {
   items: Value[];
   next?: string;
+  warning?: string;
 }
 export interface Value {
   expires_at?: string;
@@ -685,10 +732,12 @@ export interface Value {
 export interface PageWorkerStatus {
   items: WorkerStatus[];
   next?: string;
+  warning?: string;
 }
 export interface PageWorkflowStatus {
   items: WorkflowStatus[];
   next?: string;
+  warning?: string;
 }
 export interface WorkflowStatus {
   bundle?: string;
@@ -753,12 +802,31 @@ export interface Workflow {
    */
   version?: string;
 }
+export interface PathStep {
+  attempts: number;
+  job: string;
+  queued_seconds: number;
+  running_seconds: number;
+  state: "waiting" | "delayed" | "queued" | "running" | "approval" | "completed" | "failed" | "skipped" | "cancelled";
+  waiting_for?: string[];
+  waiting_seconds: number;
+  worker?: string;
+}
 export interface Refusal {
   code: string;
   detail: string;
   problems?: Problem[];
   status: number;
   title: string;
+}
+export interface RunExplanation {
+  path: PathStep[] | null;
+  queued_seconds: number;
+  run: string;
+  running_seconds: number;
+  seconds: number;
+  state: "running" | "completed" | "failed" | "cancelled";
+  waiting_seconds: number;
 }
 export interface Schedule {
   action: Action;
@@ -785,6 +853,12 @@ export interface Start {
   at?: string;
   correlation_id?: string;
   id?: string;
+  labels?: {
+    /**
+     * A number or a boolean is taken as it is spelled.
+     */
+    [k: string]: string | number | boolean;
+  };
   no_cache?: boolean;
   params?: {
     /**
@@ -861,6 +935,12 @@ export interface StoreStatus {
 export interface Submission {
   bundle?: string;
   id?: string;
+  labels?: {
+    /**
+     * A number or a boolean is taken as it is spelled.
+     */
+    [k: string]: string | number | boolean;
+  };
   no_cache?: boolean;
   params?: {
     /**
@@ -887,6 +967,7 @@ export interface Summary {
   ended: number;
 }
 export interface TenantUpdate {
+  max_state_bytes?: number;
   require_secret_list?: boolean;
 }
 export interface TokenRequest {
@@ -913,4 +994,18 @@ export interface ValueWrite {
    */
   ttl?: string | number;
   value: string;
+}
+export interface WorkflowStats {
+  cancelled: number;
+  completed: number;
+  failed: number;
+  jobs: JobStats[] | null;
+  p50_seconds: number;
+  p95_seconds: number;
+  runs: number;
+  since: string;
+  success_rate: number;
+  until?: string;
+  warning?: string;
+  workflow: string;
 }

@@ -38,6 +38,7 @@ function RunHeader({ run }: { run: Run }) {
         ["Correlation id", run.correlation_id],
         ["Secret list", run.secrets && (run.secrets.join(", ") || "empty")],
         ["Params", assignments(run.params)],
+        ["Labels", assignments(run.labels)],
       ]}
     />
   );

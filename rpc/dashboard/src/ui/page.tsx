@@ -87,6 +87,17 @@ export function Failure({ error }: { error: Refusal }) {
   );
 }
 
+/** What the server says that a list lacks, if anything. */
+export function Warning({ text }: { text?: string }) {
+  if (!text) return null;
+  return (
+    <div class="notice tone-attention" role="alert">
+      <Icon of={TriangleAlert} />
+      <div>Warning: {text}</div>
+    </div>
+  );
+}
+
 /** Shows the data once it is there, and until then that it is coming or why it is not. */
 export function Loaded<T>({ live, children }: { live: Live<T>; children: (data: T) => ComponentChildren }) {
   if (live.data !== undefined) return <>{children(live.data)}</>;

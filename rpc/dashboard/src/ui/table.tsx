@@ -4,7 +4,7 @@ import { useLive } from "../api/live";
 import type { Page } from "../api/views";
 import { amended, type Query, useParameter } from "../location";
 import { Icon } from "./icon";
-import { Loaded } from "./page";
+import { Loaded, Warning } from "./page";
 
 /** A heading, how to draw the cell of a row, and the class of the column. */
 export type Column<T> = [string, (row: T) => ComponentChildren, ("right" | "wide" | "fit")?];
@@ -80,8 +80,9 @@ export function Paged<T>({ route, query, parameter = "cursor", empty, children }
   const live = useLive<Page<T>>(route, { limit: 25, ...query, cursor: useParameter(parameter) });
   return (
     <Loaded live={live}>
-      {({ items, next }) => (
+      {({ items, next, warning }) => (
         <>
+          <Warning text={warning} />
           {items.length > 0 ? children(items) : !next && empty}
           <Pager parameter={parameter} next={next} />
         </>

@@ -4,7 +4,7 @@ import type { Job, Page } from "../api/views";
 import { href, path, useParameter } from "../location";
 import { Decision, JobAction } from "../run/actions";
 import { Icon } from "../ui/icon";
-import { Card, Empty, Header } from "../ui/page";
+import { Card, Empty, Header, Warning } from "../ui/page";
 import { StateIcon } from "../ui/state";
 import { Choices, Paged } from "../ui/table";
 import { Time } from "../ui/time";
@@ -54,9 +54,11 @@ export function Attention() {
     useLive<Page<Job>>("/jobs", { ...kinds[1].query, limit }).data,
     useLive<Page<Job>>("/jobs", { ...kinds[2].query, limit }).data,
   ];
+  const warning = pages.find((page) => page?.warning)?.warning;
   return (
     <Card title="Needs a person" aside={<a href={href("/attention")}>Show all</a>}>
-      {pages.every((page) => page?.items.length === 0) && (
+      <Warning text={warning} />
+      {!warning && pages.every((page) => page?.items.length === 0) && (
         <p class="calm tone-good">
           <Icon of={CircleCheck} />
           No gate waits, there are no dead letters, and a worker fits every queued job.

@@ -4,7 +4,7 @@ import type { Cluster, Page, Run, Server, Worker } from "../api/views";
 import { href, useParameter } from "../location";
 import { number, plural } from "../ui/format";
 import { Icon } from "../ui/icon";
-import { Card, Empty, Header, Loaded, tags } from "../ui/page";
+import { Card, Empty, Header, Loaded, tags, Warning } from "../ui/page";
 import { State } from "../ui/state";
 import { Pager, Table } from "../ui/table";
 import { Attention } from "./attention";
@@ -146,6 +146,7 @@ export function OverviewView() {
         )}
       </Loaded>
       <Card title="Recent runs" aside={<a href={href("/runs")}>Show all</a>}>
+        <Warning text={runs.data?.warning} />
         <Loaded live={runs}>{({ items }) => (items.length > 0 ? <RunTable runs={items} /> : noRuns)}</Loaded>
       </Card>
     </>
