@@ -89,6 +89,32 @@ groups:
         annotations:
           summary: "Server {{ $labels.instance }} finds no good copy of a stored file. titan store verify names it."
 
+  - name: titan-history
+    rules:
+      - alert: TitanArchivingFails
+        expr: sum by (job) (rate(titan_archive_failures_total[5m])) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Ended runs cannot be archived. They stay in memory, and submissions are refused once they fill it. See titan store status.
+      - alert: TitanHistoryLost
+        expr: titan_history_segments_lost > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "Server {{ $labels.instance }} cannot find a part of the history in the store, so its lists are incomplete. Run titan store verify."
+      - alert: TitanHistoryIndexBehind
+        expr: titan_history_index_behind > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The index of server {{ $labels.instance }} stays behind the history, so its lists and searches wait or fail. Check its disk and its log."
+      - alert: TitanHistoryPrunedEarly
+        expr: sum by (job) (increase(titan_history_pruned_early_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Archived runs are pruned before their time, for want of memory. Raise --max-state-bytes, or lower --keep.
+
   - name: titan-work
     rules:
       - alert: TitanNoWorkers

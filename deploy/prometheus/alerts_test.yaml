@@ -33,6 +33,10 @@ tests:
       - {series: 'titan_store_bucket_problem{job="titan"}', values: 1x30}
       - {series: 'titan_store_damage_total{job="titan"}', values: 0x25 1x4}
       - {series: 'titan_store_damaged_blobs{job="titan"}', values: 1x30}
+      - {series: 'titan_archive_failures_total{job="titan"}', values: 0+60x30}
+      - {series: 'titan_history_segments_lost{job="titan"}', values: 1x30}
+      - {series: 'titan_history_index_behind{job="titan"}', values: 0+1x30}
+      - {series: 'titan_history_pruned_early_total{job="titan"}', values: 0x25 9x4}
 
       # A cluster of one has no spare server by choice.
       - {series: 'up{job="titan-well",instance="a"}', values: 1x30}
@@ -55,6 +59,10 @@ tests:
       - {series: 'titan_store_bucket_problem{job="titan-well"}', values: 0x25 1x4}
       - {series: 'titan_store_damage_total{job="titan-well"}', values: 4x30}
       - {series: 'titan_store_damaged_blobs{job="titan-well"}', values: 0x28 1x1}
+      - {series: 'titan_archive_failures_total{job="titan-well"}', values: 0x25 3x4}
+      - {series: 'titan_history_segments_lost{job="titan-well"}', values: 0x28 1x1}
+      - {series: 'titan_history_index_behind{job="titan-well"}', values: 0x25 500-100x4}
+      - {series: 'titan_history_pruned_early_total{job="titan-well"}', values: 9x30}
 
       # Output is always on its way, and the server that stored it first no longer leads.
       - {series: 'titan_log_unstored_bytes{job="titan-busy",instance="a"}', values: 900x10 0x19}
@@ -91,3 +99,7 @@ tests:
           - {labels: '{alertname="TitanStoreBucketProblem",job="titan"}', value: 1}
           - {labels: '{alertname="TitanStoreDamageFound",job="titan"}', value: 1}
           - {labels: '{alertname="TitanStoreDamageUnrepaired",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanArchivingFails",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanHistoryLost",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanHistoryIndexBehind",job="titan"}', value: 1}
+          - {labels: '{alertname="TitanHistoryPrunedEarly",job="titan"}', value: 1}
