@@ -43,10 +43,11 @@ func (n *Node) Backup(ctx context.Context, w io.Writer, files blob.Getter, allFi
 		}
 	}
 	state := taken.State
-	if all, _ := state.StoredTotals(); !allFiles {
-		missing += all - len(state.SegmentFiles())
-	}
 	header.Index, header.Files = state.Index(), describeFiles(state, missing)
+	if f := &header.Files; !allFiles && !f.InBucket {
+		f.LeftOut = f.Count - len(state.SegmentFiles())
+		f.Missing += f.LeftOut
+	}
 	return file.Finish(header, func(w io.Writer) error {
 		_, err := writeState(w, state, &n.machine.closing)
 		return err

@@ -27,6 +27,9 @@ type ArchivedFirings struct {
 	Through  uint64 `msgpack:"through"`
 }
 
+// ErrOvertaken refuses an Archive that is to be written again from a later state.
+var ErrOvertaken = spec.Errorf(spec.CodeConflict, "the archive has changed since the segment was written")
+
 func (*Archive) kind() string { return "archive" }
 
 func (op *Archive) perform(s *State, _ caller) (Reply, error) {
@@ -34,7 +37,7 @@ func (op *Archive) perform(s *State, _ caller) (Reply, error) {
 	closed := func(file blob.Ref) bool { return !s.acceptsUpload(file.Owner) }
 	switch {
 	case s.Format < 2 || s.LastSegment != op.From.LastSegment || op.Replaces != 0 && s.SegmentAt(op.Replaces) == nil:
-		return Reply{}, spec.Errorf(spec.CodeConflict, "the archive has changed since the segment was written")
+		return Reply{}, ErrOvertaken
 	case closed(g.File) || slices.ContainsFunc(g.Packs, closed):
 		return Reply{}, spec.Errorf(spec.CodeConflict, "the segment took too long to store")
 	}

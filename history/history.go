@@ -42,7 +42,9 @@ type Config struct {
 	DataDir string
 	Replica index.Replica
 	Files   blob.Getter
-	Logger  *slog.Logger
+	// CheckRoom refuses to let the data folder's disk lose so many more bytes.
+	CheckRoom func(bytes int64) error
+	Logger    *slog.Logger
 }
 
 // History is that of one server.
@@ -59,7 +61,9 @@ type History struct {
 func New(config Config) *History {
 	return &History{
 		config: config, opening: semaphore.NewWeighted(openingBytes), metrics: newMetrics(),
-		index: index.New(index.Config{Dir: filepath.Join(config.DataDir, FolderName), Replica: config.Replica, Files: config.Files, Logger: config.Logger}),
+		index: index.New(index.Config{
+			Dir: filepath.Join(config.DataDir, FolderName), Replica: config.Replica, Files: config.Files, CheckRoom: config.CheckRoom, Logger: config.Logger,
+		}),
 		files: newCache[uint64, segment.File](cachedFileBytes), runs: newCache[openKey, *opened](cachedRunBytes),
 	}
 }

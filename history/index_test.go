@@ -87,6 +87,21 @@ func TestAnIndexGoesBackWithItsState(t *testing.T) {
 	}
 }
 
+func TestAnIndexThatCannotCatchUpSaysSo(t *testing.T) {
+	r := newRig(t)
+	r.diskFull.Store(true)
+	ids := r.runAndArchive(2)
+	if page, err := r.read().Runs("t", view.RunFilter{}, view.Paging{}); err == nil || !strings.Contains(err.Error(), "is behind: there is no room") {
+		t.Errorf("the list is %+v, %v", page, err)
+	}
+	must(r.read().Runs("t", view.RunFilter{State: spec.RunRunning}, view.Paging{}))
+	must(r.read().Run("t", ids[0]))
+	r.diskFull.Store(false)
+	if got := r.runIDs(view.RunFilter{}); !slices.Equal(got, ids) {
+		t.Errorf("with room again, the runs are %v", got)
+	}
+}
+
 func TestALostSegmentIsOwnedUpTo(t *testing.T) {
 	r := newRig(t)
 	ids := r.runAndArchive(2)

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -38,6 +39,7 @@ type rig struct {
 	files    *blobtest.Memory
 	archiver *archiver.Archiver
 	stop     func()
+	diskFull atomic.Bool
 
 	mu      sync.Mutex
 	state   *fsm.State
@@ -58,7 +60,7 @@ func newRig(tb testing.TB) *rig {
 }
 
 func (r *rig) start() {
-	r.History = New(Config{DataDir: r.dir, Replica: r, Files: r.files, Logger: slog.New(slog.DiscardHandler)})
+	r.History = New(Config{DataDir: r.dir, Replica: r, Files: r.files, CheckRoom: r.checkRoom, Logger: slog.New(slog.DiscardHandler)})
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { r.History.Run(ctx) })
@@ -72,6 +74,13 @@ func (r *rig) Stale() *fsm.State {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.state
+}
+
+func (r *rig) checkRoom(int64) error {
+	if r.diskFull.Load() {
+		return blob.ErrFull
+	}
+	return nil
 }
 
 func (r *rig) Ready() error { return nil }

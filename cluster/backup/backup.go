@@ -46,6 +46,8 @@ type Files struct {
 	// Missing counts those that the backup or the data folder should hold, and does
 	// not hold whole. Files that are all in a bucket are not missing.
 	Missing int `json:"missing"`
+	// LeftOut counts those of Missing that the backup was not asked to hold. The rest are lost.
+	LeftOut int `json:"left_out,omitempty"`
 	// Bucket is where the cluster keeps them, or is moving them to or from. InBucket
 	// says that none is on the servers' disks.
 	Bucket   string `json:"bucket,omitempty"`

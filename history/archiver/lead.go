@@ -3,6 +3,7 @@ package archiver
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/titan/titan/fsm"
@@ -60,7 +61,9 @@ func (a *Archiver) round(ctx context.Context, l Leader, round Round) error {
 		if op == nil || err != nil {
 			return err
 		}
-		if _, err := l.Write(ctx, fsm.Request{Op: op}); err != nil {
+		if _, err := l.Write(ctx, fsm.Request{Op: op}); errors.Is(err, fsm.ErrOvertaken) {
+			return nil
+		} else if err != nil {
 			return err
 		}
 		l.Observe(op.Segment.File.Size, nil)

@@ -24,7 +24,8 @@ import (
 
 const (
 	// maxWait is how long a query waits for an index that is behind.
-	maxWait = 5 * time.Second
+	maxWait      = 5 * time.Second
+	maxQueryTime = 4 * time.Second
 	// retryEvery is the pause after a failure, and lostEvery that before a lost segment is
 	// asked for again.
 	retryEvery = time.Second
@@ -46,7 +47,9 @@ type Config struct {
 	Dir     string
 	Replica Replica
 	Files   blob.Getter
-	Logger  *slog.Logger
+	// CheckRoom refuses to let the disk lose so many more bytes.
+	CheckRoom func(bytes int64) error
+	Logger    *slog.Logger
 }
 
 // Index answers queries while Run runs.
@@ -92,7 +95,7 @@ type Answer struct {
 }
 
 type query struct {
-	run func(*database, *fsm.State) error
+	run func(context.Context, *database, *fsm.State) error
 	// claimed is set by Run as it begins the query, or by a caller who has waited enough.
 	claimed atomic.Bool
 	answer  Answer
@@ -100,7 +103,7 @@ type query struct {
 }
 
 // ask runs a query once the index is level.
-func (x *Index) ask(ctx context.Context, run func(*database, *fsm.State) error) (Answer, error) {
+func (x *Index) ask(ctx context.Context, run func(context.Context, *database, *fsm.State) error) (Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, maxWait)
 	defer cancel()
 	for {
@@ -208,12 +211,23 @@ func (x *Index) serve(ctx context.Context, waiting []*query) error {
 			for number := range x.missing {
 				q.answer.Lost = append(q.answer.Lost, number)
 			}
-			if outcome = q.run(x.db, state); errors.Is(outcome, errDamaged) {
+			if outcome = x.answer(ctx, q); errors.Is(outcome, errDamaged) {
 				x.discard(outcome)
 				err = outcome
 			}
 		}
 		q.done <- outcome
+	}
+	return err
+}
+
+// answer runs a query, for no longer than those behind it will wait.
+func (x *Index) answer(ctx context.Context, q *query) error {
+	ctx, cancel := context.WithTimeout(ctx, maxQueryTime)
+	defer cancel()
+	err := q.run(ctx, x.db, q.answer.State)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return spec.Errorf(spec.CodeTooLarge, "the search passed the limit of %s: narrow it down, or ask for fewer items", maxQueryTime)
 	}
 	return err
 }

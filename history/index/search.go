@@ -37,7 +37,7 @@ func (x *Index) RunsWithJobs(ctx context.Context, tenant string, f view.JobFilte
 }
 
 func (x *Index) runs(ctx context.Context, wanted terms, period view.Period, p Page, admits func(*record.Run) bool) (runs []*record.Run, _ Answer, _ error) {
-	answer, err := x.ask(ctx, func(db *database, state *fsm.State) error {
+	answer, err := x.ask(ctx, func(ctx context.Context, db *database, state *fsm.State) error {
 		runs = nil
 		low, high := numbersIn(state, period, record.OtherRuns, record.FailedRuns)
 		return db.search(ctx, "runs", wanted.all(), low, min(high, p.From), func(sealed []byte) (bool, error) {
@@ -61,7 +61,7 @@ func (x *Index) Audit(ctx context.Context, f view.AuditFilter, p Page) (records 
 		tenants = append(tenants, term("tenant", tenant))
 	}
 	match := strings.Join(slices.DeleteFunc([]string{termsOfAuditFilter(&f).all(), tenants.joined(" OR ")}, func(part string) bool { return part == "" }), " AND ")
-	answer, err := x.ask(ctx, func(db *database, state *fsm.State) error {
+	answer, err := x.ask(ctx, func(ctx context.Context, db *database, state *fsm.State) error {
 		records = nil
 		low, high := numbersIn(state, f.Period, record.AuditRecords)
 		return db.search(ctx, "audit", match, low, min(high, p.From), func(sealed []byte) (bool, error) {
@@ -80,7 +80,7 @@ func (x *Index) Audit(ctx context.Context, f view.AuditFilter, p Page) (records 
 
 // Firings finds the archived ones of a tenant's schedule.
 func (x *Index) Firings(ctx context.Context, tenant, schedule string, p Page) (firings []*record.Firing, _ Answer, _ error) {
-	answer, err := x.ask(ctx, func(db *database, state *fsm.State) error {
+	answer, err := x.ask(ctx, func(_ context.Context, db *database, state *fsm.State) error {
 		firings = nil
 		sch, _ := state.FindSchedule(tenant, schedule)
 		if sch == nil {

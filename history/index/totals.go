@@ -79,7 +79,7 @@ func addSealed(sum *stats.Sum, sealed []byte) error {
 
 // Totals adds up the archived runs of a tenant's workflow that began in a period.
 func (x *Index) Totals(ctx context.Context, tenant, workflow string, period view.Period) (sum *stats.Sum, _ Answer, _ error) {
-	answer, err := x.ask(ctx, func(db *database, _ *fsm.State) error {
+	answer, err := x.ask(ctx, func(ctx context.Context, db *database, _ *fsm.State) error {
 		sum = &stats.Sum{}
 		since, until := period.Bounds()
 		return db.addPeriod(record.Scoped(tenant, workflow), spans, since, until, func(sealed []byte) error {

@@ -90,6 +90,10 @@ func isWithin(some, all []byte) bool {
 }
 
 func (x *Index) add(ctx context.Context, g *record.Segment) error {
+	// Like stored files, the index must leave the log its share of the disk.
+	if err := x.config.CheckRoom(g.File.Size - g.Catalog); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	catalog, err := segment.ReadCatalog(ctx, x.config.Files, g)

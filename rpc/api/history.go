@@ -35,7 +35,7 @@ type listRunsInput struct {
 	Workflow      string        `query:"workflow"`
 	Schedule      string        `query:"schedule"`
 	CorrelationID string        `query:"correlation_id"`
-	Search        string        `query:"search" maxLength:"256" doc:"A part of the run's id or of its workflow's name, in any case. It is plain text, not a pattern."`
+	Search        string        `query:"search" doc:"A part of the run's id or of its workflow's name, in any case. It is plain text, not a pattern."`
 	By            string        `query:"by" doc:"Who started the run."`
 	Labels        []string      `query:"label,explode" doc:"NAME=VALUE. It may be given several times, and all must match."`
 	Params        []string      `query:"param,explode" doc:"NAME=VALUE. It may be given several times, and all must match."`
@@ -75,6 +75,9 @@ func listRuns(c *call, in *listRunsInput) (none spec.Page[spec.RunStatus], _ err
 		if err := checkPairFilters(name, pairs); err != nil {
 			return none, err
 		}
+	}
+	if len(in.Search) > spec.MaxKeyLength {
+		return none, spec.Errorf(spec.CodeTooLarge, "the text to search for has %d bytes, and the limit is %d", len(in.Search), spec.MaxKeyLength)
 	}
 	tenant := c.tenant
 	if in.AllTenants {

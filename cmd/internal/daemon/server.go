@@ -82,7 +82,7 @@ func Server(ctx context.Context, o ServerOptions) error {
 	})
 	router := bucket.New(bucket.Config{Node: node, Disks: node.Files(), Keys: creds.Keyring(), SweepEvery: o.CollectEvery, Logger: o.Logger})
 	metrics.MustRegister(router.Collectors()...)
-	past := history.New(history.Config{DataDir: o.DataDir, Replica: node, Files: router, Logger: o.Logger})
+	past := history.New(history.Config{DataDir: o.DataDir, Replica: node, Files: router, CheckRoom: node.Files().Local().CheckRoom, Logger: o.Logger})
 	metrics.MustRegister(past.Collectors()...)
 	hub := session.New(session.Config{
 		Scheduler: leader, ClusterID: node.ClusterID, State: node.Stale, Files: router, Logger: o.Logger,
