@@ -7,12 +7,15 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/titan/titan/blob"
+	"github.com/titan/titan/history"
 	"github.com/titan/titan/internal/testcluster"
 	"github.com/titan/titan/internal/testminio"
+	"github.com/titan/titan/rpc/client"
 	"github.com/titan/titan/spec"
 )
 
@@ -58,9 +61,10 @@ func (f *fleet) awaitLocation(what string, holds func(spec.StoreStatus) bool) {
 
 func TestFilesMoveToABucketAndBack(t *testing.T) {
 	const large = blob.ChunkBytes + 100
-	f := newFleet(t, testcluster.Options{Servers: 3, Workers: 1, Secure: true, ServerArgs: append([]string{"--collect-every", "1s"}, longWorkerTimeout...)})
+	f := newFleet(t, testcluster.Options{Servers: 3, Workers: 1, Secure: true, ServerArgs: slices.Concat([]string{"--collect-every", "1s"}, longWorkerTimeout, archiveSoon)})
 	minio := testminio.Start(t)
 	f.StartAll()
+	wantRecords, wantFiles := f.archiveSample()
 	f.submit("old", handOver(large))
 	f.awaitJob("old", "gate", "approval:")
 
@@ -92,6 +96,17 @@ func TestFilesMoveToABucketAndBack(t *testing.T) {
 		return s.Move == nil && s.Problem == "" && len(s.Servers) == 3 &&
 			s.Servers[0].Blobs+s.Servers[1].Blobs+s.Servers[2].Blobs == 0 && s.Servers[0].Error+s.Servers[1].Error+s.Servers[2].Error == ""
 	})
+
+	// The next leader builds its index from the bucket.
+	for _, server := range f.Servers {
+		f.check(os.RemoveAll(filepath.Join(server.DataDir, history.FolderName)))
+	}
+	wantRecords("in the bucket")
+	wantFiles("in the bucket")
+	trail := f.raw(f.Leader()).do("GET /v1/audit?action=store.use", "").want(200, `"target":"s3://titan/prod"`).body
+	if strings.Count(trail, "store.use") != 1 || strings.Contains(trail, testminio.SecretKey) || strings.Contains(trail, minio.URL) {
+		t.Errorf("the audit trail has %s", trail)
+	}
 
 	// Only a worker that calls the bucket itself can tell that it is slow. This one has no cache.
 	f.Workers[0].Terminate()
@@ -141,13 +156,16 @@ func TestFilesMoveToABucketAndBack(t *testing.T) {
 	f.MustCLI("store", "use", "disks")
 	f.awaitLocation("the files to be back", func(s spec.StoreStatus) bool { return s.Move == nil })
 	minio.Intercept(testminio.Down)
+	wantRecords("back on the disks")
+	wantFiles("back on the disks")
 	f.MustCLI("job", "approve", "new/gate")
 	f.awaitRun("new", spec.RunCompleted)
 }
 
 func TestRepairsCoverStoredFiles(t *testing.T) {
-	f := startFleet(t, testcluster.Options{Workers: 1})
+	f := startFleet(t, testcluster.Options{Workers: 1, ServerArgs: archiveSoon})
 	server := f.Servers[0]
+	wantRecords, wantFiles := f.archiveSample()
 	for _, run := range []string{"first", "second"} {
 		f.submit(run, handOver(1000))
 		f.awaitJob(run, "gate", "approval:")
@@ -173,10 +191,13 @@ func TestRepairsCoverStoredFiles(t *testing.T) {
 	}
 
 	f.wantText(repair("restore", "state.backup"), "the backup lacks")
+	wantRecords("from a backup without files")
 	f.MustCLI("job", "approve", "first/gate")
 	f.wantText(f.awaitJob("first", "read", "failed: failed").Reason, "input DATA", "missing or damaged")
 
 	f.wantText(repair("restore", "whole.backup"), "all in the backup and sound")
+	wantRecords("from a whole backup")
+	wantFiles("from a whole backup")
 	f.MustCLI("job", "approve", "first/gate")
 	f.awaitRun("first", spec.RunCompleted)
 
@@ -185,6 +206,10 @@ func TestRepairsCoverStoredFiles(t *testing.T) {
 		t.Fatalf("cannot damage one of %q", copies)
 	}
 	f.wantText(repair("recover"), "this server lacks 1.")
+	wantRecords("after a recovery")
+	wantFiles("after a recovery")
+	f.awaitArchived("runs", 2)
+	f.wantFound(client.RunSearch{}, "second first sample-run")
 	f.wantHandedOver("first", 1000)
 	f.wantText(f.CLI("cluster", "backup", "whole.backup").Stderr, "the cluster has lost 1 stored file")
 }

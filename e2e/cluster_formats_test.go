@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -62,7 +63,7 @@ func TestClusterOpensEveryStoredFormat(t *testing.T) {
 // checkFormat opens what was stored, upgrades it, and takes it through a restart and a backup.
 func checkFormat(t *testing.T, stored string, format int, fill func(*testcluster.Cluster) error) {
 	t.Parallel()
-	c := testcluster.New(t, testcluster.Options{ServerArgs: append([]string{"--worker-timeout", "3s"}, formatFlags...)})
+	c := testcluster.New(t, testcluster.Options{ServerArgs: slices.Concat([]string{"--worker-timeout", "3s"}, formatFlags, archiveSoon)})
 	var answers map[string]any
 	recorded, err := os.ReadFile(filepath.Join(stored, "answers.json"))
 	if err := errors.Join(err, json.Unmarshal(recorded, &answers), fill(c)); err != nil || len(answers) == 0 {
@@ -82,6 +83,9 @@ func checkFormat(t *testing.T, stored string, format int, fill func(*testcluster
 	}
 	restart("as it was stored", format)
 	f.wantUpgrade(spec.FormatUpgrade{From: format, To: fsm.Format})
+	// Each half has a run that failed, one that was cancelled, and two of a backfill.
+	f.awaitArchived("runs", 4*len(formatHalves))
+	f.raw(server).do("GET /v1/audit", "").want(200, `"action":"cluster.upgrade"`)
 	restart("after an upgrade", fsm.Format)
 	c.MustCLI("cluster", "backup", "upgraded.backup")
 	server.Wipe()

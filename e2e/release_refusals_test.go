@@ -31,10 +31,6 @@ func (f mixedFleet) wantRefusedEverywhere(args []string, words ...string) {
 	}
 }
 
-func (f mixedFleet) raw(n *testcluster.Node) rawCaller {
-	return rawCaller{t: f.t, http: f.HTTPClient(), url: n.URL(), token: f.Token}
-}
-
 func TestSideBySideAnUpgradeIsRefusedByName(t *testing.T) {
 	f := newMixedFleet(t, 0, steadyLeader...)
 	s1, s2, s3 := f.Servers[0], f.Servers[1], f.Servers[2]

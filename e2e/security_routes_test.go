@@ -19,6 +19,9 @@ import (
 // missing here fails the test.
 var routeAccess = map[string]string{
 	"GET /metrics":                           "viewer",
+	"GET /v1/audit":                          "viewer",
+	"GET /v1/runs/{run}/explanation":         "viewer job",
+	"GET /v1/workflows/{name}/stats":         "viewer",
 	"GET /v1/cluster":                        "viewer",
 	"GET /v1/connections":                    "viewer",
 	"GET /v1/events":                         "viewer",
@@ -227,6 +230,12 @@ func TestSecurityNoRouteCrossesTenants(t *testing.T) {
 	blue.do("POST /v1/runs", service, "Content-Type", "application/yaml", "Idempotency-Key", "service").want(200)
 	blue.do("GET /v1/runs/service?wait=1m", "").want(200, `"state":"completed"`)
 	testcluster.Until(t, "the gate", func() bool { return strings.Contains(blue.do("GET /v1/jobs?state=approval", "").body, "thing") })
+	archive, err := bundle.PackFiles(map[string][]byte{"thing": []byte("thing")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	shipped := "/v1/bundles/" + bundle.Hash(archive)
+	blue.do("PUT "+shipped, string(archive), "Content-Type", "application/octet-stream").want(204)
 
 	var reads, writes []string
 	for _, route := range admin.routes() {
@@ -238,9 +247,10 @@ func TestSecurityNoRouteCrossesTenants(t *testing.T) {
 			writes = append(writes, route)
 		}
 	}
+	movesByItself := []string{"GET /metrics", "GET /v1/cluster", "GET /v1/runs/{run}/explanation", "GET /v1/workflows/{name}/stats"}
 	blueSees := func() (all string) {
 		for _, route := range reads {
-			if answer := blue.do(fillRoute(route, "thing", "thing"), "").want(200); route != "GET /metrics" && route != "GET /v1/cluster" {
+			if answer := blue.do(fillRoute(route, "thing", "thing"), "").want(200); !slices.Contains(movesByItself, route) {
 				all += answer.body
 			}
 		}
@@ -264,12 +274,6 @@ func TestSecurityNoRouteCrossesTenants(t *testing.T) {
 	for _, route := range writes {
 		red.do(fillRoute(route, "thing", "thing"), bodies[route]).want(404)
 	}
-	archive, err := bundle.PackFiles(map[string][]byte{"thing": []byte("thing")})
-	if err != nil {
-		t.Fatal(err)
-	}
-	shipped := "/v1/bundles/" + bundle.Hash(archive)
-	blue.do("PUT "+shipped, string(archive), "Content-Type", "application/octet-stream").want(204)
 	blue.do("POST "+shipped+"/keep", "").want(200, `"stored":true`)
 	red.do("POST "+shipped+"/keep", "").want(200, `"stored":false`)
 	red.do("POST /v1/starts", `{"workflow": "thing"}`).want(404)

@@ -49,7 +49,8 @@ func (f *fleet) wantArtifact(job, content string) {
 }
 
 func TestStoredFilesOutlastDamageAndEveryServer(t *testing.T) {
-	f := startFleet(t, testcluster.Options{Servers: 3, Workers: 1, Secure: true, ServerArgs: longWorkerTimeout})
+	f := startFleet(t, testcluster.Options{Servers: 3, Workers: 1, Secure: true, ServerArgs: slices.Concat(longWorkerTimeout, archiveSoon)})
+	wantRecords, wantFiles := f.archiveSample()
 	f.submit("r", `jobs:
   - {id: read, command: printf read >out, artifacts: [out]}
   - {id: unread, command: printf unread >out, depends_on: read, artifacts: [out]}
@@ -83,15 +84,15 @@ func TestStoredFilesOutlastDamageAndEveryServer(t *testing.T) {
 		}
 	}
 	f.damageCopies("doomed", f.Servers...)
-	wantLoss := func() {
+	wantLoss := func(what string) {
 		t.Helper()
 		if verify := f.CLI("store", "verify"); verify.Code != 1 {
 			t.Fatalf("with a blob lost, verify gives %+v", verify)
 		} else {
-			f.wantText(verify.Stdout, "lost blobs: 1", "the artifacts of r/doomed in tenant default")
+			f.wantText(verify.Stdout, "lost blobs: 1", what+" in tenant default")
 		}
 	}
-	wantLoss()
+	wantLoss("the artifacts of r/doomed")
 	var status spec.StoreStatus
 	if f.JSON(&status, "store", "status"); status.Copies != 0 || slices.ContainsFunc(status.Servers, func(s spec.StoreServer) bool { return s.Damaged != 1 }) {
 		t.Errorf("with a blob lost, the status is %+v", status)
@@ -106,14 +107,17 @@ func TestStoredFilesOutlastDamageAndEveryServer(t *testing.T) {
 			t.Fatalf("%s is ready without its files", server.Name)
 		}
 	}
+	wantRecords("on new servers")
+	wantFiles("on new servers")
 	f.AddWorker()
 	f.awaitRun("r", spec.RunCompleted)
+	f.awaitArchived("runs", 2)
 	if sums := f.noted("sum"); len(sums) != 2 || sums[0] != sums[1] {
 		t.Errorf("the parent and the child saw %q", sums)
 	}
 	f.wantArtifact("r/unread", "unread")
 	f.wantText(f.MustCLI("job", "logs", "r/large"), "made it")
-	wantLoss()
+	wantLoss("the artifacts or logs of run r")
 }
 
 func TestCollectionRemovesExactlyWhatNothingRefersTo(t *testing.T) {

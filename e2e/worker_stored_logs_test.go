@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -20,14 +18,7 @@ import (
 
 func (f *fleet) leaderMetric(name string) (value float64) {
 	f.t.Helper()
-	var text strings.Builder
-	response, err := f.HTTPClient().Get(f.Leader().URL() + "/metrics")
-	if err != nil || response.StatusCode != http.StatusOK {
-		f.t.Fatal(response, err)
-	}
-	defer response.Body.Close()
-	_, _ = io.Copy(&text, response.Body)
-	_, line, _ := strings.Cut(text.String(), "\n"+name+" ")
+	_, line, _ := strings.Cut(f.raw(f.Leader()).do("GET /metrics", "").want(200).body, "\n"+name+" ")
 	if _, err := fmt.Sscan(line, &value); err != nil {
 		f.t.Fatalf("the metric %s: %v", name, err)
 	}
