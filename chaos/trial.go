@@ -133,8 +133,10 @@ func (t *trial) run(ctx context.Context, abort func(error)) error {
 	t.note("the service to answer and then stop", t.within(ctx, clients.SettleService))
 	t.note("every run to end", t.within(ctx, clients.SettleRuns))
 	t.note("every run to be read", t.within(ctx, clients.Collect))
+	t.note("the archive and the audit trail", t.within(ctx, clients.ReadArchive))
 	stopWork()
 	t.note("the servers to reach one index", t.within(ctx, t.lab.Converge))
+	t.note("each server's lists and statistics", t.within(ctx, clients.AskEachIndex))
 	if t.lab.Mixed() {
 		t.note("the servers' formats", t.within(ctx, t.lab.RecordFormats))
 	}

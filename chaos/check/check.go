@@ -48,6 +48,10 @@ var checkers = []struct {
 	{"stored", "a completed job's artifacts come back whole, and every copy is sound", stored},
 	{"logs", "a log outlives its worker, and says if it is not whole", logs},
 	{"collected", "no blob stays after the last run is pruned", collected},
+	{"archived", "an archived run reads as it did, keeps its id, and can be retried and deleted", archived},
+	{"listings", "a list has each run once, while runs move", listings},
+	{"audit", "each acknowledged change has one audit record, and none shows a secret", audit},
+	{"indexes", "every server gives the same lists and statistics", indexes},
 	{"actions", "each outside action arrives, and always under one id", actions},
 	{"secrets", "a job gets its tenant's current secret, and nothing shows it", secrets},
 	{"tenants", "a token reaches only its own tenant, and only until it is revoked", tenants},
@@ -62,7 +66,7 @@ var checkers = []struct {
 
 var needNoRuns = []string{
 	"at-most-once", "files", "actions", "secrets", "tenants", "linear-runs", "linear-store", "replicas", "upgrade", "ends", "crashes", "leftovers",
-	"artifacts", "stored", "logs", "collected",
+	"artifacts", "stored", "logs", "collected", "archived", "listings", "audit",
 }
 
 // All runs every checker.

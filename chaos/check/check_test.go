@@ -187,6 +187,40 @@ var spoiled = []struct {
 
 	{"collected", "s1/blobs/00/x stays", func(s *script) { s.Store.Left = []string{"s1/blobs/00/x"} }},
 
+	{"archived", "not tested: 0 runs", func(s *script) { s.Archive.Runs = 0 }},
+	{"archived", "and 0 audit records", func(s *script) { s.Archive.Records = 0 }},
+	{"archived", "no longer reads as it did", func(s *script) { s.revisit(sameAgain).Later.Jobs[0].Attempts = nil }},
+	{"archived", "was changed by a submit", func(s *script) { s.revisit(sameAgain).Action.Answer.Created = true }},
+	{"archived", "was changed by a submit", func(s *script) { s.revisit(otherAgain).Final.Workflow = "weekly" }},
+	{"archived", "did not keep its id", func(s *script) { s.revisit(otherAgain).Action.Code = "" }},
+	{"archived", "refused a retry", func(s *script) { s.revisit(retriedLater).Action.Outcome = history.Failed }},
+	{"archived", "did not run again", func(s *script) { s.revisit(retriedLater).Final = s.revisit(retriedLater).Ended }},
+	{"archived", "lost its last attempt", func(s *script) { s.revisit(retriedLater).Final.Jobs[0].Attempts[0].Fence = 79 }},
+	{"archived", "not the same failed run", func(s *script) { s.revisit(retriedLater).Final.CreatedAt = second(5) }},
+	{"archived", "still there after its delete", func(s *script) { s.revisit(deletedLater).Final.ID = "deleted" }},
+	{"archived", "kept its id after its delete", func(s *script) { s.revisit(deletedLater).Reuse.Answer.Created = false }},
+
+	{"listings", "lacks deleted", func(s *script) { s.Archive.Listings[0].Runs = []string{"again", "other", "same"} }},
+	{"listings", "has same twice", func(s *script) { s.Archive.Listings[1].Runs = []string{"other", "same", "same"} }},
+	{"listings", "lacks same", func(s *script) { s.Archive.Listings[1].Runs = []string{"other"} }},
+	{"listings", "has again, which does not match", func(s *script) { s.Archive.Listings[2].Runs[0] = "again" }},
+	{"listings", "has same, which does not match", func(s *script) { s.Archive.Listings[2].Workflow = "weekly" }},
+	{"listings", "which had been deleted", func(s *script) { s.Archive.Listings[2].Runs[0] = "deleted" }},
+	{"listings", "warns", func(s *script) { s.Archive.Listings[0].Warning = "this may be incomplete" }},
+
+	{"audit", `run.submit deleted in "history" was acknowledged 2 times, and has 1`, func(s *script) {
+		s.Archive.Trail = s.Archive.Trail[:len(s.Archive.Trail)-1]
+	}},
+	{"audit", `run.retry again in "history" has 2 records`, func(s *script) { s.record("history", "run.retry", "again") }},
+	{"audit", `run.submit same in "history" has 2 records`, func(s *script) { s.record("history", "run.submit", "same") }},
+	{"audit", `run.reject gated in "default" has 1 records`, func(s *script) { s.record("default", "run.reject", "gated") }},
+	{"audit", "shows the secret red-1", func(s *script) { s.Archive.Trail[0].Detail = "to red-1" }},
+
+	{"indexes", "s1 and s2 differ", func(s *script) { s.Archive.Replies[1].Digest = "bb" }},
+	{"indexes", "sums up 2 runs of tick", func(s *script) { s.Archive.Replies[0].Count = 2 }},
+	{"indexes", "s1 warns", func(s *script) { s.Archive.Replies[0].Warning = "this may be incomplete" }},
+	{"indexes", "only 1 of 2", func(s *script) { s.Archive.Replies = s.Archive.Replies[:1] }},
+
 	{"secrets", "in the blob s1/blobs/00/x", func(s *script) { s.Store.WithSecrets = []string{"s1/blobs/00/x"} }},
 	{"secrets", "cannot read them", func(s *script) { s.Store.Masked = 0 }},
 

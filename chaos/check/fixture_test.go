@@ -104,6 +104,8 @@ func sound() *script {
 	s.sent()
 	s.tenanted()
 	s.piped()
+	s.revisited()
+	s.audited()
 	for _, server := range []string{"s1", "s2"} {
 		s.Hashes = append(s.Hashes, history.Hash{Server: server, StateHash: spec.StateHash{Index: 9, Hash: "aa"}, Final: true})
 	}

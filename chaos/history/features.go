@@ -35,6 +35,9 @@ type SecretRun struct {
 	State    spec.RunState
 }
 
+// SharedKey is the key of the store that each tenant writes with its tokens.
+const SharedKey = "shared"
+
 // Mark returns a word that is in all that a tenant stores, and in nothing else.
 func Mark(tenant string) string { return "owned-by-" + tenant }
 

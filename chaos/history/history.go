@@ -42,6 +42,7 @@ type History struct {
 	Actions    Actions
 	Pipelines  []Pipeline
 	Store      Store
+	Archive    Archive
 	// LoggedSecrets are the lines of the nodes' logs that hold a secret.
 	LoggedSecrets []string
 

@@ -60,7 +60,7 @@ type Store struct {
 	// Blobs counts the copies on the servers' disks, and Masked those in which a job is
 	// seen to print its secret, masked or not.
 	Blobs, Masked int
-	// WithSecrets are the copies that hold one.
+	// WithSecrets are the copies that hold one, each with what comes before it.
 	WithSecrets []string
 	// Left are the copies that stayed after the last run was pruned.
 	Left []string

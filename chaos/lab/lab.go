@@ -163,6 +163,7 @@ func (l *Lab) arguments(n *Node) []string {
 	}
 	if !n.old {
 		args = append(args, "--collect-every", collectEvery.String())
+		args = append(args, historyArguments()...)
 	}
 	return append(args, "--bootstrap-expect", strconv.Itoa(l.config.Servers), "--election-timeout", l.config.ElectionTimeout.String(),
 		"--worker-timeout", WorkerTimeout.String(), "--snapshot-entries", strconv.Itoa(SnapshotEntries))

@@ -151,17 +151,24 @@ func (n *Node) stop(signal syscall.Signal) <-chan struct{} {
 	return p.exited
 }
 
-// Pause freezes the process with SIGSTOP.
-func (n *Node) Pause() { n.setPaused(true, syscall.SIGSTOP) }
+// Pause freezes the process with SIGSTOP, and returns once it has stopped.
+func (n *Node) Pause() {
+	if p := n.live(); p != nil && p.setPaused(true, syscall.SIGSTOP) {
+		p.awaitStop()
+	}
+}
 
 // Resume undoes Pause.
-func (n *Node) Resume() { n.setPaused(false, syscall.SIGCONT) }
-
-func (n *Node) setPaused(paused bool, signal syscall.Signal) {
+func (n *Node) Resume() {
 	if p := n.live(); p != nil {
-		p.paused.Store(paused)
-		_ = p.cmd.Process.Signal(signal) // it may have just ended
+		p.setPaused(false, syscall.SIGCONT)
 	}
+}
+
+// setPaused returns false if the process has just ended.
+func (p *process) setPaused(paused bool, signal syscall.Signal) bool {
+	p.paused.Store(paused)
+	return p.cmd.Process.Signal(signal) == nil
 }
 
 // Awake reports whether the node is running and not paused.

@@ -16,25 +16,31 @@ const spoiledAtOnce = 20
 
 func deleteBlobs(r *round) { r.spoilBlobs(os.Remove) }
 
-// damageBlobs changes a byte of each copy, or cuts it short.
 func damageBlobs(r *round) {
-	r.spoilBlobs(func(path string) error {
-		data, err := os.ReadFile(path)
-		if err != nil || len(data) == 0 {
-			return err
-		}
-		at := r.rand.IntN(len(data))
-		if r.rand.IntN(3) == 0 {
-			return os.Truncate(path, int64(at))
-		}
-		file, err := os.OpenFile(path, os.O_WRONLY, 0)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		_, err = file.WriteAt([]byte{^data[at]}, int64(at))
+	r.spoilBlobs(func(path string) error { return r.damage(path, 1) })
+}
+
+// damage changes up to so many bytes in a row of a file, or cuts it short.
+func (r *round) damage(path string, most int) error {
+	data, err := os.ReadFile(path)
+	if err != nil || len(data) == 0 {
 		return err
-	})
+	}
+	at := r.rand.IntN(len(data))
+	if r.rand.IntN(3) == 0 {
+		return os.Truncate(path, int64(at))
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	changed := data[at:min(len(data), at+1+r.rand.IntN(most))]
+	for i := range changed {
+		changed[i] = ^changed[i]
+	}
+	_, err = file.WriteAt(changed, int64(at))
+	return err
 }
 
 // spoilBlobs harms copies on one running server, and leaves them for Titan to find. It

@@ -89,6 +89,8 @@ var faults = []fault{
 	{name: "wipe", track: servers, inject: wipe},
 	{name: "damage-blobs", track: servers, inject: damageBlobs},
 	{name: "delete-blobs", track: servers, inject: deleteBlobs},
+	{name: "damage-index", track: servers, inject: damageIndex},
+	{name: "delete-index", track: servers, inject: deleteIndex},
 	{name: "transfer", track: servers, inject: transfer},
 	{name: "broken-transfer", track: servers, inject: brokenTransfer},
 	{name: "snapshot-follower", track: servers, inject: snapshotFollower},

@@ -27,12 +27,16 @@ func stopLeader(r *round) { r.terminate(r.strike(r.leaderFirst()[0])[0]) }
 
 // terminate restarts a node gracefully, unless that takes too long.
 func (r *round) terminate(n *lab.Node) {
+	r.stop(n)
+	n.Start()
+}
+
+func (r *round) stop(n *lab.Node) {
 	select {
 	case <-n.Terminate():
 	case <-time.After(waitLimit):
 		n.Kill()
 	}
-	n.Start()
 }
 
 // pauseLeader wakes a deposed leader with reads already waiting for it, so that

@@ -97,6 +97,7 @@ func Text(h *history.History, verdicts []check.Verdict) string {
 		fmt.Fprintf(table, "%s\t%d\t%d\t%d\n", kind, n[history.OK], n[history.Failed], n[history.Unknown])
 	}
 	fmt.Fprintf(table, "\nattempts: %s\nfaults: %s\n", tally(attempts), tally(faults))
+	fmt.Fprintf(table, "archived: %d runs, and %d of %d audit records\n", h.Archive.Runs, h.Archive.Records, len(h.Archive.Trail))
 	if len(h.LeftOut) > 0 {
 		fmt.Fprintf(table, "left out, for want of network namespaces: %s\n", strings.Join(h.LeftOut, ", "))
 	}

@@ -40,14 +40,14 @@ func (w *world) observeAttempts(l *leader, r *run, j *job, attempts []spec.Attem
 		default:
 			a.outcome = shown.Outcome
 			w.seen["attempts "+string(a.outcome)]++
-			if why := w.outcomeViolation(l, a); why != "" {
+			if why := w.outcomeViolation(l, a, shown.Error); why != "" {
 				w.fail("%s/%s: fence %d is recorded as %s, but %s", r.id, j.id, a.fence, a.outcome, why)
 			}
 		}
 	}
 }
 
-func (w *world) outcomeViolation(l *leader, a *attempt) string {
+func (w *world) outcomeViolation(l *leader, a *attempt, message string) string {
 	e := w.history.executions[a.fence]
 	switch {
 	case a.outcome == spec.OutcomeLost:
@@ -64,6 +64,8 @@ func (w *world) outcomeViolation(l *leader, a *attempt) string {
 		if a.outcome == spec.OutcomeCompleted || a.outcome == spec.OutcomeFailed {
 			return "it was stopped"
 		}
+	case e.outcome == spec.OutcomeCompleted && a.outcome == spec.OutcomeFailed && w.metByteLimit(message):
+		w.count("results refused for the tenant's bytes")
 	case e.outcome != a.outcome:
 		return "its command ended as " + strconv.Quote(string(e.outcome))
 	}

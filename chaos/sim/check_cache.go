@@ -16,7 +16,8 @@ func (w *world) observeHit(r *run, j *job, status *spec.JobStatus) {
 		j.reused = nil
 		return
 	}
-	stored := w.log.state.JobByID(w.log.state.RunByID(tenant, r.id), j.id)
+	v := w.viewOf(r.id)
+	stored := v.JobByID(v.RunByID(tenant, r.id), j.id)
 	text, _ := pairs.Lookup(stored.Details().Outputs, "fence")
 	fence, _ := strconv.ParseUint(text, 10, 64)
 	source := w.history.attempts[fence]
@@ -28,7 +29,9 @@ func (w *world) observeHit(r *run, j *job, status *spec.JobStatus) {
 func (w *world) hitViolation(r *run, j *job, status *spec.JobStatus) string {
 	source, d := j.reused, j.definition
 	e := w.history.executions[source.fence]
-	w.seen["results taken from the cache"]++
+	if w.seen["results taken from the cache"]++; source.run.at.Segment != 0 {
+		w.seen["results taken from an archived run"]++
+	}
 	switch {
 	case d.Cache == nil || source.job.definition.Cache == nil:
 		return "it, or the job whose result it took, is not to be cached"

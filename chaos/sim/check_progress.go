@@ -56,7 +56,7 @@ func (w *world) unfinished() string {
 	if recorded := len(state.Attempts()); running != replicas || recorded != replicas {
 		return fmt.Sprintf("services have %d replicas, but %d run and %d attempts are recorded", replicas, running, recorded)
 	}
-	return ""
+	return w.unarchived()
 }
 
 func (w *world) describeStuck(r *run) string {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -25,8 +26,11 @@ func (w *world) submit(id string, workflow *spec.Workflow) {
 			w.require(code == "" && reply.Created, "the new run %s was answered with %+v %s", id, reply, code)
 			w.history.addRun(id, workflow)
 			w.seen["runs"]++
+			w.history.limit.admitted = true
 		case r.workflow == workflow:
-			w.count("submits repeated")
+			if w.count("submits repeated"); r.at.Segment != 0 {
+				w.count("submits of an archived run")
+			}
 			w.require(code == "" && !reply.Created, "run %s, submitted again, was answered with %+v %s", id, reply, code)
 		default:
 			w.require(code == spec.CodeConflict, "run %s, with other content, was answered with %+v %s", id, reply, code)
@@ -38,7 +42,7 @@ func (w *world) submit(id string, workflow *spec.Workflow) {
 func (w *world) extend(id string, fragment *spec.Workflow) {
 	op, err := fsm.NewExtend(id, fragment, nil, "")
 	w.must(err)
-	w.send(op, func(reply fsm.Reply, code spec.Code) {
+	w.sendAs("run.extend", id, op, func(reply fsm.Reply, code spec.Code) {
 		if code != "" {
 			return
 		}
@@ -100,6 +104,29 @@ func (w *world) retry(id, target string) {
 	})
 }
 
+// deleteRun may be followed by a new run under the same id.
+func (w *world) deleteRun(id string) {
+	w.send(&fsm.DeleteRun{Run: id}, func(_ fsm.Reply, code spec.Code) {
+		r := w.history.run(id)
+		if code != "" {
+			w.require((r == nil) == (code == spec.CodeNotFound), "a delete of run %s was answered with %s", id, code)
+			return
+		}
+		r = w.accepted(id)
+		if w.count("runs deleted"); r.at.Segment != 0 {
+			w.count("archived runs deleted")
+		}
+		// It may have ended in this very entry, with outcomes that nobody will see.
+		for _, j := range r.jobs {
+			j.resetAt = w.history.lastFence
+		}
+		w.history.runs = slices.DeleteFunc(w.history.runs, func(other *run) bool { return other == r })
+		if w.chance(2) {
+			w.soon(func() { w.submit(id, r.workflow) })
+		}
+	})
+}
+
 func (w *world) decide(id, gate string, approve bool) {
 	w.send(&fsm.Decide{Run: id, Job: gate, Approve: approve}, func(_ fsm.Reply, code spec.Code) {
 		if code != "" {
@@ -117,7 +144,10 @@ func (w *world) decide(id, gate string, approve bool) {
 	})
 }
 
-const storeKey = "counter"
+const (
+	storeKey       = "counter"
+	setValueAction = "kv.set"
+)
 
 // writeValue reads the key, and writes it a little later unless it has changed.
 func (w *world) writeValue() {
@@ -128,7 +158,7 @@ func (w *world) writeValue() {
 	op, err := fsm.NewPutValue(storeKey, write)
 	w.must(err)
 	w.soon(func() {
-		w.send(op, func(reply fsm.Reply, code spec.Code) {
+		w.sendAs(setValueAction, storeKey, op, func(reply fsm.Reply, code spec.Code) {
 			value := &w.history.value
 			if write.IfRevision != nil && *write.IfRevision != value.Revision {
 				w.count("store writes that lost a race")

@@ -22,7 +22,9 @@ func (w *world) observe(l *leader) {
 		revision, state, kept := view.Of(w.log.state).RunRevision(tenant, r.id)
 		if !kept {
 			w.checkPruned(r)
-			w.count("runs pruned")
+			if w.count("runs pruned"); r.at.Segment != 0 {
+				w.count("archived runs pruned")
+			}
 			return true
 		}
 		if revision != r.revision || state != r.state {
@@ -33,6 +35,7 @@ func (w *world) observe(l *leader) {
 			r.revision, r.state = revision, state
 			w.observeRun(l, r)
 			w.checkInterventions(r)
+			w.revisit(r)
 		}
 		return false
 	})
@@ -40,6 +43,14 @@ func (w *world) observe(l *leader) {
 	w.checkOpenJobs()
 	w.checkFiles()
 	c.secret.settled = len(c.secret.values)
+	w.checkAudit()
+	if c.format >= 2 {
+		w.checkByteLimit()
+		w.sweepStore()
+		w.checkPlaces()
+		w.log.previous = w.log.state.Clone()
+		w.beginArchiving()
+	}
 }
 
 // checkOpenJobs holds a cluster that was never in format 1 to its limit.
@@ -55,7 +66,7 @@ func (w *world) checkOpenJobs() {
 
 // checkInterventions finds every decision and retry since the upgrade on the run's record.
 func (w *world) checkInterventions(r *run) {
-	status, err := view.Of(w.log.state).Run(tenant, r.id)
+	status, err := w.viewOf(r.id).Run(tenant, r.id)
 	w.must(err)
 	if len(status.Interventions) == format.KeptRunInterventions {
 		return
@@ -86,7 +97,7 @@ func (w *world) checkPruned(r *run) {
 }
 
 func (w *world) observeRun(l *leader, r *run) {
-	page, err := view.Of(w.log.state).Jobs(tenant, view.JobFilter{Run: r.id}, view.Paging{Limit: 1000})
+	page, err := w.viewOf(r.id).Jobs(tenant, view.JobFilter{Run: r.id}, view.Paging{Limit: 1000})
 	w.must(err)
 	before := make([]spec.JobState, len(r.jobs))
 	for i, j := range r.jobs {

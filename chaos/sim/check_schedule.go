@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/fsm/format"
 	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/spec"
@@ -53,7 +54,7 @@ func (w *world) startSchedule(period time.Duration) {
 	op, err := fsm.NewPutSchedule(*s.definition, s.workflow, false)
 	w.must(err)
 	store := func() {
-		w.send(op, func(_ fsm.Reply, code spec.Code) {
+		w.sendAs("schedule.apply", scheduleName, op, func(_ fsm.Reply, code spec.Code) {
 			w.require(code == "", "the schedule was refused: %s", code)
 			if !s.stored {
 				// Its first occurrence is the first after the time of this entry.
@@ -80,11 +81,39 @@ func (w *world) startSchedule(period time.Duration) {
 	}
 }
 
-func (w *world) firings() []spec.Firing {
-	page, err := view.Of(w.log.state).Firings(tenant, scheduleName, view.Paging{Limit: 1000})
-	w.must(err)
-	slices.Reverse(page.Items)
-	return page.Items
+// planLongHistory has the clock leap in a few seeds, so that the schedule catches up with
+// more occurrences than memory keeps.
+func (w *world) planLongHistory() {
+	s, leap := &w.history.schedule, (format.HistoryLength+100)*time.Second
+	cheap := s.definition != nil && s.definition.Missed == spec.MissedAll && s.definition.Overlap == spec.OverlapSkip
+	if cheap && w.faults.skew == 0 && w.servers.keep == 0 && w.archiving.after > 0 && w.chance(2) {
+		w.soon(func() {
+			w.servers.skew += leap
+			w.servers.maxSkew += leap
+		})
+	}
+}
+
+// firings returns the whole history of the schedule, oldest first.
+func (w *world) firings() (all []spec.Firing) {
+	var archived []*record.Firing
+	for _, c := range w.catalogs(record.Firings) {
+		w.seen["views of archived firings"]++
+		for _, f := range slices.Backward(c.Firings) {
+			archived = append(archived, f.Firing)
+		}
+	}
+	for paging := (view.Paging{Limit: 1000}); ; {
+		from, err := paging.From()
+		w.must(err)
+		archived = slices.DeleteFunc(archived, func(f *record.Firing) bool { return f.Number > from })
+		page, err := view.Of(w.log.state).Firings(tenant, scheduleName, paging, archived...)
+		w.must(err)
+		if all, paging.Cursor = append(all, page.Items...), page.Next; page.Next == "" {
+			slices.Reverse(all)
+			return all
+		}
+	}
 }
 
 // observeFirings checks that the history takes up each occurrence exactly once.

@@ -27,6 +27,8 @@ type call struct {
 	format int
 	// repeatable says that each copy is performed and answered anew.
 	repeatable bool
+	// action and target are those of its audit record, for an op whose type is not exported.
+	action, target string
 	// effect tells the checks of each committed answer up to the first final one.
 	effect   func(fsm.Reply, spec.Code)
 	final    *scheduler.Answer
@@ -39,8 +41,17 @@ func (w *world) sendIn(tenant string, op fsm.Op, effect func(fsm.Reply, spec.Cod
 	w.begin(&call{request: fsm.Request{Tenant: tenant, Op: op}, effect: effect})
 }
 
+// sendAs is send for an op that leaves the audit record of an action on a target.
+func (w *world) sendAs(action, target string, op fsm.Op, effect func(fsm.Reply, spec.Code)) {
+	w.begin(&call{request: fsm.Request{Tenant: tenant, Op: op}, action: action, target: target, effect: effect})
+}
+
 func (w *world) begin(c *call) {
 	c.request.ID, c.request.By = strconv.FormatUint(w.nextSerial(), 10), "sim"
+	if w.history.format >= 2 {
+		// This ties an audit record to its request.
+		c.request.By += "-" + c.request.ID
+	}
 	w.clients.unanswered++
 	w.seen["requests"]++
 	w.try(c)
@@ -51,20 +62,18 @@ func (w *world) try(c *call) {
 		return
 	}
 	w.after(100*ms+w.upTo(300*ms), func() { w.try(c) })
+	w.transmit(c)
+}
+
+func (w *world) transmit(c *call) {
 	if w.chance(w.faults.drop) {
 		return
 	}
 	deliver := func() {
 		w.clients.inFlight--
-		if len(w.servers.leading) == 0 {
-			return
+		if len(w.servers.leading) > 0 {
+			pick(w, w.servers.leading...).write(c)
 		}
-		l, write := pick(w, w.servers.leading...), scheduler.Write{Ticket: w.nextSerial(), Request: c.request}
-		if w.tamper.request != nil {
-			w.tamper.request(&write.Request)
-		}
-		l.calls[write.Ticket] = c
-		l.post(write)
 	}
 	w.clients.inFlight++
 	w.after(w.latency(), deliver)
@@ -78,17 +87,35 @@ func (w *world) reply(c *call, answer scheduler.Answer) {
 	if c.answered || w.chance(w.faults.drop) {
 		return
 	}
+	if errors.Is(answer.Err, fsm.ErrArchived) {
+		w.sendWithRun(c)
+		return
+	}
 	w.require(answer.Err != nil || c.final != nil, "request %s was acknowledged before it was committed", c.request.ID)
 	c.answered = true
 	w.clients.unanswered--
 }
 
+// sendWithRun does what history.History.Write does for a run that is archived.
+func (w *world) sendWithRun(c *call) {
+	w.count("writes sent again with their archived run")
+	id, _ := fsm.RunOf(c.request.Op)
+	if o, at := w.open(w.log.state, id); o != nil {
+		c.request.Restore = &fsm.Restore{From: at, Run: o.records}
+	}
+	w.transmit(c)
+}
+
 // takeEffect is told the answers of a committed entry, in order.
 func (w *world) takeEffect(c *call, answer scheduler.Answer) {
-	code := w.codeOf(answer.Err)
 	if w.trace != nil {
 		w.tracef("request %s, %T: %+v %v", c.request.ID, c.request.Op, answer.Reply, answer.Err)
 	}
+	if errors.Is(answer.Err, fsm.ErrArchived) {
+		w.require(c.final == nil, "request %s had its answer, and is now told that its run is archived", c.request.ID)
+		return
+	}
+	code := w.codeOf(answer.Err)
 	if c.final != nil && !c.repeatable {
 		w.seen["requests repeated after they took effect"]++
 		same := reflect.DeepEqual(answer.Reply, c.final.Reply) && code == w.codeOf(c.final.Err)
@@ -107,6 +134,11 @@ func (w *world) takeEffect(c *call, answer scheduler.Answer) {
 	}
 	if c.effect != nil {
 		c.effect(answer.Reply, code)
+	}
+	if code == "" {
+		w.expectAudit(c, answer.Reply)
+	} else if w.metByteLimit(answer.Err.Error()) {
+		w.count("writes refused for the tenant's bytes")
 	}
 }
 

@@ -21,6 +21,8 @@ type command struct {
 	over    bool
 	// storing says that it has gone on to its artifacts, and stored that it reported them.
 	storing, stored bool
+	// logged says that its log has been in the backlog.
+	logged bool
 	// outcome is what it reported. It has none if it died with its worker.
 	outcome spec.Outcome
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
 
@@ -30,6 +31,9 @@ type history struct {
 	schedule scheduleHistory
 	value    spec.Value
 	secret   secretHistory
+	limit    byteLimit
+	// trail is what the audit trail should hold, oldest first.
+	trail []auditLine
 }
 
 func newHistory() history {
@@ -45,6 +49,8 @@ type run struct {
 	jobs     []*job
 	revision uint64
 	state    spec.RunState
+	// at is where it was last seen.
+	at record.Location
 	// changedAt is the time of the entry that gave it that state.
 	changedAt time.Duration
 	// stoppable says that something gave a reason to cancel jobs.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/titan/titan/fsm"
+	"github.com/titan/titan/history/archiver"
 	"github.com/titan/titan/scheduler"
 	"github.com/titan/titan/wire"
 )
@@ -34,6 +35,8 @@ type leader struct {
 	began   time.Duration
 	skew    time.Duration
 	stopped bool
+	// archiver is nil while the seed archives nothing.
+	archiver *archiver.Archiver
 
 	inbox []scheduler.Event
 	// proposal is the step whose entries are being committed.
@@ -67,6 +70,8 @@ func (w *world) startServers() {
 	if w.chance(16) || format == 2 && w.seed%4 == 0 {
 		w.servers.config.MaxOpenJobs = 8
 	}
+	// Short epochs close uploads, so that the store is swept and a slow segment is refused.
+	w.servers.config.EpochLength = []time.Duration{40 * ms, 150 * ms, fsm.EpochLength}[w.seed%3]
 	if w.tamper.config != nil {
 		w.tamper.config(&w.servers.config)
 	}
@@ -84,6 +89,7 @@ func (w *world) lead() {
 	}
 	s.leading = append(s.leading, s.current)
 	s.current.wakeAfter(0)
+	s.current.startArchiver()
 }
 
 func (w *world) skewClock() {
@@ -157,6 +163,16 @@ func (l *leader) stop() {
 func (l *leader) post(event scheduler.Event) {
 	l.inbox = append(l.inbox, event)
 	l.wakeAfter(0)
+}
+
+// write hands a copy of a request to the loop.
+func (l *leader) write(c *call) {
+	write := scheduler.Write{Ticket: l.w.nextSerial(), Request: c.request}
+	if l.w.tamper.request != nil {
+		l.w.tamper.request(&write.Request)
+	}
+	l.calls[write.Ticket] = c
+	l.post(write)
 }
 
 func (l *leader) wakeAfter(wait time.Duration) {

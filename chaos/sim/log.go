@@ -15,6 +15,8 @@ type raftLog struct {
 	state   *fsm.State
 	// view is a clone that waits to be written as a snapshot while applying goes on.
 	view *fsm.State
+	// previous is, in format 2, a clone from when the checks last ran.
+	previous *fsm.State
 }
 
 type entry struct {

@@ -1,19 +1,24 @@
 package main
 
 import (
+	"bytes"
+	"context"
+	"fmt"
 	"slices"
 
 	"github.com/titan/titan/blob"
+	"github.com/titan/titan/fsm/format"
 	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/wire"
 )
 
-// Each command prints a byte as it begins and another as it ends. The packs are references
-// only, since no rule of the leader depends on their bytes.
+// Each command prints a byte as it begins and another as it ends. A pack only names its
+// spans, which is enough to tell whether a record points at the right bytes.
 
 // print puts a span in the backlog of the command's machine, which outlasts its process.
 func (e *command) print(end, size int64) {
 	if m := e.process.machine; e.process.storesLogs {
+		e.logged = true
 		name := wire.LogName{Fence: e.Fence, Workspace: e.Workspace, Job: e.Job, Tenant: e.Tenant, Run: e.Run}
 		m.unstored = slices.DeleteFunc(m.unstored, func(s wire.LogSpan) bool { return s.Fence == e.Fence })
 		m.unstored = append(m.unstored, wire.LogSpan{LogName: name, End: end, Size: size})
@@ -23,12 +28,53 @@ func (e *command) print(end, size int64) {
 // packs returns what goes with a heartbeat: the pack that has no answer yet, or else a new one.
 func (p *process) packs() []wire.LogPack {
 	if p.pack == nil && p.storesLogs && len(p.unstored) > 0 {
-		p.pack = &wire.LogPack{File: blob.Ref{Owner: p.w.log.state.NewUpload(p.w.nextSerial()), Size: 1}, Spans: slices.Clone(p.unstored)}
+		p.pack = &wire.LogPack{File: p.w.storePack(p.unstored), Spans: slices.Clone(p.unstored)}
 	}
 	if p.pack == nil {
 		return nil
 	}
 	return []wire.LogPack{*p.pack}
+}
+
+const packStart, packEnd = "<", ">"
+
+func spanText(fence uint64, end int64) []byte { return fmt.Appendf(nil, "(%d to %d)", fence, end) }
+
+// storePack makes a few too large to be copied when their runs are archived.
+func (w *world) storePack(spans []wire.LogSpan) blob.Ref {
+	data := []byte(packStart)
+	for _, s := range spans {
+		data = append(data, spanText(s.Fence, s.End)...)
+	}
+	if w.chance(16) {
+		data = append(data, make([]byte, format.SmallPackBytes)...)
+	}
+	data = append(data, packEnd...)
+	file := blob.Ref{Owner: w.log.state.NewUpload(w.nextSerial()), Hash: blob.Sum(data), Size: int64(len(data))}
+	w.must(w.store.Put(context.Background(), file.Key(), data))
+	return file
+}
+
+func logEnd(log view.Log) (end int64) {
+	for _, span := range log.Spans {
+		end = max(end, span.End)
+	}
+	return end
+}
+
+// readLog is logEnd, once it has found each span in the store.
+func (w *world) readLog(log view.Log) int64 {
+	for _, span := range log.Spans {
+		pack := w.store.blobs[span.Pack.Key()]
+		w.require(pack != nil, "the log of fence %d has been swept", span.Fence)
+		if s := span.Section; s != nil {
+			w.seen["logs read from a copy"]++
+			pack = pack[s.Offset:][:s.Length]
+		}
+		whole := bytes.LastIndex(pack, []byte(packStart)) == 0 && bytes.HasSuffix(pack, []byte(packEnd))
+		w.require(whole && bytes.Contains(pack, spanText(span.Fence, span.End)), "the log of fence %d is not in the bytes that it names", span.Fence)
+	}
+	return logEnd(log)
 }
 
 // receivePacks checks that what the leader acknowledges can be read, for as long as a job
@@ -47,9 +93,11 @@ func (p *process) receivePacks(down *wire.Down) {
 		}
 		p.unstored = slices.DeleteFunc(p.unstored, func(s wire.LogSpan) bool { return slices.Contains(spans, s) })
 		for _, span := range spans {
-			if log := view.Of(w.log.state).JobLog(span.Tenant, span.Run, span.Job, span.Fence); log.Attempt.Fence != 0 {
-				w.seen["logs stored"]++
-				w.require(len(log.Spans) == 1 && log.Spans[0].End >= span.End, "the log of fence %d was acknowledged, and the state has %v", span.Fence, log.Spans)
+			if log := w.viewOf(span.Run).JobLog(span.Tenant, span.Run, span.Job, span.Fence); log.Attempt.Fence != 0 {
+				if w.seen["logs stored"]++; w.log.state.RunByID(span.Tenant, span.Run) == nil {
+					w.seen["logs stored for an archived run"]++
+				}
+				w.require(len(log.Spans) == 1 && w.readLog(log) >= span.End, "the log of fence %d was acknowledged, and the state has %v", span.Fence, log.Spans)
 			}
 		}
 	}

@@ -41,6 +41,10 @@ func TestSeedsPassAndExerciseEverything(t *testing.T) {
 		"clusters that begin in format 1", "clusters that begin in format 2", "upgrades", "requests refused for their format",
 		"entries checked for format 1", "snapshots checked for format 1", "commands that need a capability",
 		"commands of old workers in format 2", "workers restarted for a capability", "results taken from the cache",
+		"runs archived", "runs brought back", "runs moved to another segment", "archived runs deleted", "archived runs pruned",
+		"submits of an archived run", "writes sent again with their archived run", "segments lost with their leader", "blobs swept",
+		"logs read from a copy", "logs stored for an archived run", "views of an archived run's artifacts",
+		"views of an archived audit trail", "writes refused for the tenant's bytes",
 	} {
 		if total[what] == 0 {
 			t.Errorf("no seed had %s", what)
@@ -130,6 +134,20 @@ func afterEntries(do func(*fsm.State, *fsm.Draft)) tamper {
 	}}
 }
 
+// archiveWithoutLooking has the leader take each segment for one of the latest state.
+func archiveWithoutLooking() tamper {
+	var latest *fsm.State
+	broken := swapOp(func(op *fsm.Archive) fsm.Op {
+		op.From = latest.Clone()
+		return op
+	})
+	broken.applied = func(_, after *fsm.State) *fsm.State {
+		latest = after
+		return after
+	}
+	return broken
+}
+
 func TestEachKindOfFaultIsCaught(t *testing.T) {
 	t.Parallel()
 	for want, broken := range map[string]tamper{
@@ -194,10 +212,34 @@ func TestEachKindOfFaultIsCaught(t *testing.T) {
 				d.Do(&fsm.SetCapabilities{Name: "w1"})
 			}
 		}),
-		"before the upgrade it was answered": withoutNeeds,
-		"its worker lacks the capability":    withoutNeeds,
-		"it does not understand all of it":   withoutNeeds,
-		"draft differs":                      {applied: func(_, after *fsm.State) *fsm.State { after.LastSerial++; return after }},
+		"the audit trail has": {request: func(r *fsm.Request) { r.By = "sim" }},
+		"no accepted write explains": afterEntries(func(s *fsm.State, d *fsm.Draft) {
+			if s.Format > 1 {
+				_, _ = d.Write(fsm.Request{Tenant: tenant, Op: &fsm.Audited{Action: "run.submit"}})
+			}
+		}),
+		"the audit trail lacks": afterEntries(func(s *fsm.State, d *fsm.Draft) {
+			if g := s.OldestSegment(record.AuditRecords); g != nil {
+				d.Do(&fsm.PruneSegment{Segment: g.Number})
+			}
+		}),
+		"is not archived": swapOp(func(op *fsm.Archive) fsm.Op {
+			if op.Segment.Kind == record.FailedRuns {
+				op.From = fsm.New()
+				op.From.LastSegment--
+			}
+			return op
+		}),
+		"has been swept": swapOp(func(op *fsm.Archive) fsm.Op {
+			op.Segment.Packs = nil
+			return op
+		}),
+		"since its run moved":                     archiveWithoutLooking(),
+		"a run was accepted while open ones took": swapOp(func(op *fsm.SetTenant) fsm.Op { return &fsm.SetTenant{Name: op.Name} }),
+		"before the upgrade it was answered":      withoutNeeds,
+		"its worker lacks the capability":         withoutNeeds,
+		"it does not understand all of it":        withoutNeeds,
+		"draft differs":                           {applied: func(_, after *fsm.State) *fsm.State { after.LastSerial++; return after }},
 	} {
 		caught := false
 		for seed := uint64(1); seed <= 500 && !caught; seed++ {

@@ -181,6 +181,24 @@ func (w *world) drawJob(id string, earlier []spec.Job) spec.Job {
 	return job
 }
 
+// revisit has users come back to some of their runs that have ended, which by then may be
+// on their way to a segment or in one.
+func (w *world) revisit(r *run) {
+	if !r.state.Ended() || w.history.format < 2 || r.workflow.Name != workflowName {
+		return
+	}
+	for range w.random.IntN(3) {
+		job := pick(w, "", pick(w, r.jobs...).id)
+		w.soon(pick(w,
+			func() { w.retry(r.id, job) },
+			func() { w.retry(r.id, job) },
+			func() { w.cancel(r.id, job) },
+			func() { w.submit(r.id, r.workflow) },
+			func() { w.submit(r.id, w.drawWorkflow("k")) },
+			func() { w.deleteRun(r.id) }))
+	}
+}
+
 // react has users answer what they see of a job.
 func (w *world) react(r *run, j *job) {
 	switch id := j.id; {

@@ -8,8 +8,10 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/titan/titan/blob"
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/fsm/record"
+	"github.com/titan/titan/history/segment"
 	"github.com/titan/titan/scheduler"
 	"github.com/titan/titan/wire"
 )
@@ -73,6 +75,10 @@ type world struct {
 	clients  clients
 	features features
 	history  history
+
+	archiving archiving
+	store     store
+	reader    reader
 }
 
 // violation is what a failed check panics with.
@@ -93,6 +99,8 @@ func simulate(o options) (seen counters, err error) {
 	}()
 	period := faultPeriod * time.Duration(o.size)
 	w.log.state, w.history = fsm.New(), newHistory()
+	w.store.blobs = map[blob.Key][]byte{}
+	w.reader = reader{runs: map[runVersion]*openedRun{}, catalogs: map[uint64]*segment.Catalog{}}
 	w.chooseFaults(period)
 	w.startServers()
 	w.startFleet()

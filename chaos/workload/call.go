@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -16,6 +17,7 @@ import (
 const (
 	firstRetryPause = 100 * time.Millisecond
 	maxRetryPause   = 800 * time.Millisecond
+	pageTimeout     = 10 * time.Second
 )
 
 // op is a request together with the record that sending it will leave.
@@ -54,11 +56,15 @@ func (w *Workload) send(ctx context.Context, client *lab.Client, server *lab.Nod
 	return call
 }
 
-// try sends to any voter. The choice is not seeded, because the number of
-// tries depends on timing and would shift every later draw.
-func (w *Workload) try(ctx context.Context, o op) history.Call {
+// anyVoter is not seeded, because the number of tries depends on timing and would
+// shift every later draw.
+func (w *Workload) anyVoter() *lab.Node {
 	voters := w.Lab.Voters()
-	return w.send(ctx, w.client, voters[rand.IntN(len(voters))], o)
+	return voters[rand.IntN(len(voters))]
+}
+
+func (w *Workload) try(ctx context.Context, o op) history.Call {
+	return w.send(ctx, w.client, w.anyVoter(), o)
 }
 
 // retry tries, under one request id, until a server accepts or refuses.
@@ -172,14 +178,19 @@ func (w *Workload) endOf(ctx context.Context, a account, run string) spec.RunSta
 
 // list reads every page of a list. path must have a query already.
 func list[T any](ctx context.Context, l *lab.Lab, path string) ([]T, error) {
-	var items []T
+	items, _, err := pages[T](path, func(r lab.Request) error { return l.Ask(ctx, r) })
+	return items, err
+}
+
+// pages is list with each request sent by ask. It also returns the first warning.
+func pages[T any](path string, ask func(lab.Request) error) (items []T, warning string, _ error) {
 	for cursor := ""; ; {
 		var page spec.Page[T]
-		if err := l.Ask(ctx, lab.Request{Path: path + "&cursor=" + url.QueryEscape(cursor), Out: &page, Timeout: 10 * time.Second}); err != nil {
-			return nil, err
+		if err := ask(lab.Request{Path: path + "&cursor=" + url.QueryEscape(cursor), Out: &page, Timeout: pageTimeout}); err != nil {
+			return nil, "", err
 		}
-		if items, cursor = append(items, page.Items...), page.Next; cursor == "" {
-			return items, nil
+		if items, warning, cursor = append(items, page.Items...), cmp.Or(warning, page.Warning), page.Next; cursor == "" {
+			return items, warning, nil
 		}
 	}
 }

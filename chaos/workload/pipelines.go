@@ -10,7 +10,6 @@ import (
 
 	"github.com/titan/titan/blob"
 	"github.com/titan/titan/chaos/history"
-	"github.com/titan/titan/chaos/lab"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/spec/bundle"
 )
@@ -37,10 +36,8 @@ var (
 
 // pipelines passes files along graphs. It waits for format 2, and then starts at least one.
 func (w *Workload) pipelines(ctx, pace context.Context, r *rand.Rand) {
-	for !w.Lab.StoresFiles() {
-		if !lab.Sleep(ctx, pollPause) {
-			return
-		}
+	if !w.awaitFormat2(ctx) {
+		return
 	}
 	w.retry(ctx, w.setSecret().as(pipelineAccount))
 	var shipped archive

@@ -16,11 +16,9 @@ import (
 
 // A short --keep would prune the runs that the other checkers need, and after a
 // jump of the clock it would do so before anyone had read them. So the servers
-// keep their defaults, and the runs to be pruned are made old beforehand.
+// keep runs for days, and the runs to be pruned are made old beforehand.
 
 const (
-	keep       = 7 * 24 * time.Hour
-	keepFailed = 30 * 24 * time.Hour
 	// Runs expire at this interval, or at a longer one that gives maxExpiries.
 	expiryInterval = 2 * time.Second
 	maxExpiries    = 30
@@ -43,7 +41,7 @@ type agedRun struct {
 func (w *Workload) AgeRuns(ctx context.Context, span time.Duration) error {
 	r := rand.New(rand.NewPCG(w.Seed, ^uint64(0)))
 	count := min(maxExpiries, max(2, int(span/expiryInterval)))
-	start := w.Lab.Now().Add(keepFailed)
+	start := w.Lab.Now().Add(lab.KeepFailed)
 	advanceTo := func(t time.Time) { w.Lab.AlignClocks(max(0, t.Sub(w.Lab.Now()))) }
 
 	w.aged = []*agedRun{{AgedRun: history.AgedRun{Tenant: archivist.tenant, ID: "open", Workflow: "old"}}}
@@ -51,7 +49,7 @@ func (w *Workload) AgeRuns(ctx context.Context, span time.Duration) error {
 		return err
 	}
 	// Every other pair fails. Those are kept longer, so they come first.
-	for first, kept := range []time.Duration{keepFailed, keep} {
+	for first, kept := range []time.Duration{lab.KeepFailed, lab.Keep} {
 		for i := first; i < count; i += 2 {
 			advanceTo(start.Add(span*time.Duration(i+1)/time.Duration(count+1) - kept))
 			if err := w.endPair(ctx, r, i, kept); err != nil {
@@ -80,14 +78,14 @@ func (w *Workload) endPair(ctx context.Context, r *rand.Rand, number int, kept t
 	execute := func(run *agedRun) error {
 		w.storeArchive(ctx, archivist, run.archive)
 		return refusal(w.runWithFiles(ctx, fileRun{
-			account: archivist, id: run.ID, workflow: run.Workflow, archive: run.archive, delays: []time.Duration{0}, fails: kept == keepFailed,
+			account: archivist, id: run.ID, workflow: run.Workflow, archive: run.archive, delays: []time.Duration{0}, fails: kept == lab.KeepFailed,
 		}))
 	}
 	reused, retried := old("reused-", w.reuse), old("retried-", w.retryAtExpiry)
 	var group errgroup.Group
 	group.Go(func() error { return execute(reused) })
 	group.Go(func() error {
-		if kept == keepFailed {
+		if kept == lab.KeepFailed {
 			return execute(retried)
 		}
 		return errors.Join(

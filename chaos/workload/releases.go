@@ -1,6 +1,11 @@
 package workload
 
-import "slices"
+import (
+	"context"
+	"slices"
+
+	"github.com/titan/titan/chaos/lab"
+)
 
 // What clients leave out of a run with both releases, since the first lacks it or is known to fail at it.
 const (
@@ -20,3 +25,13 @@ func LeftOutWhenMixed() []string {
 }
 
 func (w *Workload) does(part string) bool { return !slices.Contains(w.LeftOut, part) }
+
+// awaitFormat2 reports whether the cluster came to store files before ctx ended.
+func (w *Workload) awaitFormat2(ctx context.Context) bool {
+	for !w.Lab.StoresFiles() {
+		if !lab.Sleep(ctx, pollPause) {
+			return false
+		}
+	}
+	return true
+}

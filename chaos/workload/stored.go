@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"time"
 
@@ -22,6 +23,8 @@ import (
 )
 
 const downloadTimeout = 20 * time.Second
+
+var secretText = regexp.MustCompile(secretPrefix)
 
 // fetch asks until it is answered or refused.
 func (w *Workload) fetch(ctx context.Context, r lab.Request) (refusal error) {
@@ -130,8 +133,9 @@ func (w *Workload) InspectStore(ctx context.Context) error {
 			return err
 		}
 		found.Blobs++
-		if data = append(data, inflate(data)...); bytes.Contains(data, []byte(secretPrefix)) {
-			found.WithSecrets = append(found.WithSecrets, file)
+		data = append(data, inflate(data)...)
+		for _, at := range secretText.FindAllIndex(data, -1) {
+			found.WithSecrets = append(found.WithSecrets, fmt.Sprintf("%s, as %q", file, data[max(0, at[0]-24):at[1]]))
 		}
 		if bytes.Contains(data, []byte("the password is")) {
 			found.Masked++
@@ -156,10 +160,10 @@ func inflate(data []byte) []byte {
 	return text
 }
 
-// PruneAll moves the servers' clocks past the expiry of every run, and records the
-// blobs that do not go.
+// PruneAll moves the servers' clocks past the expiry of every run and audit record, and
+// records the blobs that do not go.
 func (w *Workload) PruneAll(ctx context.Context) error {
-	w.Lab.AlignClocks(keepFailed + time.Hour)
+	w.Lab.AlignClocks(lab.KeepAudit + time.Hour)
 	left := w.Lab.Blobs()
 	for len(left) > 0 && lab.Sleep(ctx, 2*pollPause) {
 		left = w.Lab.Blobs()

@@ -14,7 +14,7 @@ import (
 	"github.com/titan/titan/spec"
 )
 
-const sharedKeyPath = "/v1/kv/shared"
+const sharedKeyPath = "/v1/kv/" + history.SharedKey
 
 // tenant is the one client of a tenant. Another does the same beside it, under
 // the same run ids, key and secret name.

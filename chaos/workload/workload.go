@@ -97,6 +97,8 @@ func (w *Workload) Start(ctx, pace context.Context) {
 		func(r *rand.Rand) { w.tenancy(ctx, pace, r, "red", "blue") },
 		func(r *rand.Rand) { w.tenancy(ctx, pace, r, "blue", "red") },
 		func(r *rand.Rand) { w.pipelines(ctx, pace, r) },
+		func(r *rand.Rand) { w.revisitRuns(ctx, pace, r) },
+		func(r *rand.Rand) { w.pageThroughRuns(ctx, pace, r) },
 	} {
 		w.clients.Go(func() { client(rand.New(rand.NewPCG(^w.Seed, uint64(stream)))) })
 	}
