@@ -199,6 +199,7 @@ linters:
             - github.com/titan/titan/spec
             - github.com/titan/titan/wire
             - github.com/titan/titan/blob$
+            - github.com/titan/titan/blob/logpack
           deny:
             - {pkg: github.com/titan/titan, desc: imports point down the table in docs/architecture.md}
             - {pkg: github.com/hashicorp/raft, desc: only cluster uses Raft}

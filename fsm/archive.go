@@ -171,6 +171,10 @@ func (s *State) indexRetained(kept *record.Retained, c change) {
 	for _, hash := range kept.Bundles {
 		s.useBundle(record.TenantOf(kept.Key), hash, c)
 	}
+	if len(kept.Cached) > 0 {
+		update(s.caching, kept.Run, c)
+		s.cachedBytes += int(c) * kept.CachedBytes
+	}
 	s.archivedBytes += int(c) * (retainedOverhead + len(kept.Key) + textBytes(kept.Bundles, kept.Services) + kept.CachedBytes +
 		len(kept.Files)*fileOverhead + len(kept.Logs)*(logOverhead+fileOverhead))
 }

@@ -27,6 +27,7 @@ var commandKinds = newRegistry(map[int][]func() Command{
 	2: {
 		empty[Command, SetCapabilities], empty[Command, storeLogs], empty[Command, AdvanceEpoch], empty[Command, Reuse],
 		empty[Command, addSegment], empty[Command, Restore], empty[Command, storeLateLog], empty[Command, pruneArchived], empty[Command, PruneSegment],
+		empty[Command, evictResults], empty[Command, refuseFanOut],
 	},
 })
 

@@ -23,6 +23,9 @@ func (s *State) derive() error {
 		s.useBundle(record.TenantOf(w.Key), w.Plan.Bundle, enter)
 		s.countWorkflow(w, enter)
 	}
+	for _, sch := range s.schedules.Values() {
+		s.countDefinition(sch.Key, scheduleBytes(&sch.Timetable))
+	}
 	jobs := 0
 	for _, r := range s.runs.Values() {
 		if err := s.deriveRun(r); err != nil {

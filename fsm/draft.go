@@ -48,6 +48,8 @@ type Effects struct {
 
 	// services lists those that have started, until the draft has protected them.
 	services []*record.Service
+	// fanOuts lists those that have taken a list from an output, until the draft has limited them.
+	fanOuts []record.JobKey
 	// cacheable lists the jobs with the option cache that have been queued, until
 	// ReuseResults has looked them up.
 	cacheable []record.JobKey
@@ -94,6 +96,12 @@ func (d *Draft) Do(c Command) {
 	if err != nil {
 		panic("fsm: the leader's own command was refused: " + err.Error())
 	}
+	d.followUp()
+}
+
+// followUp adds the leader's own commands that the last one calls for.
+func (d *Draft) followUp() {
+	d.limitFanOuts()
 	d.protectServices()
 }
 
@@ -116,8 +124,8 @@ func (d *Draft) Write(request Request) (Reply, error) {
 	if err := d.checkAuditRoom(request.Op); err != nil {
 		return Reply{}, err
 	}
-	if err := d.restore(request); err != nil {
-		return Reply{}, err
+	if reply, answered, err := d.answerArchived(write); answered {
+		return reply, err
 	}
 	if op, ok := write.request.Op.(*extend); ok {
 		write.request.Op = op.marked(d.state, write.request)
@@ -152,7 +160,7 @@ func (d *Draft) perform(write *clientWrite) (Reply, error) {
 	reply, err := write.perform(d.state)
 	if err == nil {
 		d.record(write)
-		d.protectServices()
+		d.followUp()
 	}
 	return reply, err
 }

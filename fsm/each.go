@@ -40,6 +40,9 @@ func (s *State) fanOut(r *record.Run, j *record.Job) {
 		return
 	}
 	s.itemless = append(s.itemless, j.Key)
+	if s.effects != nil && j.Settings.Each.From != nil {
+		s.effects.fanOuts = append(s.effects.fanOuts, j.Key)
+	}
 }
 
 // addItems creates the next n of an each job's pending items.

@@ -33,6 +33,7 @@ func RunSequence(t *testing.T, seed uint64) *State {
 		}
 		err := g.commit(func(d *Draft, s *State) {
 			if !steady {
+				d.MaxBytes = oneOf(g, 0, 0, 0, s.Sizes().Open+1000)
 				d.Do(&Rewind{})
 			}
 			for range 1 + g.IntN(12) {

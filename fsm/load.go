@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -28,7 +29,9 @@ const (
 // load holds the totals of the state.
 type load struct {
 	// runBytes covers all runs, and endedBytes those that have ended.
-	runBytes, endedBytes, workflowBytes int
+	runBytes, endedBytes int
+	// definitionBytes covers the named workflows and the schedules.
+	definitionBytes int
 	// keptPlaces counts the open each jobs that have items still to create.
 	keptPlaces int
 	// openItems counts the items of fan-outs that have not ended, and reserved
@@ -39,7 +42,7 @@ type load struct {
 // Sizes estimates what the state takes in memory. Text that records share counts for
 // each, as it does in a snapshot.
 type Sizes struct {
-	// Open covers the open runs, the named workflows and the schedules' spans.
+	// Open covers the open runs, the named workflows, and the schedules with their spans.
 	Open int
 	// Ended covers the ended runs in memory, and Audit the audit records there.
 	Ended, Audit int
@@ -52,7 +55,7 @@ func (z Sizes) Total() int { return z.Open + z.Ended + z.Audit + z.Archived }
 
 // Sizes returns those of the state.
 func (s *State) Sizes() Sizes {
-	open := s.runBytes - s.endedBytes + s.workflowBytes + s.spans.Len()*spanOverhead
+	open := s.runBytes - s.endedBytes + s.definitionBytes + s.spans.Len()*spanOverhead
 	return Sizes{Open: open, Ended: s.endedBytes, Audit: s.auditBytes, Archived: s.archivedBytes}
 }
 
@@ -124,8 +127,17 @@ func jobBytes(r *record.Run, j *record.Job) int32 {
 	}
 	size += kindOf(r, j).attemptBytes(j) + ArtifactsBytes(d.Artifacts)
 	size += len(d.PendingList)*stringOverhead + interventionBytes(d.Interventions)
-	return int32(size)
+	if j.Phase == record.Waiting && j.Settings.Each != nil {
+		// Items that are sure to come count before they exist.
+		if size += int(d.Pending) * itemBytes(j); j.Settings.Each.From == nil {
+			size += min(j.PlannedItems(), j.Settings.Weight()-1) * itemBytes(j)
+		}
+	}
+	return int32(min(size, math.MaxInt32))
 }
+
+// itemBytes is about what one item of an each job takes, beside its text.
+func itemBytes(j *record.Job) int { return jobOverhead + len(j.ID) + textBytes(j.Argv) }
 
 func (s *State) grow(r *record.Run, bytes int) {
 	r.Load.Bytes += bytes
@@ -140,9 +152,15 @@ func (s *State) countAsEnded(r *record.Run, bytes int) {
 }
 
 func (s *State) countWorkflow(w *record.Workflow, c change) {
-	bytes := int(c) * workflowBytes(w.Definition, w.Plan)
-	s.workflowBytes += bytes
-	s.editTenant(record.TenantOf(w.Key)).OpenBytes += bytes
+	s.countDefinition(w.Key, int(c)*workflowBytes(w.Definition, w.Plan))
+}
+
+// scheduleBytes counts the definition, and as much again for the arguments in it.
+func scheduleBytes(t *record.Timetable) int { return 2 * len(t.Definition) }
+
+func (s *State) countDefinition(key string, bytes int) {
+	s.definitionBytes += bytes
+	s.editTenant(record.TenantOf(key)).OpenBytes += bytes
 }
 
 // indexContent counts what a run holds beside its jobs.

@@ -132,11 +132,44 @@ func (c *pruneArchived) apply(s *State) {
 	}
 	kept := s.release(g, c.Location.Position, c.Erase)
 	s.forgetServices(kept.Run, kept.Services)
+	s.forgetResults(kept)
+}
+
+func (s *State) forgetResults(kept *record.Retained) {
 	for _, key := range kept.Cached {
 		if entry, ok := s.cache.Get(key); ok && entry.Job.Run() == kept.Run {
 			s.cache.Delete(key)
 		}
 	}
+}
+
+// EvictResults keeps those of archived runs to half of the room for history, so that they
+// push no run out. The results of the oldest runs go first.
+func (d *Draft) EvictResults() {
+	for s := d.state; s.cachedBytes > d.MaxArchivedBytes()/2 && !d.Full(); {
+		oldest, _ := s.caching.Min()
+		d.Do(&evictResults{Run: oldest})
+	}
+}
+
+// evictResults takes those of an archived run out of the cache.
+type evictResults struct {
+	Run uint64 `msgpack:"run"`
+}
+
+func (*evictResults) kind() string { return "evict-results" }
+
+func (c *evictResults) apply(s *State) {
+	old, ok := s.retained.Get(c.Run)
+	if !ok {
+		return
+	}
+	s.forgetResults(old)
+	kept := *old
+	kept.Cached, kept.CachedBytes = nil, 0
+	s.indexRetained(old, leave)
+	s.retained.Set(kept.Run, &kept)
+	s.indexRetained(&kept, enter)
 }
 
 // PruneSegment forgets a segment of audit records or of firings.
@@ -171,8 +204,7 @@ func (op *DeleteRun) perform(s *State, by caller) (Reply, error) {
 
 func (op *DeleteRun) commands(s *State, write *clientWrite) []Command {
 	stub, at, _ := s.Locate(write.request.Tenant, op.Run)
-	// A refusal without a code is remembered as a success, so a repeat of the request
-	// gets the same answer and spares a new run of that id.
+	// The success is remembered, so that a repeat of the request spares a new run of that id.
 	commands := []Command{&Prune{Run: stub.Number}, &refusal{Request: write.key()}}
 	if at.Segment != 0 {
 		commands[0] = &pruneArchived{Location: at, Erase: true}

@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/vmihailenco/msgpack/v5"
@@ -136,16 +137,18 @@ func (c *clientWrite) refusal(err error) (Command, bool) {
 	return &refusal{Request: c.key(), Code: refused.Code, Message: refused.Message}, true
 }
 
+// refusal makes an answer final. One without a code is a success that no op in the log gave.
 type refusal struct {
 	Request string    `msgpack:"request"`
 	Code    spec.Code `msgpack:"code"`
 	Message string    `msgpack:"message"`
+	Reply   *Reply    `msgpack:"reply,omitempty" format:"2"`
 }
 
 func (*refusal) kind() string { return "refusal" }
 
 func (c *refusal) apply(s *State) {
-	s.remember(outcome{Request: c.Request, Code: c.Code, Message: c.Message})
+	s.remember(outcome{Request: c.Request, Code: c.Code, Message: c.Message, Reply: *cmp.Or(c.Reply, &Reply{})})
 }
 
 // outcome is the answer that a request got.

@@ -36,24 +36,46 @@ type Restore struct {
 
 func (*Restore) kind() string { return "restore" }
 
-// restore brings back the run that a request acts on, if that is archived.
-func (d *Draft) restore(request Request) error {
+// answerArchived deals with a write that acts on an archived run, by trying it on a copy.
+// Only a retry can change an ended run. For one that would, it brings the run back and
+// leaves the write to go on as usual.
+func (d *Draft) answerArchived(write *clientWrite) (reply Reply, answered bool, err error) {
+	request := write.request
 	id, needed := RunOf(request.Op)
 	if !needed {
-		return nil
+		return reply, false, nil
 	}
 	stub, at, _ := d.state.Locate(request.Tenant, id)
 	switch {
 	case at.Segment == 0:
-		return nil
+		return reply, false, nil
 	case request.Restore == nil || request.Restore.From != at:
-		return ErrArchived
+		return reply, true, ErrArchived
 	}
-	if err := d.CheckBytes(request.Tenant, stub.Bytes); err != nil {
-		return err
+	alone, err := d.state.OpenArchived(request.Restore.Run)
+	if err != nil {
+		return reply, true, fmt.Errorf("run %s: %w", id, err)
+	}
+	if op, ok := request.Op.(*extend); ok {
+		request.Op = op.marked(alone, request)
+	}
+	reply, err = request.Op.perform(alone, write.caller())
+	if c, final := write.refusal(err); final {
+		d.Do(c)
+	}
+	if err != nil {
+		return Reply{}, true, err
+	}
+	if _, changes := request.Op.(*Retry); !changes {
+		reply.State, reply.Revision = stub.State, stub.Revision
+		d.Do(&refusal{Request: write.key(), Reply: &reply})
+		return reply, true, nil
+	}
+	if err := d.checkAdmission(request.Tenant, stub.Bytes); err != nil {
+		return Reply{}, true, err
 	}
 	d.Do(request.Restore)
-	return nil
+	return Reply{}, false, nil
 }
 
 func (c *Restore) apply(s *State) {

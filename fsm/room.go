@@ -27,7 +27,7 @@ func (d *Draft) checkRoom(request Request) error {
 	case wanted.run != nil && s.lacksRoom(wanted.run, wanted.items):
 		return spec.Errorf(spec.CodeFull, "run %s would fan out, and has to wait for room: %s; ask again once jobs have ended", wanted.run.ID, s.describeLoad())
 	}
-	return d.CheckBytes(request.Tenant, wanted.bytes)
+	return d.checkAdmission(request.Tenant, wanted.bytes)
 }
 
 func (s *State) demand(tenant string, op Op) demand {
@@ -60,9 +60,7 @@ func (s *State) demand(tenant string, op Op) demand {
 	case *putWorkflow:
 		return op.demand(s, tenant)
 	case *putSchedule:
-		if op.Workflow != nil {
-			return op.Workflow.demand(s, tenant)
-		}
+		return op.demand(s, tenant)
 	}
 	return demand{}
 }
@@ -99,6 +97,17 @@ func (op *putWorkflow) demand(s *State, tenant string) demand {
 		size -= workflowBytes(old.Definition, old.Plan)
 	}
 	return demand{bytes: size}
+}
+
+func (op *putSchedule) demand(s *State, tenant string) (wanted demand) {
+	if op.Workflow != nil {
+		wanted = op.Workflow.demand(s, tenant)
+	}
+	wanted.bytes += scheduleBytes(&op.Timetable)
+	if old, ok := s.schedules.Get(record.Scoped(tenant, op.Name)); ok {
+		wanted.bytes -= scheduleBytes(&old.Timetable)
+	}
+	return wanted
 }
 
 func (op *extend) demand(s *State, r *record.Run) (wanted demand) {

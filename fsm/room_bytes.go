@@ -1,7 +1,8 @@
 package fsm
 
 import (
-	"github.com/titan/titan/fsm/pairs"
+	"fmt"
+
 	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
 )
@@ -16,55 +17,69 @@ const minHistoryBytes = 16 << 20
 func (d *Draft) MaxArchivedBytes() int { return max(d.MaxBytes/4, minHistoryBytes) }
 
 // CheckBytes refuses to let the open part of the state grow past MaxBytes, or a tenant's
-// past its own limit. It also refuses while ended runs that cannot be archived take as much again.
-func (d *Draft) CheckBytes(tenant string, more int) error {
-	sizes, t := d.state.Sizes(), d.state.Tenant(tenant)
-	switch {
+// past its own limit.
+func (d *Draft) CheckBytes(tenant string, more int) error { return d.checkGrowth(tenant, more, 0) }
+
+// checkGrowth is CheckBytes for more, of which the state has counted some already.
+func (d *Draft) checkGrowth(tenant string, more, counted int) error {
+	t := d.state.Tenant(tenant)
+	switch own, all := t.OpenBytes-counted, d.state.Sizes().Open-counted; {
 	case more <= 0:
-	case t.MaxStateBytes > 0 && int64(t.OpenBytes+more) > t.MaxStateBytes:
+	case t.MaxStateBytes > 0 && int64(own+more) > t.MaxStateBytes:
 		return spec.Errorf(spec.CodeFull, "the open runs and named workflows of tenant %s take %d bytes, and %d more would pass its limit of %d (titan tenant set --max-state-bytes)",
-			tenant, t.OpenBytes, more, t.MaxStateBytes)
-	case d.MaxBytes == 0:
-	case sizes.Open+more > d.MaxBytes:
+			tenant, own, more, t.MaxStateBytes)
+	case d.MaxBytes > 0 && all+more > d.MaxBytes:
 		return spec.Errorf(spec.CodeFull, "open runs and named workflows take %d bytes, and %d more would pass the cluster's limit of %d (--max-state-bytes)",
-			sizes.Open, more, d.MaxBytes)
-	case d.state.Format >= 2 && sizes.Ended > max(d.MaxBytes, minHistoryBytes):
-		return spec.Errorf(spec.CodeFull, "ended runs of %d bytes wait to be archived, which passes the cluster's limit of %d (--max-state-bytes): titan store status says what is wrong",
-			sizes.Ended, d.MaxBytes)
+			all, more, d.MaxBytes)
 	}
 	return nil
 }
 
-// CheckFiring is CheckBytes for the run that the schedule with a key would start.
-func (d *Draft) CheckFiring(key string) error {
-	sch, _ := d.state.schedules.Get(key)
-	return d.CheckBytes(record.TenantOf(key), d.state.firingDemand(sch, 1).bytes)
+// checkAdmission is CheckBytes for new work. That also waits while ended runs which cannot
+// be archived take as much as the limit.
+func (d *Draft) checkAdmission(tenant string, more int) error {
+	if ended := d.state.endedBytes; more > 0 && d.MaxBytes > 0 && d.state.Format >= 2 && ended > max(d.MaxBytes, minHistoryBytes) {
+		return spec.Errorf(spec.CodeFull, "ended runs of %d bytes wait to be archived, which passes the cluster's limit of %d (--max-state-bytes): titan store status says what is wrong",
+			ended, d.MaxBytes)
+	}
+	return d.CheckBytes(tenant, more)
 }
 
-// FanOutBytes estimates the items that a running attempt would set off by completing
-// with some outputs.
-func (s *State) FanOutBytes(fence uint64, outputs []string) (size int) {
-	key, _ := s.running.Get(fence)
-	j, ok := s.jobs.Get(key)
-	if !ok || !j.Feeds {
-		return 0
-	}
-	r := s.RunAt(key.Run())
-	for _, position := range j.Children {
-		child := s.JobAt(r, position)
-		if child.PlannedItems() == 0 || child.Phase != record.Waiting || child.Unmet > 1 {
+// CheckFiring says why the schedule with a key has no room for the run that it would start.
+func (d *Draft) CheckFiring(key string) error {
+	sch, _ := d.state.schedules.Get(key)
+	return d.checkAdmission(record.TenantOf(key), d.state.firingDemand(sch, 1).bytes)
+}
+
+// limitFanOuts fails those that have just taken their list from an output, if their items
+// have no room. Any command can set one off, and none of its items has started yet. A list
+// in the workflow's file has had its room since the run was admitted.
+func (d *Draft) limitFanOuts() {
+	for len(d.fanOuts) > 0 {
+		key := d.fanOuts[len(d.fanOuts)-1]
+		d.fanOuts = d.fanOuts[:len(d.fanOuts)-1]
+		j, ok := d.state.jobs.Get(key)
+		if !ok || j.Phase != record.Waiting {
 			continue
 		}
-		var count int
-		var list []string
-		if from := child.Settings.Each.From; from != nil && from.Job == j.ID {
-			text, _ := pairs.Lookup(outputs, from.Key)
-			list, _ = parseItems(text)
-			count = len(list)
-		} else if from == nil || s.JobByID(r, from.Job) != nil {
-			count, list, _ = s.items(r, child) // a list that is none fails the child by itself
+		items := int(j.Details().Items)
+		bytes := items * itemBytes(j)
+		if err := d.checkGrowth(d.state.RunAt(key.Run()).Tenant, bytes, bytes); err != nil {
+			d.Do(&refuseFanOut{Job: key, Reason: fmt.Sprintf("its %d items cannot be stored: %v", items, err)})
 		}
-		size += count*(jobOverhead+len(child.ID)+textBytes(child.Argv)) + textBytes(list)
 	}
-	return size
+}
+
+// refuseFanOut undoes one of the same entry, and fails its job.
+type refuseFanOut struct {
+	Job    record.JobKey `msgpack:"job"`
+	Reason string        `msgpack:"reason"`
+}
+
+func (*refuseFanOut) kind() string { return "refuse-fan-out" }
+
+func (c *refuseFanOut) apply(s *State) {
+	r, j := s.editRun(c.Job.Run()), s.editJob(c.Job)
+	s.dropItems(r, j)
+	s.end(r, j, record.Failed, c.Reason)
 }

@@ -132,9 +132,9 @@ func (op *putSchedule) perform(s *State, by caller) (Reply, error) {
 		// New times hold from now on, and owe nothing for the past.
 		sch.Cursor = max(sch.Cursor, s.nowUnix())
 	}
+	s.countDefinition(key, scheduleBytes(&op.Timetable)-scheduleBytes(&sch.Timetable))
 	sch.Timetable, sch.UpdatedAt, sch.UpdatedBy = op.Timetable, s.Now, by.name
 	sch.Revision++
-	s.editTenant(by.tenant)
 	s.rescheduled(key)
 	return Reply{Created: true, Revision: uint64(sch.Revision)}, nil
 }
@@ -210,6 +210,7 @@ func (op *DeleteSchedule) perform(s *State, by caller) (Reply, error) {
 	}
 	s.trimHistory(s.editSchedule(sch), 0)
 	s.schedules.Delete(sch.Key)
+	s.countDefinition(sch.Key, -scheduleBytes(&sch.Timetable))
 	for fired, ok := s.oldestSpan(sch.Key); ok; fired, ok = s.oldestSpan(sch.Key) {
 		s.updateSpan(fired, leave)
 	}

@@ -26,6 +26,8 @@ const (
 type archived struct {
 	// archivedBytes is what they cost in memory, with all that their runs retain.
 	archivedBytes int
+	// cachedBytes is the part of that for results in the cache.
+	cachedBytes int
 	// archivedCounts counts what is left in them, by kind.
 	archivedCounts [record.Firings + 1]int
 }

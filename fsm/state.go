@@ -114,6 +114,8 @@ type indexes struct {
 	hiddenRuns  treeSet[runInGroup]
 	stubIDs     treeSet[stubID]
 	segmentAges treeSet[segmentAge]
+	// caching lists the archived runs whose results the cache may hold.
+	caching treeSet[uint64]
 	// unfinished finds, by number, the archived runs that did not complete.
 	unfinished treeMap[uint64, record.Location]
 

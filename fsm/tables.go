@@ -77,5 +77,6 @@ var indexTrees = []index{
 	mapIndex("spans by schedule", func(s *State) *treeMap[string, int] { return &s.spanCounts }),
 	setIndex("ids of archived runs", func(s *State) *treeSet[stubID] { return &s.stubIDs }, stubID.less),
 	setIndex("segments by age", func(s *State) *treeSet[segmentAge] { return &s.segmentAges }, segmentAge.less),
+	setIndex("archived runs in the cache", func(s *State) *treeSet[uint64] { return &s.caching }, cmp.Less[uint64]),
 	mapIndex("unfinished archived runs", func(s *State) *treeMap[uint64, record.Location] { return &s.unfinished }),
 }

@@ -103,10 +103,19 @@ func (h *History) open(ctx context.Context, state *fsm.State, stub record.Stub, 
 		h.runs.put(key, o, 2*stub.Bytes+stateOverhead)
 		return o, nil
 	case errors.Is(err, blob.ErrNotFound) && h.config.Replica.Stale().SegmentAt(at.Segment) != nil:
-		return nil, spec.Errorf(spec.CodeNotFound, "run %s was archived, and the store has lost its record: titan store verify says more, and titan run delete frees its id", stub.ID)
+		refusal := spec.Errorf(spec.CodeNotFound, "run %s was archived, and the store has lost its record: titan store verify says more, and titan run delete frees its id", stub.ID)
+		return nil, &lostError{error: refusal, segment: at.Segment}
 	}
 	return nil, spec.Errorf(spec.CodeUnavailable, "run %s is archived, and cannot be read just now: %v", stub.ID, err)
 }
+
+// lostError is the refusal for a run whose segment the store has lost.
+type lostError struct {
+	error
+	segment uint64
+}
+
+func (e *lostError) Unwrap() error { return e.error }
 
 // readTimeout allows a slow bucket a second for each MiB.
 func readTimeout(size int64) time.Duration { return time.Duration(10+size>>20) * time.Second }

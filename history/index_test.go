@@ -134,6 +134,17 @@ func TestALostSegmentIsOwnedUpTo(t *testing.T) {
 	}
 }
 
+func TestASegmentThatIsLostOnceIndexedDoesNotHideOtherJobs(t *testing.T) {
+	r := newRig(t)
+	r.runAndArchive(2)
+	r.runIDs(view.RunFilter{})
+	must(0, r.files.Delete(t.Context(), r.Stale().OldestSegment(record.OtherRuns).File.Key()))
+	must(r.write("t", "ann", submission("open", oneJob, nil, nil)))
+	if page := must(r.read().Jobs("t", view.JobFilter{}, view.Paging{})); len(page.Items) != 1 || !strings.Contains(page.Warning, "lost") {
+		t.Errorf("the list is %+v", page)
+	}
+}
+
 func TestAListHasEachRunOnceWhileRunsMove(t *testing.T) {
 	r := newRig(t)
 	ids := r.runAndArchive(12)

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -71,14 +72,21 @@ func (r *Reader) Jobs(tenant string, f view.JobFilter, p view.Paging) (page spec
 	}
 	// The run at the cursor may have no job left for this page.
 	wanted.From, wanted.Length = record.JobKey(wanted.From).Run(), wanted.Length+1
-	archived, answer, err := r.history.index.RunsWithJobs(r.ctx, tenant, f, wanted)
-	if err != nil {
-		return page, err
+	for {
+		archived, answer, err := r.history.index.RunsWithJobs(r.ctx, tenant, f, wanted)
+		if err != nil {
+			return page, err
+		}
+		warning := r.follow(answer, runKinds...)
+		page, err = r.live.JobsWith(tenant, f, p, archived, func(run *record.Run) (view.View, error) { return r.holder(tenant, run.ID) })
+		lost, isLost := errors.AsType[*lostError](err)
+		if page.Warning = warning; !isLost {
+			return page, err
+		}
+		if err := r.history.index.MarkLost(r.ctx, lost.segment); err != nil {
+			return page, err
+		}
 	}
-	warning := r.follow(answer, runKinds...)
-	page, err = r.live.JobsWith(tenant, f, p, archived, func(run *record.Run) (view.View, error) { return r.holder(tenant, run.ID) })
-	page.Warning = warning
-	return page, err
 }
 
 // Firings lists the history of a schedule, newest first.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/titan/titan/blob/blobtest"
+	"github.com/titan/titan/blob/logpack"
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/fsm/format"
 	"github.com/titan/titan/fsm/record"
@@ -74,6 +75,24 @@ func TestSmallPacksAreCopiedAndLargeOnesKept(t *testing.T) {
 	}
 }
 
+func TestADeletedRunsLogLeavesThePackThatItShared(t *testing.T) {
+	r := newRig(t)
+	r.runOnce(1)
+	r.runOnce(2)
+	shared := r.store(logpack.Encode([]logpack.Piece{{Fence: 1, Data: []byte("a secret")}, {Fence: 2, Data: []byte("harmless")}}))
+	r.commit(func(d *fsm.Draft, _ *fsm.State) {
+		d.StoreLogs(shared, []record.Log{{Run: 1, Fence: 1, End: 8, Size: 8}, {Run: 2, Fence: 2, End: 8, Size: 8}})
+	})
+	r.archive()
+	must(logpack.Find(r.packOf(1), 1, 0))
+	must(r.write("t", "ann", &fsm.DeleteRun{Run: "1"}))
+	r.archive()
+	if piece, err := logpack.Find(r.packOf(2), 1, 0); err == nil {
+		t.Errorf("the pack still has %q", piece.Data)
+	}
+	must(logpack.Find(r.packOf(2), 2, 0))
+}
+
 func TestALogThatArrivesWhileItsRunIsArchivedIsKept(t *testing.T) {
 	r := newRig(t)
 	r.runOnce(1)
@@ -97,6 +116,7 @@ func TestALogThatArrivesWhileItsRunIsArchivedIsKept(t *testing.T) {
 			t.Errorf("%s: the logs are %q and %q", when, one, two)
 		}
 		if when == "archived" {
+			must(r.write("t", "ann", &fsm.Retry{Run: "2", Job: "a"}))
 			must(r.write("t", "ann", &fsm.Cancel{Run: "2"}))
 		} else {
 			r.archive()

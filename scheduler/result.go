@@ -1,8 +1,6 @@
 package scheduler
 
 import (
-	"fmt"
-
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/spec"
@@ -24,33 +22,16 @@ func (s *step) sanitizeResult(end *fsm.Finish) {
 			end.MaskOutputs(maskEverything)
 		}
 	}
-	if err := s.checkResultBytes(scope.Tenant, end); err != nil {
-		end.Outcome, end.Outputs, end.Exit = spec.OutcomeFailed, nil, &record.Exit{Error: err.Error()}
-	}
-	if end.Exit != nil && s.draft.CheckBytes(scope.Tenant, len(end.Exit.Tail)) != nil {
-		end.Exit.Tail = "" // The worker still has the log.
-	}
-}
-
-// checkResultBytes refuses a result that has no room, or whose fan-out has none. That
-// happens in the same entry, so this is the last moment at which to refuse it.
-func (s *step) checkResultBytes(tenant string, end *fsm.Finish) error {
 	size := 0
 	for _, pair := range end.Outputs {
 		size += len(pair)
 	}
 	if size > smallOutputs {
-		if err := s.draft.CheckBytes(tenant, size); err != nil {
-			return fmt.Errorf("its outputs cannot be stored: %w", err)
+		if err := s.draft.CheckBytes(scope.Tenant, size); err != nil {
+			end.Outcome, end.Outputs, end.Exit = spec.OutcomeFailed, nil, &record.Exit{Error: "its outputs cannot be stored: " + err.Error()}
 		}
 	}
-	if end.Outcome != spec.OutcomeCompleted {
-		return nil
+	if end.Exit != nil && s.draft.CheckBytes(scope.Tenant, len(end.Exit.Tail)) != nil {
+		end.Exit.Tail = "" // The worker still has the log.
 	}
-	if items := s.state.FanOutBytes(end.Fence, end.Outputs); items > 0 {
-		if err := s.draft.CheckBytes(tenant, size+items); err != nil {
-			return fmt.Errorf("the fan-out that follows it cannot be stored: %w", err)
-		}
-	}
-	return nil
 }

@@ -46,11 +46,14 @@ func testFullState(t *testing.T, format int, kept string) {
 	schedule := spec.Schedule{Name: "s", Cron: "* * * * * *", Action: spec.Action{Start: &spec.StartAction{Workflow: "flow"}}}
 	r.schedule(schedule)
 	for name, op := range map[string]fsm.Op{
-		"submit":   must(fsm.NewSubmit("more", parsed(large), nil, "")),
-		"items":    must(fsm.NewSubmit("more", parsed(`jobs: [{id: a, each: {range: 20}, command: `+strings.Repeat("x", 1000)+`}]`), nil, "")),
-		"start":    must(fsm.NewStart(spec.Start{ID: "more", Workflow: "flow"})),
-		"extend":   must(fsm.NewExtend("open", parsed(strings.Replace(large, "id: a", "id: b", 1)), nil, "")),
-		"apply":    must(fsm.NewPutWorkflow(parsed(strings.Replace(large, "flow", "other", 1)), "")),
+		"submit": must(fsm.NewSubmit("more", parsed(large), nil, "")),
+		"items":  must(fsm.NewSubmit("more", parsed(`jobs: [{id: a, each: {range: 20}, command: `+strings.Repeat("x", 1000)+`}]`), nil, "")),
+		"start":  must(fsm.NewStart(spec.Start{ID: "more", Workflow: "flow"})),
+		"extend": must(fsm.NewExtend("open", parsed(strings.Replace(large, "id: a", "id: b", 1)), nil, "")),
+		"apply":  must(fsm.NewPutWorkflow(parsed(strings.Replace(large, "flow", "other", 1)), "")),
+		"schedule": must(fsm.NewPutSchedule(spec.Schedule{Name: "other", Cron: "@daily", Action: spec.Action{
+			Start: &spec.StartAction{Workflow: "flow", Payload: []byte(`"` + strings.Repeat("x", 30<<10) + `"`)},
+		}}, nil, false)),
 		"retry":    &fsm.Retry{Run: "ended"},
 		"trigger":  &fsm.Trigger{Name: "s"},
 		"backfill": must(fsm.NewBackfill(schedule, spec.Backfill{From: testEpoch.Add(-time.Minute), To: testEpoch})),

@@ -38,6 +38,7 @@ func (s *step) retention() retention {
 
 func (s *step) prune() {
 	policy := s.retention()
+	s.draft.EvictResults()
 	s.pruneSegments(record.AuditRecords, s.config.KeepAudit, math.MaxInt)
 	s.pruneSegments(record.Firings, max(policy.keep, policy.keepFailed), policy.jobs)
 	for jobs := 0; jobs < pruneBatch; {

@@ -92,18 +92,46 @@ func TestEndedRunsThatCannotBeArchivedHoldBackNewOnes(t *testing.T) {
 	r.equal("once they are archived", r.refusal(must(fsm.NewSubmit("d", large, nil, ""))), "")
 }
 
+func TestCachedResultsMakeWayBeforeArchivedRunsDo(t *testing.T) {
+	r := newHarness(t, Config{MaxStateBytes: 64 << 20})
+	r.checked = false
+	w := r.join("w", 1)
+	submit := func(id string, n int) {
+		r.submit(id, fmt.Sprintf(`jobs: [{id: a, cache: true, command: "echo %d"}]`, n))
+	}
+	const runs = 300
+	for n := range runs {
+		submit(fmt.Sprint(n), n)
+		r.complete(w, r.fence(w, "a"), "v="+strings.Repeat("x", 60<<10))
+	}
+	r.archive()
+	r.equal("kept", r.kept("0", "299"), "[0 299]")
+	submit("oldest", 0)
+	submit("newest", runs-1)
+	r.equal("hits", []string{r.job("oldest", "a").CachedFrom, r.job("newest", "a").CachedFrom}, "[ 299/a]")
+	must(0, r.state.CheckInvariants())
+}
+
 func TestAFanOutCannotTakeATenantPastItsLimit(t *testing.T) {
 	r := newHarness(t, Config{})
 	w := r.join("w", 4)
 	r.write(&fsm.SetTenant{Name: spec.DefaultTenant, MaxStateBytes: new(int64(50 << 10))})
-	source := `jobs: [{id: list, command: "true"}, {id: each, depends_on: list, each: list.v, command: ` + strings.Repeat("x", 2000) + `}]`
+	command := strings.Repeat("x", 2000)
 	for id, items := range map[string]int{"few": 3, "many": 30} {
-		r.submit(id, source)
+		r.submit(id, `jobs: [{id: list, command: "true"}, {id: ask, type: gate}, {id: each, depends_on: [list, ask], each: list.v, requirement: none, command: `+command+`}]`)
 		r.complete(w, r.fence(w, "list"), "v=[0"+strings.Repeat(",0", items-1)+"]")
-		r.write(&fsm.Cancel{Run: id})
+		r.write(&fsm.Decide{Run: id, Approve: true})
 	}
-	r.equal("few", r.job("few", "list").State, "completed")
-	if j := r.job("many", "list"); j.State != spec.JobFailed || !strings.Contains(j.Reason, "titan tenant set --max-state-bytes") {
-		t.Errorf("the parent of many is %s: %s", j.State, j.Reason)
+	r.equal("few", r.job("few", "each").Items, "map[queued:3]")
+	if j := r.job("many", "each"); j.State != spec.JobFailed || len(j.Items) > 0 || !strings.Contains(j.Reason, "titan tenant set --max-state-bytes") {
+		t.Errorf("many is %s: %s", j.State, j.Reason)
 	}
+
+	// A list in the file has its room from the start.
+	fixed := `jobs: [{id: ask, type: gate}, {id: each, depends_on: ask, each: {range: 10}, requirement: none, command: ` + command + `}]`
+	r.submit("first", fixed)
+	r.equal("a second", r.refusal(must(fsm.NewSubmit("second", parsed(fixed), nil, ""))), "full")
+	r.write(&fsm.SetTenant{Name: spec.DefaultTenant, MaxStateBytes: new(int64(1))})
+	r.write(&fsm.Decide{Run: "first", Approve: true})
+	r.equal("the first", r.job("first", "each").Items, "map[queued:10]")
 }

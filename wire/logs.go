@@ -23,7 +23,7 @@ type LogName struct {
 	Fence     uint64 `msgpack:"fence"`
 	Workspace uint64 `msgpack:"workspace"`
 	Job       string `msgpack:"job"`
-	// Tenant and Run are set for a service, whose workspace goes when it stops.
+	// Tenant and Run find a run that was archived, or that of a service which has stopped.
 	Tenant string `msgpack:"tenant,omitempty"`
 	Run    string `msgpack:"run,omitempty"`
 }

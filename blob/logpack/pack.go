@@ -103,10 +103,7 @@ func Find(pack []byte, fence uint64, offset int64) (Piece, error) {
 		return Piece{}, err
 	}
 	for in := (input{rest: block}); len(in.rest) > 0; {
-		p := Piece{Fence: in.number(), Offset: int64(in.number())}
-		timesBytes, dataBytes := in.number(), in.number()
-		times := in.take(timesBytes)
-		if p.Data = in.take(dataBytes); !in.damaged && p.Fence == fence && p.Offset <= offset && offset < p.End() {
+		if p, times := in.piece(); !in.damaged && p.Fence == fence && p.Offset <= offset && offset < p.End() {
 			p.Times = DecodeTimes(times)
 			return p, nil
 		}
@@ -156,6 +153,15 @@ func (in *input) number() uint64 {
 	}
 	in.rest = in.rest[size:]
 	return n
+}
+
+// piece leaves the times encoded.
+func (in *input) piece() (p Piece, times []byte) {
+	p = Piece{Fence: in.number(), Offset: int64(in.number())}
+	timesBytes, dataBytes := in.number(), in.number()
+	times = in.take(timesBytes)
+	p.Data = in.take(dataBytes)
+	return p, times
 }
 
 func (in *input) take(n uint64) (data []byte) {

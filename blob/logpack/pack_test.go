@@ -40,6 +40,15 @@ func TestFindGivesEveryByteWithItsTime(t *testing.T) {
 	}
 }
 
+func TestKeepGivesThePackOfSomeLogs(t *testing.T) {
+	for _, kept := range sample() {
+		got, err := Keep(Encode(sample()), func(fence uint64) bool { return fence == kept.Fence })
+		if err != nil || !bytes.Equal(got, Encode([]Piece{kept})) {
+			t.Errorf("log %d: %d bytes, %v", kept.Fence, len(got), err)
+		}
+	}
+}
+
 // A worker makes the pack, so a server must survive any bytes.
 func FuzzFind(f *testing.F) {
 	pack := Encode(sample())
@@ -47,6 +56,9 @@ func FuzzFind(f *testing.F) {
 		f.Add(pack[:n], uint64(9), int64(300_000))
 	}
 	f.Fuzz(func(t *testing.T, pack []byte, fence uint64, offset int64) {
+		if kept, err := Keep(pack, func(uint64) bool { return false }); err == nil && !bytes.Equal(kept, Encode(nil)) {
+			t.Errorf("%d bytes are left of no log", len(kept))
+		}
 		if p, err := Find(pack, fence, offset); err == nil && len(p.Cut(offset, offset+1).Data) != 1 {
 			t.Errorf("the piece from %d to %d lacks %d", p.Offset, p.End(), offset)
 		}

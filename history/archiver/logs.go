@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/titan/titan/blob"
+	"github.com/titan/titan/blob/logpack"
 	"github.com/titan/titan/fsm/record"
 )
 
@@ -93,17 +94,33 @@ func (c *combiner) add(ctx context.Context, source []byte, logs []*record.Log) e
 		}
 	}
 	for _, from := range slices.SortedFunc(maps.Keys(users), func(a, b record.Section) int { return cmp.Compare(a.Offset, b.Offset) }) {
-		to := &record.Section{Offset: int64(len(c.data)), Length: from.Length}
+		pack := withoutOthers(source[from.Offset:][:from.Length], users[from])
+		to := &record.Section{Offset: int64(len(c.data)), Length: int64(len(pack))}
 		for _, l := range users[from] {
 			l.Section, c.waiting = to, append(c.waiting, l)
 		}
-		if c.data = append(c.data, source[from.Offset:][:from.Length]...); len(c.data) >= combinedBytes {
+		if c.data = append(c.data, pack...); len(c.data) >= combinedBytes {
 			if err := c.flush(ctx); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// withoutOthers takes the logs of other runs out of a pack, so that those go when their
+// runs do. Bytes that are no pack stay as they are, for a reader to find damaged.
+func withoutOthers(pack []byte, logs []*record.Log) []byte {
+	own := map[uint64]bool{}
+	for _, l := range logs {
+		for span := range l.Spans() {
+			own[span.Fence] = true
+		}
+	}
+	if kept, err := logpack.Keep(pack, func(fence uint64) bool { return own[fence] }); err == nil {
+		return kept
+	}
+	return pack
 }
 
 func (c *combiner) flush(ctx context.Context) error {

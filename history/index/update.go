@@ -112,6 +112,19 @@ func (x *Index) add(ctx context.Context, g *record.Segment) error {
 	return nil
 }
 
+// MarkLost has queries leave out, and own up to, a segment that was lost after it was read.
+func (x *Index) MarkLost(ctx context.Context, number uint64) error {
+	_, err := x.ask(ctx, func(_ context.Context, db *database, state *fsm.State) error {
+		if state.SegmentAt(number) == nil {
+			return nil
+		}
+		x.missing[number] = time.Now()
+		x.lost.Store(int64(len(x.missing)))
+		return db.removeSegment(number)
+	})
+	return err
+}
+
 // listed is a run as its row holds it.
 type listed struct {
 	Run    *record.Run   `msgpack:"run"`

@@ -62,7 +62,7 @@ func (a *API) addClusterRoutes() {
 func (c *call) changeServers(action, name string, change func(context.Context, string) error) error {
 	known := name == "" || slices.ContainsFunc(c.api.node.Status(c.r.Context()).Servers, func(s spec.ServerStatus) bool { return s.Name == name || s.ID == name })
 	if known && c.api.node.Stale().Format >= 2 {
-		if err := c.commit(&fsm.Audited{Action: action, Target: name, ClusterWide: true}); err != nil {
+		if err := c.commit(&fsm.Audited{Action: action, Target: name, Detail: "requested", ClusterWide: true}); err != nil {
 			return err
 		}
 	}

@@ -43,10 +43,7 @@ type Attempt struct {
 // Run returns once all the attempt's processes are gone. If ctx cuts it short,
 // the outcome is cancelled.
 func (r *Runner) Run(ctx context.Context, a Attempt) wire.Result {
-	name := wire.LogName{Fence: a.Fence, Workspace: a.Workspace, Job: a.Job}
-	if a.Port != 0 {
-		name.Tenant, name.Run = a.Tenant, a.Run
-	}
+	name := wire.LogName{Fence: a.Fence, Workspace: a.Workspace, Job: a.Job, Tenant: a.Tenant, Run: a.Run}
 	log := r.Logs.Begin(name, secretValues(a.Secrets))
 	result := r.run(ctx, &a, log)
 	tail, err := log.Close()

@@ -27,7 +27,7 @@ titan cluster backup state.backup --no-files`, func(ctx context.Context, c *clie
 			download = c.Backup
 		}
 		if args[0] != "-" {
-			return s.saveBackup(args[0], noFiles, func(w io.Writer) error { return download(ctx, w) })
+			return s.saveBackup(args[0], func(w io.Writer) error { return download(ctx, w) })
 		}
 		if display.IsTerminal(s.stdout) {
 			return usagef("a backup is not text: name a file, or redirect stdout")
@@ -39,7 +39,7 @@ titan cluster backup state.backup --no-files`, func(ctx context.Context, c *clie
 }
 
 // saveBackup replaces a file only with a whole backup, so that a failure leaves the last one.
-func (s *shell) saveBackup(path string, noFiles bool, download func(io.Writer) error) error {
+func (s *shell) saveBackup(path string, download func(io.Writer) error) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return usagef("%s is not a regular file: name one, or - for stdout", path)
 	}
@@ -68,15 +68,17 @@ func (s *shell) saveBackup(path string, noFiles bool, download func(io.Writer) e
 	case files.Count == 0:
 	case files.InBucket:
 		holds = fmt.Sprintf(", without the %s in %s", all, files.Bucket)
-	case noFiles && files.Missing == files.Count:
+	case files.LeftOut == files.Count:
 		holds = ", without the " + all
-	case noFiles && files.Missing > 0:
-		holds = ", with the history, without the " + display.Count(files.Missing, "other stored file")
+	case files.LeftOut > 0:
+		holds = ", with the history, without the " + display.Count(files.LeftOut, "other stored file")
 	case files.Missing > 0:
 		holds = fmt.Sprintf(", with %d of the %s", files.Count-files.Missing, all)
-		s.screen.Notef("warning: the cluster has lost %s, which 'titan store verify' shows", display.Count(files.Missing, "stored file"))
 	default:
 		holds = ", with " + all
+	}
+	if lost := files.Missing - files.LeftOut; lost > 0 {
+		s.screen.Notef("warning: the cluster has lost %s, which 'titan store verify' shows", display.Count(lost, "stored file"))
 	}
 	return s.result(map[string]any{"file": path, "bytes": info.Size(), "cluster": header.Cluster, "index": header.Index, "files": files},
 		"wrote %s: %d bytes, up to log entry %d%s", path, info.Size(), header.Index, holds)
