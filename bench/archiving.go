@@ -51,8 +51,7 @@ func (r *runner) pipelineRate(ctx context.Context, c *titan.Cluster, jobs int, s
 	return rate, err
 }
 
-// stubs measures what an archived run costs, on a server that has just read its snapshot.
-// One that has taken the requests also remembers their answers for ten minutes.
+// stubs measures what an archived run costs, on the server with the least garbage.
 func (r *runner) stubs(ctx context.Context) error {
 	runs := r.size(1_000_000)
 	return r.withCluster(ctx, 0, func(c *titan.Cluster) error {
@@ -66,6 +65,9 @@ func (r *runner) stubs(ctx context.Context) error {
 			return err
 		}
 		a.measureMemory()
+		if _, _, err := c.TimeRestart(ctx, false); err != nil {
+			return err
+		}
 		after, err := c.Sample(ctx, heap, estimate)
 		if err != nil {
 			return err

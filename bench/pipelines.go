@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/titan/titan/bench/titan"
+	"github.com/titan/titan/rpc/client"
 	"github.com/titan/titan/spec"
 	"github.com/titan/titan/wire"
 	"github.com/titan/titan/worker"
@@ -56,17 +57,17 @@ func (r *runner) runPipelines(ctx context.Context, c *titan.Cluster, runs, jobs 
 		submitters.Go(func() error {
 			for i := int(next.Add(1)) - 1; i < runs; i = int(next.Add(1)) - 1 {
 				start := spec.Start{
-					Workflow: pipelineNames[i%len(pipelineNames)], Params: map[string]string{"SHARD": fmt.Sprint(i % 64)},
+					ID: client.NewRunID(), Workflow: pipelineNames[i%len(pipelineNames)], Params: map[string]string{"SHARD": fmt.Sprint(i % 64)},
 					Labels: map[string]string{"team": fmt.Sprint("team", i%7), "build": fmt.Sprint(i)},
 				}
 				if i%failEvery == 0 {
 					start.Params["FAIL"] = "yes"
 				}
-				admission, err := c.Client.Start(ctx, start)
-				if err == nil {
-					_, err = c.Client.WaitRun(ctx, admission.ID)
+				ids[i] = start.ID
+				if err := c.StartByID(ctx, start); err != nil {
+					return err
 				}
-				if ids[i] = admission.ID; err != nil {
+				if _, err := c.Client.WaitRun(ctx, start.ID); err != nil {
 					return err
 				}
 			}
