@@ -13,12 +13,14 @@ func TestHistoryADeletedRunLeavesOnlyItsAuditRecords(t *testing.T) {
 	f := startFleet(t, testcluster.Options{Workers: 1, ServerArgs: slices.Concat(archiveSoon, collectSoon)})
 	server := f.Servers[0]
 	api := f.raw(server)
-	f.apply("flow", `{params: {WORD: none}, jobs: [{id: make, command: printf "file of $TITAN_RUN" >out; echo "log of $TITAN_RUN"; false, artifacts: out}]}`)
-	// One after another, so that no two logs share a pack.
-	for i, run := range []string{"before", "doomed", "after"} {
+	f.apply("flow", `{params: {WORD: none}, jobs: [{id: make, command: hold end; printf "file of $TITAN_RUN" >out; echo "log of $TITAN_RUN"; false, artifacts: out}]}`)
+	// They end together, so that their logs share a pack.
+	for _, run := range []string{"before", "doomed", "after"} {
 		f.start(spec.Start{Workflow: "flow", ID: run, Params: map[string]string{"WORD": "param of " + run}})
-		f.awaitArchived("runs", i+1)
+		f.awaitJob(run, "make", "running:")
 	}
+	f.release("end")
+	f.awaitArchived("runs", 3)
 	wantNeighbours := f.recordAnswers(slices.Concat(f.readsOf("before"), f.readsOf("after"))...)
 	traces := []string{"file of doomed", "param of doomed", "log of doomed"}
 	for _, trace := range traces {

@@ -42,6 +42,8 @@ func TestHistoryATenantCannotPassItsLimitInBytes(t *testing.T) {
 	api.do("POST /v1/runs", large, "Content-Type", "application/yaml").want(429, named...)
 	api.do("PUT /v1/workflows/large", large, "Content-Type", "application/yaml").want(429, named...)
 	api.do("POST /v1/runs/first/jobs", `jobs: [{id: more, command: "echo `+strings.Repeat("x", 60<<10)+`"}]`, "Content-Type", "application/yaml").want(429, named...)
+	f.apply("small", oneGate)
+	api.do("PUT /v1/schedules/large", `{"schedule": {"cron": "@yearly", "action": {"start": {"workflow": "small", "payload": "`+strings.Repeat("x", 60<<10)+`"}}}}`).want(429, named...)
 	for _, run := range []string{"one", "two"} {
 		f.inTenant("other").submit(run, large)
 	}
@@ -51,8 +53,10 @@ func TestHistoryATenantCannotPassItsLimitInBytes(t *testing.T) {
 	f.cancel("first")
 	f.submit("second", large)
 	f.awaitArchived("runs", 2)
+	wantUnchanged := f.recordAnswers("/v1/runs/first")
 	api.do("POST /v1/runs/first/retry", "").want(429, named...)
 	api.do("POST /v1/runs/first/cancel", "").want(200, `"jobs":0`)
+	wantUnchanged("after a retry that was refused")
 	f.cancel("second")
 	api.do("POST /v1/runs/first/retry", "").want(200)
 	wantWithin(60 << 10)
@@ -72,17 +76,17 @@ func TestHistoryATenantCannotPassItsLimitInBytes(t *testing.T) {
 
 	// A list that fits can make items that do not, whatever sets them off.
 	api.do("POST /v1/runs", `jobs: [{id: fan, each: {range: 2000}, command: "true"}]`, "Content-Type", "application/yaml").want(429, named...)
-	f.submit("direct", fmt.Sprintf(longList, "false", "list"))
-	f.wantText(f.awaitJob("direct", "list", "failed: failed").Attempts[0].Error, append(named, "fan-out")...)
-	f.cancel("direct")
-	for run, workflow := range map[string]string{"gated": fmt.Sprintf(longList, "false", "[list, gate]"), "cached": fmt.Sprintf(longList, "true", "list")} {
+	for run, workflow := range map[string]string{
+		"direct": fmt.Sprintf(longList, "false", "list"), "gated": fmt.Sprintf(longList, "false", "[list, gate]"), "cached": fmt.Sprintf(longList, "true", "list"),
+	} {
 		f.submit(run, workflow)
 		testcluster.Until(t, "the list of "+run, func() bool {
 			list, err := f.api.Job(t.Context(), run, "list")
-			return err == nil && list.State.Ended()
+			return err == nil && list.State == spec.JobCompleted
 		})
-		api.do("POST /v1/runs/"+run+"/approve", "") // It may be refused, or the list may have been.
 		wantWithin(0)
-		f.cancel(run)
+		api.do("POST /v1/runs/"+run+"/approve", "").want(200)
+		api.do("GET /v1/runs/"+run+"/jobs/fan", "").want(200, append(named, `"state":"failed"`, "its 2000 items cannot be stored")...)
+		wantWithin(0)
 	}
 }

@@ -133,6 +133,15 @@ func TestHistoryAnArchivedRunIsAsIfItHadNeverLeftMemory(t *testing.T) {
 	f.wantActions("first", "run.start", "job.approve", "run.retry")
 	f.wantArtifact("first/make", "rows")
 	f.MustCLI("store", "verify")
+
+	// These need what no archived run holds: a secret, and a place among the services.
+	for _, job := range []string{"list", "web"} {
+		f.awaitArchived("runs", 2)
+		api.do("POST /v1/runs/first/jobs/"+job+"/retry", "").want(200)
+		f.awaitJob("first", "gate", "approval:")
+		f.cancel("first")
+	}
+	f.awaitJob("first", "list", "completed: completed completed")
 }
 
 func TestHistoryKeepsWhatOthersStillUse(t *testing.T) {

@@ -132,10 +132,11 @@ func TestHistoryIsSearchedAlikeInMemoryAndInTheArchive(t *testing.T) {
 	}
 	for query, word := range map[string]string{
 		"label=team": "NAME=VALUE", "param==x": "NAME=VALUE", "since=yesterday": "since", "cursor=!": "cursor",
-		"since=2020-01-02T00:00:00Z&until=2020-01-01T00:00:00Z": "before", "search=" + strings.Repeat("x", 257): "search",
+		"since=2020-01-02T00:00:00Z&until=2020-01-01T00:00:00Z": "before",
 	} {
 		api.do("GET /v1/runs?"+query, "").want(400, word)
 	}
+	api.do("GET /v1/runs?search="+strings.Repeat("x", 513), "").want(413, "512")
 }
 
 func TestHistoryKeepsFiringsPastThoseInMemory(t *testing.T) {
