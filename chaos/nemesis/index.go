@@ -1,8 +1,10 @@
 package nemesis
 
 import (
+	"context"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 // deleteIndex takes the database alone, or its whole folder.
@@ -30,6 +32,7 @@ func damageIndex(r *round) {
 }
 
 // spoilIndex harms that of one server, which is running, killed or has stopped in good order.
+// Lists then meet the damage, and the rebuilding.
 func (r *round) spoilIndex(spoil func(path string) error) {
 	victim := r.minority()[0]
 	if _, err := os.Stat(victim.IndexPath()); err != nil {
@@ -44,4 +47,7 @@ func (r *round) spoilIndex(spoil func(path string) error) {
 	}
 	_ = spoil(victim.IndexPath()) // a server may delete either file at any moment
 	victim.Start()
+	ctx, cancel := context.WithTimeout(r.ctx, r.between(time.Second, 2*time.Second))
+	defer cancel()
+	r.Clients.ListFrom(ctx, r.rand, victim)
 }

@@ -25,6 +25,8 @@ type Clients interface {
 	// it returns writes through its successor and then sends it reads, both
 	// ordinary and waiting ones.
 	PrepareStaleReads(ctx context.Context, server *lab.Node) (sendReads func())
+	// ListFrom has a server list runs from its own index until ctx ends.
+	ListFrom(ctx context.Context, r *rand.Rand, server *lab.Node)
 	// StartSlowJobs sets slow jobs running on every worker.
 	StartSlowJobs(ctx context.Context)
 }

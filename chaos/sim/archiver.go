@@ -61,6 +61,7 @@ func (l *leader) archive() {
 	wait := w.upTo(5 * ms)
 	if !w.faults.healed {
 		wait = w.spread(w.archiving.slowness)
+		w.raceWith(&op.Segment, wait)
 	}
 	w.after(wait, func() {
 		if w.servers.current != l {
@@ -73,6 +74,15 @@ func (l *leader) archive() {
 			w.after(w.upTo(10*ms), l.archive)
 		}})
 	})
+}
+
+// raceWith has users come back to some runs of a segment while that is being stored.
+func (w *world) raceWith(g *record.Segment, wait time.Duration) {
+	for _, stub := range g.Runs() {
+		if r := w.history.run(stub.ID); r != nil && r.workflow.Name == workflowName && w.chance(3) {
+			w.after(w.upTo(wait+1), w.drawRevisit(r))
+		}
+	}
 }
 
 // unarchived says what a cluster at rest should no longer have in memory, if anything.

@@ -16,10 +16,10 @@ type byteLimit struct {
 	admitted bool
 }
 
-// setByteLimit leaves room for about one run or two. It lets the schedule in first, whose
-// workflow a service could keep out for good.
+// setByteLimit leaves room for about one run or two. It lets the schedule in first, which
+// a service could keep out for good.
 func (w *world) setByteLimit() {
-	if s := &w.history.schedule; s.workflow != nil && !s.stored {
+	if s := &w.history.schedule; s.definition != nil && !s.stored {
 		w.soon(w.setByteLimit)
 		return
 	}

@@ -3,17 +3,18 @@ package main
 import (
 	"bytes"
 	"context"
-	"fmt"
+	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/titan/titan/blob"
+	"github.com/titan/titan/blob/logpack"
 	"github.com/titan/titan/fsm/format"
 	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/wire"
 )
 
-// Each command prints a byte as it begins and another as it ends. A pack only names its
-// spans, which is enough to tell whether a record points at the right bytes.
+// Each command prints a byte as it begins and another as it ends.
 
 // print puts a span in the backlog of the command's machine, which outlasts its process.
 func (e *command) print(end, size int64) {
@@ -36,20 +37,26 @@ func (p *process) packs() []wire.LogPack {
 	return []wire.LogPack{*p.pack}
 }
 
-const packStart, packEnd = "<", ">"
+// printed returns the whole log of an attempt.
+func printed(fence uint64) []byte { return []byte{byte(fence), ^byte(fence)} }
 
-func spanText(fence uint64, end int64) []byte { return fmt.Appendf(nil, "(%d to %d)", fence, end) }
+// ballast does not compress, and belongs to no attempt.
+var ballast = func() logpack.Piece {
+	data := make([]byte, format.SmallPackBytes)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data) // it cannot fail
+	return logpack.Piece{Fence: math.MaxUint64, Data: data}
+}()
 
 // storePack makes a few too large to be copied when their runs are archived.
 func (w *world) storePack(spans []wire.LogSpan) blob.Ref {
-	data := []byte(packStart)
+	var pieces []logpack.Piece
 	for _, s := range spans {
-		data = append(data, spanText(s.Fence, s.End)...)
+		pieces = append(pieces, logpack.Piece{Fence: s.Fence, Data: printed(s.Fence)[:s.End]})
 	}
 	if w.chance(16) {
-		data = append(data, make([]byte, format.SmallPackBytes)...)
+		pieces = append(pieces, ballast)
 	}
-	data = append(data, packEnd...)
+	data := logpack.Encode(pieces)
 	file := blob.Ref{Owner: w.log.state.NewUpload(w.nextSerial()), Hash: blob.Sum(data), Size: int64(len(data))}
 	w.must(w.store.Put(context.Background(), file.Key(), data))
 	return file
@@ -71,8 +78,8 @@ func (w *world) readLog(log view.Log) int64 {
 			w.seen["logs read from a copy"]++
 			pack = pack[s.Offset:][:s.Length]
 		}
-		whole := bytes.LastIndex(pack, []byte(packStart)) == 0 && bytes.HasSuffix(pack, []byte(packEnd))
-		w.require(whole && bytes.Contains(pack, spanText(span.Fence, span.End)), "the log of fence %d is not in the bytes that it names", span.Fence)
+		piece, err := logpack.Find(pack, span.Fence, 0)
+		w.require(err == nil && bytes.Equal(piece.Data, printed(span.Fence)[:span.End]), "the log of fence %d is not in the bytes that it names", span.Fence)
 	}
 	return logEnd(log)
 }

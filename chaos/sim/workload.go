@@ -188,15 +188,19 @@ func (w *world) revisit(r *run) {
 		return
 	}
 	for range w.random.IntN(3) {
-		job := pick(w, "", pick(w, r.jobs...).id)
-		w.soon(pick(w,
-			func() { w.retry(r.id, job) },
-			func() { w.retry(r.id, job) },
-			func() { w.cancel(r.id, job) },
-			func() { w.submit(r.id, r.workflow) },
-			func() { w.submit(r.id, w.drawWorkflow("k")) },
-			func() { w.deleteRun(r.id) }))
+		w.soon(w.drawRevisit(r))
 	}
+}
+
+func (w *world) drawRevisit(r *run) func() {
+	job := pick(w, "", pick(w, r.jobs...).id)
+	return pick(w,
+		func() { w.retry(r.id, job) },
+		func() { w.retry(r.id, job) },
+		func() { w.cancel(r.id, job) },
+		func() { w.submit(r.id, r.workflow) },
+		func() { w.submit(r.id, w.drawWorkflow("k")) },
+		func() { w.deleteRun(r.id) })
 }
 
 // react has users answer what they see of a job.

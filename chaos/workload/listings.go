@@ -19,27 +19,46 @@ func (w *Workload) pageThroughRuns(ctx, pace context.Context, r *rand.Rand) {
 		return
 	}
 	for listed := false; pause(ctx, r, 600*time.Millisecond) && (pace.Err() == nil || !listed); {
-		listing, query := drawListing(r)
-		server := w.anyVoter
+		var own *lab.Node
 		if r.IntN(2) == 0 {
-			one := server()
-			listing.Stale, server = one.Name, func() *lab.Node { return one }
-			query.Set("stale", "true")
+			own = w.anyVoter()
 		}
-		listing.From = w.Recorder.Now().At
-		runs, warning, err := pages[spec.RunStatus]("/v1/runs?"+query.Encode(), func(request lab.Request) error {
-			request.Timeout = 0 // or a paused server would hold the client up for long
-			return w.client.Do(ctx, server(), request)
-		})
-		if err != nil {
-			continue
-		}
-		listing.To, listing.Warning, listed = w.Recorder.Now().At, warning, true
-		for _, run := range runs {
-			listing.Runs = append(listing.Runs, run.ID)
-		}
-		w.Recorder.Record(func(h *history.History) { h.Archive.Listings = append(h.Archive.Listings, listing) })
+		listed = w.listRuns(ctx, r, own) || listed
 	}
+}
+
+// ListFrom has a server list runs from its own index, back to back, until ctx ends. While the
+// index is built anew a list waits for it, and runs move meanwhile.
+func (w *Workload) ListFrom(ctx context.Context, r *rand.Rand, server *lab.Node) {
+	for ctx.Err() == nil {
+		if !w.listRuns(ctx, r, server) {
+			lab.Sleep(ctx, 10*time.Millisecond)
+		}
+	}
+}
+
+// listRuns records one list, and reports whether it got every page. They are from a
+// server's own state or, if that is nil, each from any server.
+func (w *Workload) listRuns(ctx context.Context, r *rand.Rand, own *lab.Node) bool {
+	listing, query := drawListing(r)
+	if own != nil {
+		listing.Stale = own.Name
+		query.Set("stale", "true")
+	}
+	listing.From = w.Recorder.Now().At
+	runs, warning, err := pages[spec.RunStatus]("/v1/runs?"+query.Encode(), func(request lab.Request) error {
+		request.Timeout = 0 // or a paused server would hold the client up for long
+		return w.client.Do(ctx, cmp.Or(own, w.anyVoter()), request)
+	})
+	if err != nil {
+		return false
+	}
+	listing.To, listing.Warning = w.Recorder.Now().At, warning
+	for _, run := range runs {
+		listing.Runs = append(listing.Runs, run.ID)
+	}
+	w.Recorder.Record(func(h *history.History) { h.Archive.Listings = append(h.Archive.Listings, listing) })
+	return true
 }
 
 func drawListing(r *rand.Rand) (history.Listing, url.Values) {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/titan/titan/chaos/history"
 	"github.com/titan/titan/chaos/lab"
 	"github.com/titan/titan/spec"
@@ -39,15 +41,18 @@ func (w *Workload) Collect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var readers errgroup.Group
+	readers.SetLimit(4)
 	for i, run := range runs {
-		if err := lab.Await(ctx, func() error {
-			return w.Lab.Ask(ctx, lab.Request{Path: "/v1/runs/" + run.ID, Out: &runs[i]})
-		}); err != nil {
-			return err
-		}
+		readers.Go(func() error {
+			return lab.Await(ctx, func() error { return w.Lab.Ask(ctx, lab.Request{Path: "/v1/runs/" + run.ID, Out: &runs[i]}) })
+		})
 		if run.Schedule != "" {
 			w.plan(run.ID, tick())
 		}
+	}
+	if err := readers.Wait(); err != nil {
+		return err
 	}
 	w.Recorder.Record(func(h *history.History) { h.Runs, h.Unread = runs, false })
 	w.searchLogs()

@@ -24,7 +24,12 @@ import (
 
 const downloadTimeout = 20 * time.Second
 
-var secretText = regexp.MustCompile(secretPrefix)
+var (
+	secretText = regexp.MustCompile(secretPrefix)
+	// storedOutput comes before the secret that a job has put out, as a segment encodes that.
+	// Outputs are kept as they were written, since a retry hands them to other jobs.
+	storedOutput = regexp.MustCompile(`(?s)outputs..password=` + secretPrefix + `$`)
+)
 
 // fetch asks until it is answered or refused.
 func (w *Workload) fetch(ctx context.Context, r lab.Request) (refusal error) {
@@ -135,7 +140,9 @@ func (w *Workload) InspectStore(ctx context.Context) error {
 		found.Blobs++
 		data = append(data, inflate(data)...)
 		for _, at := range secretText.FindAllIndex(data, -1) {
-			found.WithSecrets = append(found.WithSecrets, fmt.Sprintf("%s, as %q", file, data[max(0, at[0]-24):at[1]]))
+			if text := data[max(0, at[0]-24):at[1]]; !storedOutput.Match(text) {
+				found.WithSecrets = append(found.WithSecrets, fmt.Sprintf("%s, as %q", file, text))
+			}
 		}
 		if bytes.Contains(data, []byte("the password is")) {
 			found.Masked++
