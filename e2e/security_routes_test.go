@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -254,7 +255,8 @@ func TestSecurityNoRouteCrossesTenants(t *testing.T) {
 				all += answer.body
 			}
 		}
-		return all
+		// A tenant's size grows when a worker stores the log of a job that has ended.
+		return regexp.MustCompile(`"state_bytes":\d+`).ReplaceAllString(all, "")
 	}
 	before := blueSees()
 	for _, route := range reads {
