@@ -9,6 +9,8 @@ import (
 	"maps"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/titan/titan/chaos/history"
 	"github.com/titan/titan/chaos/lab"
 	"github.com/titan/titan/spec"
@@ -51,15 +53,19 @@ func (w *Workload) AskEachIndex(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(runs)) {
 		questions = append(questions, history.Reply{Path: "/v1/workflows/" + name + "/stats?stale=true&since=2001-01-01T00:00:00Z", Workflow: name})
 	}
+	var servers errgroup.Group
 	for _, server := range w.Lab.Voters() {
-		for _, reply := range questions {
-			if err := lab.Await(ctx, func() error { return w.askIndex(ctx, server, &reply) }); err != nil {
-				return fmt.Errorf("%s of %s: %w", reply.Path, server.Name, err)
+		servers.Go(func() error {
+			for _, reply := range questions {
+				if err := lab.Await(ctx, func() error { return w.askIndex(ctx, server, &reply) }); err != nil {
+					return fmt.Errorf("%s of %s: %w", reply.Path, server.Name, err)
+				}
+				w.Recorder.Record(func(h *history.History) { h.Archive.Replies = append(h.Archive.Replies, reply) })
 			}
-			w.Recorder.Record(func(h *history.History) { h.Archive.Replies = append(h.Archive.Replies, reply) })
-		}
+			return nil
+		})
 	}
-	return nil
+	return servers.Wait()
 }
 
 func (w *Workload) askIndex(ctx context.Context, server *lab.Node, reply *history.Reply) error {

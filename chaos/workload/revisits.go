@@ -10,8 +10,12 @@ import (
 	"github.com/titan/titan/spec"
 )
 
-// nameLabel is on each revisited run, with the name of its workflow.
-const nameLabel = "name"
+const (
+	// nameLabel is on each revisited run, with the name of its workflow.
+	nameLabel = "name"
+	// maxOpenRevisits keeps clients from piling up while the cluster is down.
+	maxOpenRevisits = 6
+)
 
 var (
 	historian          = account{tenant: "history"}
@@ -20,9 +24,17 @@ var (
 
 // revisitRuns waits for format 2, and then revisits at least one.
 func (w *Workload) revisitRuns(ctx, pace context.Context, r *rand.Rand) {
+	open := make(chan struct{}, maxOpenRevisits)
 	for more := w.awaitFormat2(ctx); more; more = pause(pace, r, time.Second) {
 		own := rand.New(rand.NewPCG(r.Uint64(), 0))
-		w.clients.Go(func() { w.revisit(ctx, own) })
+		select {
+		case open <- struct{}{}:
+			w.clients.Go(func() {
+				defer func() { <-open }()
+				w.revisit(ctx, own)
+			})
+		default:
+		}
 	}
 }
 
