@@ -39,6 +39,9 @@ func (w *world) open(state *fsm.State, id string) (*openedRun, record.Location) 
 		w.must(err)
 		o.records, err = file.Run(&stub)
 		w.must(err)
+		if w.tamper.decoded != nil {
+			w.tamper.decoded(o.records)
+		}
 		o.state, err = state.OpenArchived(o.records)
 		w.must(err)
 		w.reader.runs[version] = o

@@ -234,7 +234,9 @@ func TestEachKindOfFaultIsCaught(t *testing.T) {
 			op.Segment.Packs = nil
 			return op
 		}),
-		"since its run moved":                     archiveWithoutLooking(),
+		"since its run moved":                     {decoded: func(a *record.ArchivedRun) { a.Logs = nil }},
+		"reads differently since it moved":        {decoded: func(a *record.ArchivedRun) { a.Run.CreatedAt++ }},
+		"its revision did not rise":               archiveWithoutLooking(),
 		"a run was accepted while open ones took": swapOp(func(op *fsm.SetTenant) fsm.Op { return &fsm.SetTenant{Name: op.Name} }),
 		"before the upgrade it was answered":      withoutNeeds,
 		"its worker lacks the capability":         withoutNeeds,

@@ -46,6 +46,8 @@ type tamper struct {
 	action  func(*record.Message)
 	config  func(*scheduler.Config)
 	clock   func(*scheduler.Clock)
+	// decoded may change a run that has been read from its segment.
+	decoded func(*record.ArchivedRun)
 	// applied may replace the state after an entry.
 	applied func(before, after *fsm.State) *fsm.State
 }
