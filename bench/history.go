@@ -180,9 +180,9 @@ func (r *runner) compareReads(ctx context.Context, small, large *archive) error 
 
 func (r *runner) compareRestarts(ctx context.Context, archives []*archive) error {
 	ready, listing, rebuilt := make([]samples, len(archives)), make([]samples, len(archives)), make([]float64, len(archives))
-	for round := range 3*r.rounds + 1 {
+	for round := range 5*r.rounds + 1 {
 		for i, a := range archives {
-			last := round == 3*r.rounds
+			last := round == 5*r.rounds
 			toReady, toList, err := a.TimeRestart(ctx, last)
 			if err != nil {
 				return err

@@ -17,6 +17,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"strconv"
+	"strings"
 )
 
 // ChunkBytes bounds a blob. A Ref means what it does by this number, so it is part of
@@ -121,9 +123,13 @@ func (k Key) Compare(other Key) int {
 // ParseKey reads exactly what Key.String writes.
 func ParseKey(text string) (Key, error) {
 	var key Key
-	var hash []byte
-	_, err := fmt.Sscanf(text, "%d-%d-%x", &key.Owner.Epoch, &key.Owner.ID, &hash)
-	if copy(key.Hash[:], hash); err != nil || key.String() != text {
+	epoch, rest, _ := strings.Cut(text, "-")
+	id, digits, _ := strings.Cut(rest, "-")
+	// What does not parse is written differently, and so is refused below.
+	key.Owner.Epoch, _ = strconv.ParseUint(epoch, 10, 64)
+	key.Owner.ID, _ = strconv.ParseUint(id, 10, 64)
+	hash, _ := hex.DecodeString(digits)
+	if copy(key.Hash[:], hash); key.String() != text {
 		return Key{}, fmt.Errorf("%.120q is not the name of a blob", text)
 	}
 	return key, nil

@@ -27,8 +27,10 @@ func (r Ref) Key() Key { return Key{Owner: r.Owner, Hash: r.Hash} }
 
 // Compare orders references by owner first.
 func (r Ref) Compare(other Ref) int {
-	return cmp.Or(cmp.Compare(r.Owner.Epoch, other.Owner.Epoch), cmp.Compare(r.Owner.ID, other.Owner.ID),
-		slices.Compare(r.Hash[:], other.Hash[:]), cmp.Compare(r.Size, other.Size))
+	if r.Owner != other.Owner {
+		return cmp.Or(cmp.Compare(r.Owner.Epoch, other.Owner.Epoch), cmp.Compare(r.Owner.ID, other.Owner.ID))
+	}
+	return cmp.Or(slices.Compare(r.Hash[:], other.Hash[:]), cmp.Compare(r.Size, other.Size))
 }
 
 // Chunks lists the blobs that hold the file's bytes, in order. It reads the index if

@@ -119,13 +119,12 @@ func (m *machine) Restore(source io.ReadCloser) error {
 	return nil
 }
 
-// hasShrunk reports whether a snapshot would free much of the disk, as after runs
-// are deleted, however little has been written.
-func (m *machine) hasShrunk() bool {
+// shrinkage returns how far the state is below its peak since the last snapshot, and its size.
+func (m *machine) shrinkage() (freed, size int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	size := m.state.Sizes().Total()
-	return m.peakBytes-size >= max(minLogBytes, size)
+	size = m.state.Sizes().Total()
+	return m.peakBytes - size, size
 }
 
 func (m *machine) changed() {

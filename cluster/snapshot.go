@@ -21,8 +21,8 @@ const minLogBytes = 16 << 20
 // checkEvery is how often the log is measured.
 const checkEvery = time.Second
 
-// A server that has been quiet for quietAfter takes a snapshot for as little as
-// minQuietBytes of commands, or a sixteenth of its state, since a restart would replay them.
+// A server that has been quiet for quietAfter takes a snapshot to spare a restart as little
+// as minQuietBytes, and a sixteenth of its state: commands to replay, or records that are gone.
 const (
 	quietAfter    = 5 * time.Second
 	minQuietBytes = 256 << 10
@@ -44,8 +44,10 @@ func (n *Node) takeSnapshots() {
 		if bytes := m.logBytes.Load(); bytes != lastBytes {
 			lastBytes, lastWork = bytes, time.Now()
 		}
-		quiet := time.Since(lastWork) >= quietAfter && lastBytes >= max(minQuietBytes, m.stateBytes.Load()/16)
-		if !owed && !quiet && !m.hasShrunk() && float64(entries) < share*float64(n.config.SnapshotEntries) &&
+		freed, size := m.shrinkage()
+		quiet := time.Since(lastWork) >= quietAfter && lastBytes+int64(freed) >= max(minQuietBytes, m.stateBytes.Load()/16)
+		// After runs are deleted or archived, a snapshot frees the disk however little has been written.
+		if !owed && !quiet && freed < max(minLogBytes, size) && float64(entries) < share*float64(n.config.SnapshotEntries) &&
 			float64(m.logBytes.Load()) < share*float64(max(minLogBytes, m.stateBytes.Load())) {
 			continue
 		}

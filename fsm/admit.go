@@ -61,7 +61,7 @@ func reopen(r record.Stub, digest string) (Reply, error) {
 	if r.Digest != digest {
 		return Reply{}, spec.Errorf(spec.CodeConflict, "run %s exists with different content: choose another id", r.ID)
 	}
-	return Reply{Run: r.ID}, nil
+	return Reply{Run: strings.Clone(r.ID)}, nil // it is remembered, and must not hold on to a segment
 }
 
 func newArguments(workflow string, params map[string]string, payload json.RawMessage, correlationID string) (record.Arguments, error) {

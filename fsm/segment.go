@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"iter"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/titan/titan/blob"
@@ -179,7 +180,13 @@ func (s *State) countStub(stub *record.Stub, at record.Location, c change) {
 }
 
 func (s *State) deriveSegments() error {
-	var ids []stubID
+	total := 0
+	for g := range s.Segments() {
+		if g.Kind.HoldsRuns() {
+			total += g.Count
+		}
+	}
+	ids := make([]stubID, 0, total)
 	for _, g := range s.segments.Values() {
 		if g.Kind < record.OtherRuns || g.Kind > record.Firings || g.Left() == 0 {
 			return fmt.Errorf("segment %d is empty, or of an unknown kind", g.Number)
@@ -191,8 +198,7 @@ func (s *State) deriveSegments() error {
 		}
 	}
 	// In order, they are appended to the tree, which is several times as fast.
-	slices.SortFunc(ids, func(a, b stubID) int { return cmp.Or(cmp.Compare(a.hash, b.hash), cmp.Compare(a.location, b.location)) })
-	for _, id := range ids {
+	for _, id := range sortByHash(ids) {
 		s.stubIDs.Load(id)
 	}
 	for _, kept := range s.retained.Values() {
@@ -204,6 +210,29 @@ func (s *State) deriveSegments() error {
 		s.indexRetained(kept, enter)
 	}
 	return nil
+}
+
+// sortByHash takes linear time, since hashes are spread evenly. A restart waits for it.
+func sortByHash(ids []stubID) []stubID {
+	shift := 64 - bits.Len(uint(len(ids)))
+	next := make([]int32, 1<<(64-shift)+1)
+	for _, id := range ids {
+		next[id.hash>>shift+1]++
+	}
+	for bucket := 1; bucket < len(next); bucket++ {
+		next[bucket] += next[bucket-1]
+	}
+	sorted := make([]stubID, len(ids))
+	for _, id := range ids {
+		sorted[next[id.hash>>shift]] = id
+		next[id.hash>>shift]++
+	}
+	for i := range sorted {
+		for ; i > 0 && sorted[i].less(sorted[i-1]); i-- {
+			sorted[i], sorted[i-1] = sorted[i-1], sorted[i]
+		}
+	}
+	return sorted
 }
 
 // checkSegments finds a run that is in two places, and what is retained for none.

@@ -2,6 +2,7 @@ package titan
 
 import (
 	"context"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -16,6 +17,8 @@ func (c *Cluster) TimeRestart(ctx context.Context, withoutIndex bool) (ready, li
 		return 0, 0, err
 	}
 	follower := (leader + 1) % servers
+	// It is ready only after a heartbeat, so the kill must not keep step with those.
+	time.Sleep(rand.N(250 * time.Millisecond))
 	c.Kill(follower)
 	if withoutIndex {
 		if err := os.RemoveAll(filepath.Join(c.dir, serverName(follower), "history")); err != nil {

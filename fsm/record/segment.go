@@ -50,7 +50,7 @@ type Segment struct {
 	Oldest int64  `msgpack:"oldest"`
 	Newest int64  `msgpack:"newest"`
 	// Stubs comes from PackStubs, in the order in which the runs ended.
-	Stubs []byte `msgpack:"stubs,omitempty"`
+	Stubs string `msgpack:"stubs,omitempty"`
 	// Gone has a bit for each run that is no longer kept here.
 	Gone []byte `msgpack:"gone,omitempty"`
 	// Stale says that the file has a run which was deleted or brought back, and is to

@@ -38,7 +38,7 @@ func (r *Run) Stub() Stub {
 const stubNumbers = 13
 
 // PackStubs returns the stored form of the stubs of ended runs.
-func PackStubs(stubs []Stub) []byte {
+func PackStubs(stubs []Stub) string {
 	packed := make([]byte, 4*len(stubs))
 	for i, s := range stubs {
 		cancelled := int64(0)
@@ -55,21 +55,22 @@ func PackStubs(stubs []Stub) []byte {
 		packed = append(packed, s.Tenant+" "+s.ID+" "+s.Digest...)
 		binary.LittleEndian.PutUint32(packed[4*i:], uint32(len(packed)))
 	}
-	return packed
+	return string(packed)
 }
 
-// Stub returns the one at a position, gone or not.
+// Stub returns the one at a position, gone or not. Its strings are parts of g.Stubs.
 func (g *Segment) Stub(position int) Stub {
-	start := uint32(4 * g.Count)
+	end := func(i int) int { return int(binary.LittleEndian.Uint32([]byte(g.Stubs[4*i : 4*i+4]))) }
+	start := 4 * g.Count
 	if position > 0 {
-		start = binary.LittleEndian.Uint32(g.Stubs[4*(position-1):])
+		start = end(position - 1)
 	}
-	rest := g.Stubs[start:binary.LittleEndian.Uint32(g.Stubs[4*position:])]
+	packed := g.Stubs[start:end(position)]
+	numbers, read := []byte(packed), 0 // the compiler makes no copy, since it is only read
 	var n [stubNumbers]int64
 	for i := range n {
-		var size int
-		n[i], size = binary.Varint(rest)
-		rest = rest[size:]
+		value, size := binary.Varint(numbers[read:])
+		n[i], read = value, read+size
 	}
 	s := Stub{
 		Number: uint64(n[0]), Revision: uint64(n[1]), State: spec.RunCompleted, CreatedAt: n[3], EndedAt: n[3] + n[4],
@@ -81,7 +82,7 @@ func (g *Segment) Stub(position int) Stub {
 	} else if n[2] == 1 {
 		s.State = spec.RunCancelled
 	}
-	s.Tenant, s.ID, _ = strings.Cut(string(rest), " ")
+	s.Tenant, s.ID, _ = strings.Cut(packed[read:], " ")
 	s.ID, s.Digest, _ = strings.Cut(s.ID, " ")
 	return s
 }
