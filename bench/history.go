@@ -50,7 +50,9 @@ func (r *runner) fillArchive(ctx context.Context, c *titan.Cluster, runs, jobs i
 	return nil, err
 }
 
+// measureMemory keeps the peak of a server that has been restarted since the last call.
 func (a *archive) measureMemory() {
+	a.now = 0
 	for _, m := range a.Memory() {
 		a.now, a.peak = max(a.now, m.Now/mebibyte), max(a.peak, m.Peak/mebibyte)
 	}
@@ -136,19 +138,31 @@ func (r *runner) history(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		a.measureMemory()
 		archives = append(archives, a)
+	}
+	// The restarts go first. Each read leaves a barrier in the log, which a restart would
+	// replay, and the empty cluster is not read.
+	if err := r.compareRestarts(ctx, archives); err != nil {
+		return err
 	}
 	if err := r.compareReads(ctx, archives[1], archives[2]); err != nil {
 		return err
 	}
+	t := newTable("archived jobs", "MiB resident", "at most", "bytes a job on disk")
 	for _, a := range archives {
 		a.measureMemory()
+		jobs, perJob := len(a.ids)*pipelineJobs, any("-")
+		if jobs > 0 {
+			perJob = a.DiskBytes() / float64(jobs)
+		}
+		t.row(jobs, a.now, a.peak, perJob)
 		elections, err := a.Elections(ctx)
 		if r.elections += elections; err != nil {
 			return err
 		}
 	}
-	return r.compareRestarts(ctx, archives)
+	return t.Flush()
 }
 
 func (r *runner) compareReads(ctx context.Context, small, large *archive) error {
@@ -194,13 +208,9 @@ func (r *runner) compareRestarts(ctx context.Context, archives []*archive) error
 			}
 		}
 	}
-	t := newTable("archived jobs", "MiB resident", "at most", "bytes a job on disk", "ms to restart", "ratio", "ms to its first list", "s with no index")
+	t := newTable("archived jobs", "ms to restart", "ratio", "ms to its first list", "s with no index")
 	for i, a := range archives {
-		jobs, perJob := len(a.ids)*pipelineJobs, any("-")
-		if jobs > 0 {
-			perJob = a.DiskBytes() / float64(jobs)
-		}
-		t.row(jobs, a.now, a.peak, perJob, ready[i], ready[i].median()/ready[0].median(), listing[i], rebuilt[i])
+		t.row(len(a.ids)*pipelineJobs, ready[i], ready[i].median()/ready[0].median(), listing[i], rebuilt[i])
 	}
 	return t.Flush()
 }

@@ -33,6 +33,7 @@ const (
 	cachedFileBytes = 8 << 20
 	// openingBytes bounds the runs that are being decoded at once. A larger one goes alone.
 	openingBytes = 128 << 20
+	opensAtOnce  = 4
 	// maxRestores bounds the tries of a write whose run keeps moving.
 	maxRestores = 5
 )
@@ -100,7 +101,7 @@ func (h *History) open(ctx context.Context, state *fsm.State, stub record.Stub, 
 	o, err := h.decode(ctx, state, &stub, state.SegmentAt(at.Segment))
 	switch {
 	case err == nil:
-		h.runs.put(key, o, 2*stub.Bytes+stateOverhead)
+		h.runs.put(key, o, openedBytes(&stub))
 		return o, nil
 	case errors.Is(err, blob.ErrNotFound) && h.config.Replica.Stale().SegmentAt(at.Segment) != nil:
 		refusal := spec.Errorf(spec.CodeNotFound, "run %s was archived, and the store has lost its record: titan store verify says more, and titan run delete frees its id", stub.ID)
@@ -120,8 +121,8 @@ func (e *lostError) Unwrap() error { return e.error }
 // readTimeout allows a slow bucket a second for each MiB.
 func readTimeout(size int64) time.Duration { return time.Duration(10+size>>20) * time.Second }
 
-// stateOverhead is what the empty trees of a state take.
-const stateOverhead = 8 << 10
+// openedBytes covers a run's records, their copies, and the empty trees of its state.
+func openedBytes(stub *record.Stub) int { return 2*stub.Bytes + 8<<10 }
 
 func (h *History) decode(ctx context.Context, state *fsm.State, stub *record.Stub, g *record.Segment) (o *opened, err error) {
 	file, ok := h.files.get(g.Number)

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/titan/titan/fsm/record"
 	"github.com/titan/titan/fsm/view"
 	"github.com/titan/titan/history/index"
@@ -78,6 +80,7 @@ func (r *Reader) Jobs(tenant string, f view.JobFilter, p view.Paging) (page spec
 			return page, err
 		}
 		warning := r.follow(answer, runKinds...)
+		r.openAhead(archived, f, p.Length())
 		page, err = r.live.JobsWith(tenant, f, p, archived, func(run *record.Run) (view.View, error) { return r.holder(tenant, run.ID) })
 		lost, isLost := errors.AsType[*lostError](err)
 		if page.Warning = warning; !isLost {
@@ -87,6 +90,26 @@ func (r *Reader) Jobs(tenant string, f view.JobFilter, p view.Paging) (page spec
 			return page, err
 		}
 	}
+}
+
+// openAhead fills the cache with the runs that a page of jobs may need, several at a time.
+// A page of dead letters has a run for each.
+func (r *Reader) openAhead(archived []*record.Run, f view.JobFilter, jobs int) {
+	var opens errgroup.Group
+	opens.SetLimit(opensAtOnce)
+	room := cachedRunBytes
+	for _, run := range archived {
+		stub, at, _ := r.live.Locate(run.Tenant, run.ID)
+		if room -= openedBytes(&stub); jobs <= 0 || room < 0 {
+			break
+		}
+		jobs -= f.Count(run)
+		opens.Go(func() error {
+			_, err := r.history.open(r.ctx, r.live.State, stub, at)
+			return err
+		})
+	}
+	_ = opens.Wait() // the page meets the error again, if it gets that far
 }
 
 // Firings lists the history of a schedule, newest first.

@@ -34,8 +34,8 @@ func (f JobFilter) OnlyOpen() bool {
 	return f.Unplaceable || f.State != "" && (!f.State.Ended() || f.Dead && f.State != spec.JobFailed)
 }
 
-// Reaches reports whether an ended run has a job that the filter admits, unless that is OnlyOpen.
-func (f JobFilter) Reaches(r *record.Run) bool { return f.within(&r.Counts, r.Dead) > 0 }
+// Count returns how many jobs of an ended run the filter admits, unless that is OnlyOpen.
+func (f JobFilter) Count(r *record.Run) int { return f.within(&r.Counts, r.Dead) }
 
 // Jobs lists a tenant's jobs in memory: the newest run first, and each run in file order.
 func (v View) Jobs(tenant string, f JobFilter, p Paging) (spec.Page[spec.JobStatus], error) {
