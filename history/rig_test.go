@@ -63,7 +63,7 @@ func (r *rig) start() {
 	r.History = New(Config{DataDir: r.dir, Replica: r, Files: r.files, CheckRoom: r.checkRoom, Logger: slog.New(slog.DiscardHandler)})
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { r.History.Run(ctx) })
+	running.Go(func() { r.Run(ctx) })
 	r.stop = func() {
 		cancel()
 		running.Wait()
