@@ -14,14 +14,8 @@ import (
 	"github.com/titan/titan/cluster/credentials"
 )
 
-const (
-	// openTimeout bounds the TLS handshake and the first byte.
-	openTimeout = 10 * time.Second
-	// maxOpening bounds the connections that have yet to say what they are.
-	maxOpening = 1024
-	// tlsRecord is the first byte of a TLS handshake.
-	tlsRecord = 0x16
-)
+// tlsRecord is the first byte of a TLS handshake.
+const tlsRecord = 0x16
 
 // Route serves one protocol.
 type Route struct {
@@ -38,7 +32,7 @@ func Serve(ctx context.Context, listener net.Listener, c *credentials.Credential
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	opening := make(chan struct{}, maxOpening)
+	opening := newLobby()
 	var complaints throttle
 	for {
 		conn, err := listener.Accept()
@@ -53,16 +47,11 @@ func Serve(ctx context.Context, listener net.Listener, c *credentials.Credential
 			time.Sleep(50 * time.Millisecond)
 			continue
 		}
-		select {
-		case opening <- struct{}{}:
-		default:
-			_ = conn.Close()
-			continue
-		}
+		leave := opening.enter(conn)
 		tasks.Go(func() {
 			conn := Bind(ctx, conn)
 			opened, route, err := open(conn, c, routes)
-			<-opening
+			leave()
 			if err == nil {
 				route.Serve(opened)
 				return
@@ -76,7 +65,6 @@ func Serve(ctx context.Context, listener net.Listener, c *credentials.Credential
 }
 
 func open(conn net.Conn, c *credentials.Credentials, routes map[byte]Route) (net.Conn, Route, error) {
-	_ = conn.SetDeadline(time.Now().Add(openTimeout))
 	role := credentials.RoleServer
 	if c != nil {
 		secure := tls.Server(conn, c.ListenTLS())
@@ -98,7 +86,7 @@ func open(conn net.Conn, c *credentials.Credentials, routes map[byte]Route) (net
 	case role != credentials.RoleServer && (role != credentials.RoleWorker || !route.Workers):
 		return nil, route, fmt.Errorf("protocol %q needs a server's credentials", kind[0])
 	}
-	return conn, route, conn.SetDeadline(time.Time{})
+	return conn, route, nil
 }
 
 // Dial connects to a server's cluster port. The caller writes the first byte.
