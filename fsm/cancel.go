@@ -61,12 +61,11 @@ func (s *State) cancelRun(r *record.Run, asked *record.Intervention) int {
 
 // descendants returns each job below the given ones once, with its items.
 func (s *State) descendants(r *record.Run, tops []*record.Job) []*record.Job {
-	seen := make([]bool, r.NextPosition)
+	seen := newPositionSet(r)
 	below := make([]*record.Job, 0, len(tops))
 	visit := func(parent *record.Job) {
 		for _, position := range parent.Children {
-			if !seen[position] {
-				seen[position] = true
+			if seen.add(position) {
 				child := s.JobAt(r, position)
 				below = append(below, child)
 				if child.FannedOut() {

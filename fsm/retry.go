@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -148,15 +149,19 @@ func (op *Retry) reset(s *State, r *record.Run, tops []*record.Job, by caller) (
 	return Reply{Run: r.ID, Jobs: len(jobs)}, nil
 }
 
-// union returns the jobs of some lists once each, in order of position.
-func union(r *record.Run, lists ...[]*record.Job) []*record.Job {
-	jobs := make([]*record.Job, r.NextPosition)
-	for _, list := range lists {
+// union returns the jobs of two lists once each, in order of position.
+func union(r *record.Run, tops, below []*record.Job) []*record.Job {
+	seen := newPositionSet(r)
+	jobs := make([]*record.Job, 0, max(len(tops), len(below)))
+	for _, list := range [][]*record.Job{tops, below} {
 		for _, j := range list {
-			jobs[j.Key.Position()] = j
+			if seen.add(j.Key.Position()) {
+				jobs = append(jobs, j)
+			}
 		}
 	}
-	return slices.DeleteFunc(jobs, func(j *record.Job) bool { return j == nil })
+	slices.SortFunc(jobs, func(a, b *record.Job) int { return cmp.Compare(a.Key, b.Key) })
+	return jobs
 }
 
 // resetEach lets jobs that were alike, as those of a cancelled run are, share their new details.
