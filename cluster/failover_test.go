@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"sync"
@@ -141,6 +142,23 @@ func TestALeaderThatIsReplayingHandsOver(t *testing.T) {
 	}
 	release()
 	l.converge("a", "b", "c", "d")
+}
+
+func TestATransferWaitsForAServerThatWouldHandBack(t *testing.T) {
+	l, leader := startPatient(t, 3)
+	target, term := l.followersOf(leader)[0], leader.raft.CurrentTerm()
+	release := target.holdApplying()
+	l.put("b")
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	if err := leader.Transfer(ctx, target.name); err == nil || !leader.leads(term) {
+		t.Fatalf("the transfer ended with %v, and the term went from %d to %d", err, term, leader.raft.CurrentTerm())
+	}
+	release()
+	must(t, leader.Transfer(t.Context(), target.name))
+	if !target.leads(term + 1) {
+		t.Errorf("%s leads", l.leader().name)
+	}
 }
 
 func TestAMinoritysEvidenceDeposesNoLeader(t *testing.T) {

@@ -49,6 +49,17 @@ func (n *Node) yieldTo(t *leaderTerm, target peer) {
 	}
 }
 
+// mayHandBack reports whether a follower that was made the leader now might yield to this
+// server. A leader adopts its draft, so under load every follower applies later than it.
+func (n *Node) mayHandBack(ctx context.Context, p peer) bool {
+	if n.resigned.Load() {
+		return false // it is not ready, and so is not yielded to
+	}
+	answer, err := n.probe(ctx, p)
+	// The first release neither says what it has applied nor yields.
+	return err != nil || answer.Applied > 0 && answer.Applied < n.machine.applied.Load()
+}
+
 func (n *Node) hasWholeLog(t *leaderTerm, p peer) bool {
 	return n.transport.Progress(raft.ServerID(p.ID), t.term).Match >= n.raft.LastIndex()
 }

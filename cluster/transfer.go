@@ -84,8 +84,8 @@ func (n *Node) transferTo(ctx context.Context, t *leaderTerm, target peer) error
 	if err := n.await(ctx, n.raft.Barrier(n.config.stallTimeout())); err != nil {
 		return err
 	}
-	for !n.hasWholeLog(t, target) {
-		if !sleep(ctx, time.Millisecond, nil) || !n.leads(t.term) {
+	for pause := time.Millisecond; !n.hasWholeLog(t, target) || n.mayHandBack(ctx, target); pause = min(2*pause, 16*time.Millisecond) {
+		if !sleep(ctx, pause, nil) || !n.leads(t.term) {
 			return unavailable("%s did not catch up in time to take the leadership", target.Name)
 		}
 	}
