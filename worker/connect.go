@@ -19,6 +19,8 @@ const (
 	maxPause = 500 * time.Millisecond
 	// hedgeDelay is how long a server may take to answer before another is called too.
 	hedgeDelay = 250 * time.Millisecond
+	// spreadsPerLease keeps a slowed search from using up a lease, which runs on meanwhile.
+	spreadsPerLease = 20
 	// warningInterval spaces the warnings of a worker that finds no leader.
 	warningInterval = 10 * time.Second
 )
@@ -29,14 +31,25 @@ func (w *worker) stayConnected(ctx context.Context) {
 		if l == nil {
 			return
 		}
-		// The workers of a large fleet lose their leader together, and would crowd out the
-		// election. A leader shows that it has many by asking for slower heartbeats.
-		last, spread = l.address, max(l.conn.Heartbeat()-wire.Heartbeat, 0)
 		w.serve(l)
+		last, spread = l.address, w.spreadAfter(l)
 		if ctx.Err() == nil {
 			w.config.Logger.Info("lost the leader; attempts keep running", "address", last, "error", context.Cause(l.ctx))
 		}
 	}
+}
+
+// spreadAfter returns by how much to slow the search for the next leader. The workers of a
+// large fleet lose their leader together, and would crowd out the election. A leader shows
+// that it has many by asking for slower heartbeats.
+func (w *worker) spreadAfter(l *link) time.Duration {
+	spread := l.conn.Heartbeat() - wire.Heartbeat
+	w.apply(func(time.Time) {
+		if w.session.HoldsLeases() {
+			spread = min(spread, w.session.ShortestLease()/spreadsPerLease)
+		}
+	})
+	return spread
 }
 
 // answer is how the call to one server ended.

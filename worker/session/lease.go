@@ -115,6 +115,16 @@ func (s *Session) advanceLeases(now time.Time) {
 // HoldsLeases reports whether an attempt with a lease is queued or running.
 func (s *Session) HoldsLeases() bool { return len(s.leases.held) > 0 }
 
+// ShortestLease returns the least that a queued or running attempt has, or zero if none has one.
+func (s *Session) ShortestLease() (shortest time.Duration) {
+	for _, a := range s.leases.held {
+		if shortest == 0 || a.assignment.Lease < shortest {
+			shortest = a.assignment.Lease
+		}
+	}
+	return shortest
+}
+
 // Suspended says that the machine slept for a time that its clock left out. The leader's
 // clock went on, so the leases are that much shorter.
 func (s *Session) Suspended(slept time.Duration, now time.Time) {
