@@ -7,6 +7,7 @@ import (
 
 	"github.com/titan/titan/rpc/client"
 	"github.com/titan/titan/spec"
+	"github.com/titan/titan/spec/past"
 )
 
 // period is the part of a tool's arguments that picks a span of time.
@@ -28,7 +29,7 @@ func parsePast(argument, text string, now time.Time) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
-	t, err := client.ParsePast(text, now)
+	t, err := past.Parse(text, now)
 	if err != nil {
 		return t, fmt.Errorf("%s %.60q: %w", argument, text, err)
 	}

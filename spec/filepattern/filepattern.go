@@ -1,5 +1,5 @@
-// Package filepattern reads how a workflow names files: the patterns of a job's
-// artifacts, and the JOB/PATH of an input.
+// Package filepattern reads how a workflow names files: the patterns of a job's artifacts,
+// and the JOB/PATH of an input. It is for Titan's own use, and may change in any release.
 package filepattern
 
 import (

@@ -1,6 +1,6 @@
-// Package joblist makes a long list of jobs cheap to go through. A spec.Job has some fifty
-// fields, and most jobs differ from their neighbours only in their id, command, arguments
-// and parents. All the other fields are a job's settings here, and the work for them is done once.
+// Package joblist makes a long list of jobs cheap to go through. Most jobs differ from their neighbours
+// only in their id, command, arguments and parents. All the other fields are a job's settings here, and
+// the work for them is done once. The package is for Titan's own use, and may change in any release.
 package joblist
 
 import (

@@ -5,17 +5,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/titan/titan/rpc/client"
+	"github.com/titan/titan/spec/past"
 )
 
 // periodFlags adds --since and --until. what completes "only ... at this time or later".
 func periodFlags(cmd *cobra.Command, since, until *time.Time, what string) {
-	past := func(t *time.Time) parsed {
+	bound := func(t *time.Time) parsed {
 		return parsed{"time", func(text string) (err error) {
-			*t, err = client.ParsePast(text, time.Now())
+			*t, err = past.Parse(text, time.Now())
 			return err
 		}}
 	}
-	cmd.Flags().Var(past(since), "since", "only "+what+" at this time or later: an age such as 30d, a date in UTC, or RFC 3339")
-	cmd.Flags().Var(past(until), "until", "only "+what+" before this time")
+	cmd.Flags().Var(bound(since), "since", "only "+what+" at this time or later: an age such as 30d, a date in UTC, or RFC 3339")
+	cmd.Flags().Var(bound(until), "until", "only "+what+" before this time")
 }

@@ -1,4 +1,6 @@
-package client
+// Package past reads a time that lies behind, for the command line and MCP. It is for
+// Titan's own use, and may change in any release.
+package past
 
 import (
 	"errors"
@@ -9,9 +11,9 @@ import (
 	"github.com/titan/titan/spec"
 )
 
-// ParsePast reads a bound of a search as people write it: an age such as 30d, "now", RFC 3339,
+// Parse reads a bound of a search as people write it: an age such as 30d, "now", RFC 3339,
 // or a date or time in UTC. An age needs a unit, or 20260301 would pass for seconds.
-func ParsePast(text string, now time.Time) (time.Time, error) {
+func Parse(text string, now time.Time) (time.Time, error) {
 	if text == "now" {
 		return now, nil
 	}
