@@ -50,6 +50,7 @@ func TestAPIRefusesBadRequestsAndChangesNothing(t *testing.T) {
 		{"POST /v1/runs", `{"source": "jobs: [{id: a, file: a.sh}]", "bundle": "` + hash + `"}`, 400, "a.sh"},
 		{"POST /v1/runs", `{"workflow": {"jobs": [` + strings.Repeat("{},", 2*spec.MaxRunJobs) + `{}]}}`, 413, "100000 jobs"},
 		{"POST /v1/starts", `{"workflow": "absent"}`, 404, "absent"},
+		{"POST /v1/starts?if_revision=", `{"workflow": "absent"}`, 400, "if_revision"},
 		{"PUT /v1/workflows/a", `{"source": "name: b\njobs: [{id: a, command: x}]"}`, 400, "the path names"},
 		{"PUT /v1/bundles/" + hash, "other bytes", 400, "hash"},
 		{"PUT /v1/bundles/" + bundle.Hash([]byte("junk")), "junk", 400, ""},

@@ -85,6 +85,10 @@ func extend(c *call, in *runInput) (spec.Admission, error) {
 }
 
 func start(c *call, in *startInput) (spec.Admission, error) {
+	// An empty one, as from an unset shell variable, must not pass for no condition.
+	if in.IfRevision == 0 && c.query.Has("if_revision") {
+		return spec.Admission{}, invalid("if_revision is empty: give the workflow's revision, or leave it out")
+	}
 	s, err := decode[spec.Start](c)
 	if err != nil {
 		return spec.Admission{}, err
