@@ -78,6 +78,7 @@ var scenarios = []scenario{
 	{"stubs", "the memory of 1,000,000 archived runs of one job", (*runner).stubs},
 	{"stored", "the memory and the restarts of servers that keep many artifacts (-artifacts)", (*runner).stored},
 	{"soak", "whether memory, disk, goroutines and open files level off, with artifacts, logs and archiving (-soak, -rate)", (*runner).soak},
+	{"flood", "the same at full load, beside large runs of no-op jobs, and whether the leader holds (-soak, -jobs)", (*runner).flood},
 }
 
 func main() {
@@ -164,7 +165,7 @@ func (r *runner) parseFlags() {
 	flag.DurationVar(&r.delays.Packet, "delay", 0, "add this to every packet, each way, for every system; needs Linux and root")
 	flag.DurationVar(&r.delays.Sync, "sync", 0, "add this to every sync of a file, for every system; needs Linux and root")
 	flag.StringVar(&r.baseline, "baseline", firstrelease.Commit, "another titan `program` to measure in the first release's place, or "+noBaseline)
-	flag.IntVar(&r.jobs, "jobs", 100_000, "how many no-op jobs simulated runs on each fleet")
+	flag.IntVar(&r.jobs, "jobs", 100_000, "how many no-op jobs a run of simulated or flood has")
 	flag.IntVar(&r.waiting, "waiting", 1_000_000, "how many waiting jobs million holds")
 	flag.IntVar(&r.artifacts, "artifacts", 20_000, "how many artifacts stored keeps")
 	flag.IntVar(&r.soakRate, "rate", 100, "the most jobs that the soak starts in a second")
@@ -172,7 +173,7 @@ func (r *runner) parseFlags() {
 	flag.Func("fleets", "the `sizes` of simulated's large fleets, or none if empty (default 1000,10000)", r.setFleets)
 	flag.IntVar(&r.rounds, "rounds", 3, "how often each figure is measured, in the scenarios that have rounds")
 	flag.DurationVar(&r.idleFor, "idle", 10*time.Second, "how long an idle cluster is watched")
-	flag.DurationVar(&r.soakFor, "soak", time.Minute, "how long the soak lasts")
+	flag.DurationVar(&r.soakFor, "soak", time.Minute, "how long soak and flood last")
 	flag.BoolVar(&r.tiny, "tiny", false, "use a hundredth of every size, to check that the scenarios work")
 	systems := flag.String("systems", "titan,"+firstrelease.Commit+",limit,river,temporal,nomad", "what compare measures")
 	flag.Func("graph", "a graph to replay, as `FILE[:SCALE]`; may be repeated", func(graph string) error {

@@ -57,7 +57,17 @@ var soakGauges = []string{"MiB resident", "MiB on disk", "goroutines", "open fil
 // soakCounters must all have moved, or the soak has not done what it says.
 var soakCounters = []string{"titan_artifact_bytes_total", "titan_log_pack_bytes_total", "titan_store_collected_bytes_total", archivedRuns}
 
-func (r *runner) soak(ctx context.Context) error {
+// traffic keeps a cluster busy until stop is closed, and then lets its runs end.
+type traffic func(ctx context.Context, c *titan.Cluster, stop <-chan struct{}) error
+
+func (r *runner) soak(ctx context.Context) error { return r.soakUnder(ctx, pipelinesAt(r.soakRate)) }
+
+// flood leaves no core idle.
+func (r *runner) flood(ctx context.Context) error {
+	return r.soakUnder(ctx, pipelinesAt(maxSoakRate), r.noOpRuns)
+}
+
+func (r *runner) soakUnder(ctx context.Context, loads ...traffic) error {
 	keep := max(r.soakFor/soakRetentions, 4*time.Second).Truncate(time.Second)
 	return r.withCluster(ctx, 0, func(c *titan.Cluster) error {
 		for _, name := range []string{"w1", "w2"} {
@@ -69,7 +79,9 @@ func (r *runner) soak(ctx context.Context) error {
 		tasks, running := errgroup.WithContext(ctx)
 		pace, stop := context.WithCancel(running)
 		defer stop()
-		tasks.Go(func() error { return r.soakLoad(running, c, pace.Done()) })
+		for _, send := range loads {
+			tasks.Go(func() error { return send(running, c, pace.Done()) })
+		}
 		tasks.Go(func() error {
 			defer stop()
 			return r.watchSoak(running, c)
@@ -79,18 +91,34 @@ func (r *runner) soak(ctx context.Context) error {
 		"--collect-every", (keep / 4).String(), "--snapshot-entries", strconv.Itoa(r.size(4000)))
 }
 
-// soakLoad starts runs at an even pace, or as fast as they end if that is slower.
-func (r *runner) soakLoad(ctx context.Context, c *titan.Cluster, stop <-chan struct{}) error {
-	ticker := time.NewTicker(soakRunJobs * time.Second / time.Duration(r.soakRate))
-	defer ticker.Stop()
-	return runNamed(ctx, c, soakWorkflow, soakRunsAtOnce, func() bool {
+// pipelinesAt starts runs at an even pace, or as fast as they end if that is slower.
+func pipelinesAt(jobsPerSecond int) traffic {
+	return func(ctx context.Context, c *titan.Cluster, stop <-chan struct{}) error {
+		ticker := time.NewTicker(soakRunJobs * time.Second / time.Duration(jobsPerSecond))
+		defer ticker.Stop()
+		return runNamed(ctx, c, soakWorkflow, soakRunsAtOnce, func() bool {
+			select {
+			case <-stop:
+				return false
+			case <-ticker.C:
+				return true
+			}
+		})
+	}
+}
+
+// noOpRuns starts each large run when the last has ended.
+func (r *runner) noOpRuns(ctx context.Context, c *titan.Cluster, stop <-chan struct{}) error {
+	for {
 		select {
 		case <-stop:
-			return false
-		case <-ticker.C:
-			return true
+			return nil
+		default:
 		}
-	})
+		if _, err := noOpRate(ctx, c, r.size(r.jobs), fewWorkers, fewWorkersSlots); err != nil {
+			return err
+		}
+	}
 }
 
 // runNamed applies a workflow, and starts a run of it whenever fewer than atOnce are open,
