@@ -146,8 +146,8 @@ func (s *State) indexUnfinished(stub *record.Stub, g *record.Segment, position i
 func (s *State) deriveSegments() error {
 	segments := s.segments.Values()
 	for _, g := range segments {
-		if g.Kind < record.OtherRuns || g.Kind > record.Firings || g.Left() == 0 {
-			return fmt.Errorf("segment %d is empty, or of an unknown kind", g.Number)
+		if g.Kind < record.OtherRuns || g.Kind > record.Firings || g.Left() == 0 || !g.WellFormed() {
+			return fmt.Errorf("segment %d is empty, malformed or of an unknown kind", g.Number)
 		}
 		s.indexSegment(g, enter)
 		if slices.ContainsFunc(g.Totals, func(t record.SegmentTotal) bool { return t.Unfinished > 0 }) {

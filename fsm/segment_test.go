@@ -10,6 +10,24 @@ import (
 	"github.com/titan/titan/spec"
 )
 
+func TestASnapshotWithMalformedStubsIsRefused(t *testing.T) {
+	stubs := record.PackStubs([]record.Stub{{Tenant: "t", ID: "a", Number: 1}, {Tenant: "t", ID: "b", Number: 2}})
+	segments := []record.Segment{{Count: 3, Stubs: stubs}, {Count: -1}, {Count: 2, Stubs: "\xff" + stubs[1:]}, {Count: 2, Stubs: stubs, Gone: []byte{0, 0}}}
+	for length := range stubs {
+		segments = append(segments, record.Segment{Count: 2, Stubs: stubs[:length]})
+	}
+	for _, g := range segments {
+		s := New()
+		s.Format, g.Number, g.Kind = Format, 1, record.OtherRuns
+		s.segments.Set(g.Number, &g)
+		var snapshot bytes.Buffer
+		check(t, s.WriteSnapshot(&snapshot))
+		if _, err := ReadSnapshot(&snapshot); err == nil {
+			t.Errorf("%+v was taken", g)
+		}
+	}
+}
+
 // BenchmarkReadStubs reads a snapshot with 100,000 archived runs, as a restart does.
 func BenchmarkReadStubs(b *testing.B) {
 	s := New()

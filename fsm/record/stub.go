@@ -85,18 +85,42 @@ func digestOf(raw string) string {
 	return string(hex.AppendEncode(append(make([]byte, 0, 64), digestPrefix...), []byte(raw)))
 }
 
+// WellFormed reports whether Gone and the parts of Stubs fit Count, as Has and Stub take
+// for granted. It reads no stub, so that a restart stays quick.
+func (g *Segment) WellFormed() bool {
+	if g.Count <= 0 || g.Gone != nil && len(g.Gone) != (g.Count+7)/8 {
+		return false
+	} else if !g.Kind.HoldsRuns() {
+		return true
+	} else if g.Count >= len(g.Stubs)/4 {
+		return false
+	}
+	start := 4 * (1 + g.Count)
+	for index := range 1 + g.Count {
+		end := g.endOfPart(index)
+		if end < start {
+			return false
+		}
+		start = end
+	}
+	return start == len(g.Stubs)
+}
+
+func (g *Segment) endOfPart(index int) int {
+	return int(binary.LittleEndian.Uint32([]byte(g.Stubs[4*index : 4*index+4])))
+}
+
 // part reads the varints that one begins with, and returns the rest of it.
 func (g *Segment) part(index int, numbers []int64) string {
-	end := func(i int) int { return int(binary.LittleEndian.Uint32([]byte(g.Stubs[4*i : 4*i+4]))) }
 	start := 4 * (1 + g.Count)
 	if index > 0 {
-		start = end(index - 1)
+		start = g.endOfPart(index - 1)
 	}
-	packed := g.Stubs[start:end(index)]
+	packed := g.Stubs[start:g.endOfPart(index)]
 	data, read := []byte(packed), 0 // the compiler makes no copy, since it is only read
 	for i := range numbers {
 		value, size := binary.Varint(data[read:])
-		numbers[i], read = value, read+size
+		numbers[i], read = value, read+max(size, 0)
 	}
 	return packed[read:]
 }

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -70,6 +71,8 @@ func ReadListed(g *record.Segment, position int, data []byte) (*record.Run, erro
 	l := listed{Run: &record.Run{}}
 	if err := msgpack.Unmarshal(data, &l); err != nil {
 		return nil, damaged(err)
+	} else if l.Run == nil {
+		return nil, damaged(errNoRun)
 	}
 	stub := g.Stub(position)
 	if l.Run.Counts, l.Run.Dead = stub.Counts, stub.Dead; l.FanOuts != nil {
@@ -90,6 +93,8 @@ var decoder = sync.OnceValue(func() *zstd.Decoder {
 	return d
 })
 
+var errNoRun = errors.New("a run's record is missing")
+
 // damaged counts as lost, since the bytes have their hash and so will never read better.
 func damaged(err error) error {
 	return fmt.Errorf("%w: the segment cannot be decoded: %v", blob.ErrNotFound, err) //nolint:errorlint // An EOF inside must not pass for an end.
@@ -108,13 +113,25 @@ func ReadCatalog(ctx context.Context, store blob.Getter, g *record.Segment) (*Ca
 	if err == nil {
 		err = msgpack.Unmarshal(data, &c)
 	}
-	if err == nil && len(c.Runs)+len(c.Audit)+len(c.Firings) != g.Count {
-		err = errors.New("its catalog has the wrong length")
+	if err == nil {
+		err = c.check(g.Count)
 	}
 	if err != nil {
 		return nil, damaged(err)
 	}
 	return &c, nil
+}
+
+func (c *Catalog) check(count int) error {
+	switch {
+	case len(c.Runs)+len(c.Audit)+len(c.Firings) != count:
+		return errors.New("its catalog has the wrong length")
+	case slices.Contains(c.Audit, nil) || slices.ContainsFunc(c.Firings, func(f Firing) bool { return f.Firing == nil }):
+		return errors.New("its catalog lacks a record")
+	case slices.ContainsFunc(c.Runs, func(e Entry) bool { return e.Totals != nil && !e.Totals.WellFormed() }):
+		return errors.New("a run's totals are malformed")
+	}
+	return nil
 }
 
 // File is the bytes of a segment.
@@ -130,10 +147,16 @@ func Read(ctx context.Context, store blob.Getter, g *record.Segment) (File, erro
 
 // Run returns the records of one of its runs.
 func (f File) Run(stub *record.Stub) (*record.ArchivedRun, error) {
+	if stub.Offset < 0 || stub.Length < 0 || stub.Length > int64(len(f))-stub.Offset {
+		return nil, damaged(errors.New("a run's block is outside its file"))
+	}
 	block, err := decoder().DecodeAll(f[stub.Offset:stub.Offset+stub.Length], nil)
 	for in := msgpack.NewDecoder(bytes.NewReader(block)); err == nil; {
 		var stored storedRun
-		if err = in.Decode(&stored); err != nil || stored.Run.Number != stub.Number {
+		if err = in.Decode(&stored); err == nil && stored.Run == nil {
+			err = errNoRun
+		}
+		if err != nil || stored.Run.Number != stub.Number {
 			continue
 		}
 		var a *record.ArchivedRun

@@ -56,6 +56,20 @@ func (h *histogram) add(in *packed.Reader, times int64) {
 	}
 }
 
+// lastBucket is that of the longest duration.
+var lastBucket = bucketOf(math.MaxInt64)
+
+// skipHistogram passes over a packed one, and notes a fault if no duration has its buckets.
+func skipHistogram(in *packed.Reader) {
+	first, n := in.Uint(), in.Count()
+	if n > 0 && (first > uint64(lastBucket) || int(first)+n-1 > lastBucket) {
+		in.Fail()
+	}
+	for range n {
+		in.Uint()
+	}
+}
+
 func (h *histogram) merge(other *histogram) {
 	if len(other.counts) > 0 {
 		counts := h.buckets(other.first, len(other.counts))

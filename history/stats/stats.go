@@ -29,6 +29,19 @@ type Totals struct {
 	Packed []byte `msgpack:"packed"`
 }
 
+// WellFormed reports whether Packed has what IDs calls for, as all else here takes for granted.
+func (t *Totals) WellFormed() bool {
+	in := packed.NewReader(t.Packed)
+	skipHistogram(in)
+	for range strings.FieldsSeq(t.IDs) {
+		in.Uint() // failed
+		in.Uint() // retries
+		skipHistogram(in)
+		skipHistogram(in)
+	}
+	return in.Done()
+}
+
 type job struct {
 	failed, retries int64
 	running, queued histogram
