@@ -120,6 +120,30 @@ func TestRareSettingsOfFormat2ApplyAlike(t *testing.T) {
 	r.play(t, &Expire{})
 }
 
+func TestArchivedFiringsOfFormat2ApplyAlike(t *testing.T) {
+	r := must(NewRigIn(Format))
+	start := spec.Schedule{Name: "start", Cron: "* * * * * *", Action: spec.Action{Start: &spec.StartAction{Workflow: "flow"}}}
+	schedule := func() *record.Schedule { return must(r.Leader.FindSchedule(spec.DefaultTenant, "start")) }
+	fire := func(after int64) Command {
+		return &Fire{Schedule: record.Scoped(spec.DefaultTenant, "start"), At: Occurrence{Unix: testEpoch.Unix() + after, Date: "2030-01-01"}}
+	}
+	archive := func(through uint64) func() any {
+		return func() any {
+			file := blob.Ref{Owner: r.Leader.NewUpload(through), Size: 1}
+			return &Archive{
+				From: r.Leader.Clone(), Replaces: r.Leader.LastSegment,
+				Segment:   record.Segment{Kind: record.Firings, File: file, Count: int(through), First: 1, Last: through},
+				Schedules: []ArchivedFirings{{Schedule: schedule().Key, Serial: schedule().Serial, Through: through}},
+			}
+		}
+	}
+	r.play(t, must(NewPutSchedule(start, parsed(`{name: flow, jobs: [{id: a, command: x}]}`), false)), fire(1), fire(2), fire(3), archive(1), archive(2))
+	if kept, archived := schedule().Kept, r.Leader.Archived(record.Firings); kept != 1 || archived != 2 {
+		t.Errorf("%d firings are in memory, and %d archived", kept, archived)
+	}
+	r.play(t, &PruneSegment{Segment: r.Leader.LastSegment})
+}
+
 func TestRareHistoryOfFormat2AppliesAlike(t *testing.T) {
 	r := must(NewRigIn(Format))
 	file := func() blob.Ref { return blob.Ref{Owner: r.Leader.NewUpload(r.Leader.Index()), Size: 1} }
