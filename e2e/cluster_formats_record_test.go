@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -57,7 +58,7 @@ func writeFormat(t *testing.T, format string) {
 
 	// From here on, logs can come from the store alone.
 	r.Workers[0].Kill()
-	files := map[string][]byte{"answers.json": r.indented(r.answers()), "keys.json": r.indented(r.keys)}
+	files := map[string][]byte{"answers.json": r.indented(r.answers()), "keys.json": r.indented(r.keys), "contexts.json": r.contexts()}
 	r.MustCLI("cluster", "backup", "titan.backup")
 	r.Servers[0].Kill()
 	var folder bytes.Buffer
@@ -80,6 +81,15 @@ func (r *formatRecorder) indented(value any) []byte {
 	text, err := json.MarshalIndent(value, "", " ")
 	r.check(err)
 	return append(text, '\n')
+}
+
+// contexts returns a user's file of them, with words in the place of the server and the CA.
+func (r *formatRecorder) contexts() []byte {
+	r.withContexts("context", "add", "saved", "--server", r.URLs()[0], "--ca", filepath.Join(r.CredentialsDir, "ca.pem"),
+		"--token", r.keys.Halves[r.half].Token, "--tenant", spec.DefaultTenant)
+	text, err := os.ReadFile(filepath.Join(r.Dir, "contexts.json"))
+	r.check(err)
+	return []byte(strings.NewReplacer(strconv.Quote(r.URLs()[0]), `"SERVER"`, strconv.Quote(string(r.CA)), `"CA"`).Replace(string(text)))
 }
 
 func (r *formatRecorder) answers() map[string]any {
@@ -126,11 +136,14 @@ func (r *formatRecorder) storeHalf(half string) {
 	r.awaitEndedArchived()
 	r.awaitAuditArchived()
 	r.restartWith(archiveNever...)
-	packs := r.leaderMetric("titan_log_packs_total")
 	r.storeFormat1()
 	r.storeFormat2()
+	// The worker's journal names a run from its first output until the state has its logs.
+	// The metric of unstored bytes would not do, since it lags.
 	testcluster.Until(r.t, "the logs to be stored", func() bool {
-		return r.leaderMetric("titan_log_packs_total") > packs && r.leaderMetric("titan_log_unstored_bytes") == 0
+		journal, err := os.ReadFile(filepath.Join(r.Workers[0].DataDir, "attempt-logs.unstored"))
+		r.check(err)
+		return !bytes.Contains(journal, []byte(half+"-"))
 	})
 }
 

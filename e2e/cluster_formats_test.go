@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -163,7 +164,32 @@ func (s *storedFormat) wantWhole(format int) {
 			s.wantFormat2GoesOn(half)
 		}
 	}
+	if format >= 2 {
+		s.wantContextOpens()
+	}
 	s.MustCLI("store", "verify")
+}
+
+// withContexts runs a command that must succeed, and knows of the cluster only what contexts.json says.
+func (f *fleet) withContexts(args ...string) string {
+	f.t.Helper()
+	cmd := f.Command(args...)
+	cmd.Env = slices.DeleteFunc(cmd.Env, func(pair string) bool { return strings.HasPrefix(pair, "TITAN_") })
+	cmd.Env = append(cmd.Env, "TITAN_CONTEXTS_FILE="+filepath.Join(f.Dir, "contexts.json"))
+	got := f.Run(cmd)
+	if got.Code != 0 {
+		f.t.Fatalf("titan %q gave %+v", args, got)
+	}
+	return got.Stdout
+}
+
+func (s *storedFormat) wantContextOpens() {
+	text, err := os.ReadFile(filepath.Join(s.dir, "contexts.json"))
+	s.check(err)
+	own := strings.NewReplacer(`"SERVER"`, strconv.Quote(s.URLs()[0]), `"CA"`, strconv.Quote(string(s.CA))).Replace(string(text))
+	s.check(os.WriteFile(filepath.Join(s.Dir, "contexts.json"), []byte(own), 0o600))
+	s.wantText(s.withContexts("context", "list", "--json"), `"saved"`, `"`+spec.DefaultTenant+`"`)
+	s.wantText(s.withContexts("token", "whoami", "--context", "saved", "--json"), `"operator"`)
 }
 
 // awaitEndedArchived waits until the segments hold every run that has ended, and no other.
