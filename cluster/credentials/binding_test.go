@@ -2,8 +2,11 @@ package credentials
 
 import (
 	"bytes"
+	"crypto/x509"
+	"crypto/x509/pkix"
 	"errors"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,6 +19,17 @@ func errorOf[T any](_ T, err error) error { return err }
 
 func (c cluster) issue(name, tenant string) *Credentials {
 	return must(Load(must(IssueWorker(c.dir, name, tenant, true))))
+}
+
+// Released workers hold certificates like this one, so it never changes.
+func TestFrozenBindingsKeepTheirMeaning(t *testing.T) {
+	leaf := &x509.Certificate{
+		Subject: pkix.Name{OrganizationalUnit: []string{"named worker"}},
+		URIs:    []*url.URL{must(url.Parse("titan://worker?issued=2026-01-02T03%3A04%3A05.000000006Z&name=gpu-1&tenant=blue"))},
+	}
+	if b := bindingOf(leaf); b == nil || b.Name != "gpu-1" || b.Tenant != "blue" || !b.IssuedAt.Equal(time.Date(2026, 1, 2, 3, 4, 5, 6, time.UTC)) {
+		t.Errorf("the binding is %+v", b)
+	}
 }
 
 func TestAWorkersOwnFileBindsItAndIsNotOverwrittenUnasked(t *testing.T) {
