@@ -58,10 +58,7 @@ func describe(t *testing.T, dir string) tree {
 
 func goLosses(t *testing.T, release, now tree) (losses []string) {
 	apidiff := setting(t, "TITAN_TEST_APIDIFF")
-	for _, path := range lines(run(t, release.dir, "go", "list", "./spec/...", "./rpc/client/...")) {
-		if strings.Contains(path, "/internal/") {
-			continue
-		}
+	for _, path := range lines(run(t, release.dir, "go", "list", "./spec", "./spec/bundle", "./spec/cron", "./spec/crontab", "./rpc/client")) {
 		exported := write(t, nil)
 		run(t, release.dir, apidiff, "-w", exported, path)
 		for _, line := range lines(run(t, now.dir, apidiff, "-incompatible", exported, path)) {
