@@ -66,6 +66,11 @@ func (r *Rig) commit(fill func(*Draft, *State)) error {
 	if err := before.CheckInvariants(); err != nil {
 		return fmt.Errorf("an earlier clone: %w", err)
 	}
+	// Two times in three the leader goes on from its draft, as a real one does. A hash
+	// shows nothing of what is derived, or shared with the commands.
+	if r.Leader.Index()%3 != 0 {
+		r.Leader = drafted.Clone()
+	}
 	return r.Leader.CheckInvariants()
 }
 
