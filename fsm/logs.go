@@ -266,9 +266,16 @@ func (s *State) inheritLogs(hidden *record.Run) {
 		return
 	}
 	for _, a := range owner.Attempts {
-		for _, span := range s.LogSpans(hidden.Number, a.Fence) {
-			span.Run = owner.Key.Run()
-			s.keepLog(s.editRun(span.Run), &span, enter)
+		spans := s.LogSpans(hidden.Number, a.Fence)
+		if len(spans) == 0 {
+			continue
+		}
+		r := s.editRun(owner.Key.Run())
+		// A worker may have named this run for some. A record that another overwrote would stay counted.
+		s.dropLog(r, a.Fence)
+		for _, span := range spans {
+			span.Run = r.Number
+			s.keepLog(r, &span, enter)
 		}
 	}
 }

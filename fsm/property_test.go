@@ -19,6 +19,9 @@ func TestAnySequenceKeepsTheInvariants(t *testing.T) {
 // FuzzSequences looks for further seeds.
 func FuzzSequences(f *testing.F) {
 	f.Add(uint64(1 << 40))
+	// In these a replica's log is in its hidden run and in its service job's run at once.
+	f.Add(uint64(7011))
+	f.Add(uint64(7020))
 	f.Fuzz(checkSequence)
 }
 
