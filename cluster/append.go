@@ -104,6 +104,28 @@ func (n *Node) Read(ctx context.Context) (*fsm.State, error) {
 	return n.Stale(), nil
 }
 
+// ReadAnywhere is Read for any server. A follower asks the leader how far the state
+// has come, and waits until its own is there.
+func (n *Node) ReadAnywhere(ctx context.Context) (*fsm.State, error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	view := n.leadership.view()
+	if view.leading != nil {
+		return n.Read(ctx)
+	}
+	if view.leader.ID == "" {
+		return nil, unavailable("there is no leader: %s", n.WhyNoLeader())
+	}
+	answer, err := n.call(ctx, view.leader, request{Op: opConfirm})
+	if err != nil {
+		return nil, err
+	}
+	if n.Wait(ctx, func(s *fsm.State) bool { return s.Index() >= answer.Applied }) != nil {
+		return nil, unavailable("this server is catching up with the leader")
+	}
+	return n.Stale(), nil
+}
+
 // Mark notes where the log ends. The function that it returns reports whether a
 // view is as good as one that Read would have given at the mark. It is if it
 // reflects an entry that this leader began to append afterwards: a majority then

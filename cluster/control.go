@@ -21,6 +21,7 @@ const (
 	opRemove   = "remove"   // to the leader: remove me
 	opCatchUp  = "catch-up" // fetch the stored files that you lack, and say when you have them
 	opWitness  = "witness"  // do you find this leader gone too?
+	opConfirm  = "confirm"  // to the leader: how far is the state, after a barrier?
 )
 
 type request struct {
@@ -39,7 +40,7 @@ type reply struct {
 	// Format is the newest that the server supports. The first release leaves it out.
 	Format int `json:"format,omitempty"`
 
-	// For opInspect.
+	// For opInspect. Applied answers opConfirm too.
 	Ready     bool   `json:"ready,omitempty"`
 	LastIndex uint64 `json:"last_index,omitempty"`
 	Applied   uint64 `json:"applied,omitempty"`
@@ -95,6 +96,10 @@ func (n *Node) serveControl(conn net.Conn, caller greeting) {
 		err = n.catchUp(ctx, n.self)
 	case opWitness:
 		answer.Witness = n.witness(ctx, r.Leader, r.Term)
+	case opConfirm:
+		if err = n.confirm(ctx); err == nil {
+			answer.Applied = n.Stale().Index()
+		}
 	default:
 		err = spec.Errorf(spec.CodeInvalid, "release %s does not know the request %q", n.config.Release, r.Op)
 	}

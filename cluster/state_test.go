@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"sync"
@@ -13,6 +14,8 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 	"go.uber.org/goleak"
 
+	"github.com/titan/titan/blob"
+	"github.com/titan/titan/cluster/bucket"
 	"github.com/titan/titan/fsm"
 	"github.com/titan/titan/spec"
 )
@@ -76,6 +79,38 @@ func TestReadersShareABarrier(t *testing.T) {
 	if used := h.raft.LastIndex() - before; used > 4 {
 		t.Errorf("102 reads took %d barriers", used)
 	}
+}
+
+// A server that lags still refers to blobs that the others have collected.
+func TestAFollowerCatchesUpBeforeItTakesABlobForLost(t *testing.T) {
+	l := startLab(t, 3)
+	follower := l.others(l.leader())[0]
+	router := bucket.New(bucket.Config{Node: follower.Node, Disks: follower.Files()})
+	collected := blob.Key{Owner: follower.Stale().NewUpload(1), Hash: blob.Sum(nil)}
+	notFound := func(key string) func() error {
+		return func() error {
+			if _, err := router.Get(t.Context(), collected, nil); !errors.Is(err, blob.ErrNotFound) {
+				return fmt.Errorf("the blob gives %w", err)
+			}
+			if !has(follower.Stale(), key) {
+				t.Fatalf("the follower gave up on the blob before it had applied %s", key)
+			}
+			return nil
+		}
+	}
+	// A follower hears of each commit only with the next heartbeat.
+	for _, key := range strings.Split("abcdefgh", "") {
+		l.put(key)
+		eventually(t, "the blob is not found", notFound(key))
+	}
+
+	l.cut(follower)
+	l.put("missed")
+	if _, err := follower.ReadAnywhere(t.Context()); err == nil {
+		t.Error("a follower that is cut off takes its state for current")
+	}
+	l.heal()
+	eventually(t, "the blob is not found", notFound("missed"))
 }
 
 func TestAMarkIsConfirmedOnlyByALaterEntryOfTheSameLeader(t *testing.T) {

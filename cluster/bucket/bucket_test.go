@@ -48,6 +48,8 @@ func (l *leader) ClusterID() string                        { return l.id }
 func (l *leader) Stale() *fsm.State                        { return l.state.Load() }
 func (l *leader) Read(context.Context) (*fsm.State, error) { return l.Stale(), nil }
 
+func (l *leader) ReadAnywhere(ctx context.Context) (*fsm.State, error) { return l.Read(ctx) }
+
 func (l *leader) clone() *fsm.State {
 	l.writing.Lock()
 	defer l.writing.Unlock()

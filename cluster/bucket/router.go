@@ -29,6 +29,7 @@ type Node interface {
 	ClusterID() string
 	Stale() *fsm.State
 	Read(context.Context) (*fsm.State, error)
+	ReadAnywhere(context.Context) (*fsm.State, error)
 }
 
 // Config configures a Router.
@@ -131,21 +132,19 @@ func (r *Router) SignGet(ctx context.Context, key blob.Key) (*s3.Presigned, erro
 	return &request, err
 }
 
-// Get implements blob.Getter.
+// Get implements blob.Getter. It returns blob.ErrNotFound only once this server's state is
+// current, so the caller can tell from that whether the blob was lost or rightly collected.
 func (r *Router) Get(ctx context.Context, key blob.Key, buffer []byte) ([]byte, error) {
 	for storage := r.Node.Stale().Storage(); ; {
 		data, err := r.getFrom(ctx, storage.Places(), key, buffer)
 		if !errors.Is(err, blob.ErrNotFound) {
 			return data, err
 		}
-		// It may have moved meanwhile, or this server may be behind.
-		state := r.Node.Stale()
-		if state.Storage().Serial != 0 {
-			var unconfirmed error
-			if state, unconfirmed = r.Node.Read(ctx); unconfirmed != nil {
-				return nil, unconfirmed
-			}
+		state, unconfirmed := r.Node.ReadAnywhere(ctx)
+		if unconfirmed != nil {
+			return nil, unconfirmed
 		}
+		// It may have moved meanwhile.
 		now := state.Storage()
 		if now.Serial == storage.Serial && len(now.Sources) == len(storage.Sources) {
 			return nil, err
