@@ -66,9 +66,10 @@ func (f *Folder) verifySnapshot(data string) (*raft.SnapshotMeta, error) {
 
 // tidy finishes what a crash may have interrupted.
 func (f *Folder) tidy() error {
-	// An earlier process may have died before it had synced what it renamed.
+	// An earlier process may have died before it had synced what it renamed. The first release
+	// never synced the folder's own name.
 	data := filepath.Join(f.dir, dataName)
-	err := errors.Join(syncPath(f.snapshots.dir), syncPath(data), syncPath(f.dir))
+	err := errors.Join(syncPath(f.snapshots.dir), syncPath(data), syncUpwards(f.dir))
 	if err == nil {
 		err = f.Compact(0)
 	}

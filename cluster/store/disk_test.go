@@ -34,6 +34,35 @@ func TestAFolderKeepsWhatItAcknowledgedOnADiskThatFails(t *testing.T) {
 	}
 }
 
+// The first release made its folder without syncing the one above, and mv does not either.
+func TestAFolderWhoseNameWasNeverSyncedOutlastsAPowerCut(t *testing.T) {
+	t.Parallel()
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	serverOf := func(dir string) string {
+		f, err := store.Open(dir, store.Hooks{})
+		must(err)
+		must(f.Close())
+		return f.Identity().Server
+	}
+	d, dir := disktest.Mount(t)
+	made, moved := filepath.Join(dir, "made"), filepath.Join(dir, "moved")
+	for seed := range uint64(8) {
+		must(d.Erase())
+		want := serverOf(made)
+		must(os.Rename(made, moved))
+		serverOf(moved)
+		must(d.CutPower(seed))
+		if got := serverOf(moved); got != want {
+			t.Fatalf("seed %d: server %s came back as %s", seed, want, got)
+		}
+	}
+}
+
 func TestASnapshotThatFailsGivesItsSpaceBack(t *testing.T) {
 	t.Parallel()
 	must := func(err error) {

@@ -189,11 +189,12 @@ func syncPath(path string) error {
 }
 
 // syncUpwards syncs a folder and those above it, any of which may be new. One
-// that this account cannot read, or that is on a read-only disk, is not.
+// that this account cannot read, or whose file system is read-only or cannot sync, is not.
 func syncUpwards(dir string) error {
 	dir, err := filepath.Abs(dir)
 	for below := ""; err == nil && dir != below; below, dir = dir, filepath.Dir(dir) {
-		if err = syncPath(dir); errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EROFS) {
+		if err = syncPath(dir); errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) ||
+			errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
 			return nil
 		}
 	}
