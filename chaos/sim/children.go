@@ -127,7 +127,7 @@ func (w *world) adoptChild(state *fsm.State, r *run, parent string) {
 		w.fail("run %s is not the one that its parent %s starts", r.id, parent)
 	case j.child != nil && j.retry == nil:
 		w.fail("%s has started a second run, %s, and nobody retried it", parent, r.id)
-	case j.mustResume && isKept(state, j.child):
+	case j.mustResume && isKept(state, j.child) && !j.child.completedWithASecret():
 		w.fail("%s has started %s, where it should have retried %s", parent, r.id, j.child.id)
 	case above.depth >= maxDepth:
 		w.fail("run %s is nested too deep", r.id)
@@ -148,6 +148,12 @@ func (w *world) adoptChild(state *fsm.State, r *run, parent string) {
 	if source, reads := d.Inputs[givenParam]; reads {
 		r.params[givenParam], _ = above.output(source)
 	}
+}
+
+// completedWithASecret reports whether a run could only fail the job that resumed it.
+func (r *run) completedWithASecret() bool {
+	value, _ := r.output(r.workflow.Outputs["made"])
+	return r.shown.State == spec.RunCompleted && value == masked
 }
 
 func isKept(state *fsm.State, r *run) bool {

@@ -45,6 +45,14 @@ func eachStored(change func(*plan.Plan)) tamper {
 	}}
 }
 
+// In this seed a child is retried by itself, and completes with a secret while its job waits to resume it.
+func TestAChildThatCannotPassItsOutputsMayBeStartedAnew(t *testing.T) {
+	t.Parallel()
+	if _, err := simulate(options{seed: 39735, size: 1}); err != nil {
+		t.Fatal(err)
+	}
+}
+
 // These are too rare to be sure of in a few hundred seeds of all kinds.
 func TestSeedsReachTheRareCasesOfTheLanguage(t *testing.T) {
 	t.Parallel()
