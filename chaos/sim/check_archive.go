@@ -27,7 +27,7 @@ func (w *world) checkPlaces() {
 		o, at := w.open(state, r.id)
 		if at != r.at {
 			w.checkMove(r, at)
-			r.at = at
+			r.at, r.wasArchived = at, r.wasArchived || at.Segment != 0
 		}
 		if o != nil {
 			w.checkReferences(r, o)

@@ -153,7 +153,7 @@ func (w *world) stateViolation(r *run, j *job, status *spec.JobStatus) string {
 	case j.state == spec.JobCancelled:
 		return ""
 	case j.state == spec.JobWaiting:
-		awaits := d.Type == spec.TypeEvent && !status.Until.IsZero() || j.child != nil && w.log.state.RunByID(tenant, j.child.id) == nil
+		awaits := d.Type == spec.TypeEvent && !status.Until.IsZero() || w.awaitsArchive(j, status)
 		if ready && !awaits && !fansOut(d) && r.workflow.Concurrency == nil && !w.history.schedule.queues(r) {
 			return "its parents have ended"
 		}

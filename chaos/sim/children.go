@@ -161,6 +161,15 @@ func isKept(state *fsm.State, r *run) bool {
 	return kept
 }
 
+// awaitsArchive reports whether a job may wait for its child to come back. If a user brings
+// that back first, the job still waits for the archiver's next look.
+func (w *world) awaitsArchive(j *job, status *spec.JobStatus) bool {
+	if j.child == nil {
+		return false
+	}
+	return w.log.state.RunByID(tenant, j.child.id) == nil || j.child.wasArchived && strings.HasSuffix(status.Reason, "from the archive")
+}
+
 // resumeChild is for a run that shows a retry which no user asked of it.
 func (w *world) resumeChild(r *run) {
 	j := r.parentJob

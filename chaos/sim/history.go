@@ -53,8 +53,9 @@ type run struct {
 	jobs     []*job
 	revision uint64
 	state    spec.RunState
-	// at is where it was last seen.
-	at record.Location
+	// at is where it was last seen, and wasArchived whether that has ever been a segment.
+	at          record.Location
+	wasArchived bool
 	// changedAt is the time of the entry that gave it that state.
 	changedAt time.Duration
 	// stoppable says that something gave a reason to cancel jobs.

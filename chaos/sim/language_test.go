@@ -45,11 +45,12 @@ func eachStored(change func(*plan.Plan)) tamper {
 	}}
 }
 
-// In this seed a child is retried by itself, and completes with a secret while its job waits to resume it.
-func TestAChildThatCannotPassItsOutputsMayBeStartedAnew(t *testing.T) {
+func TestAChildIsRetriedByItselfWhileItsJobWaitsToResumeIt(t *testing.T) {
 	t.Parallel()
-	if _, err := simulate(options{seed: 39735, size: 1}); err != nil {
-		t.Fatal(err)
+	for seed, how := range map[uint64]string{39735: "it completes with a secret", 65495: "it was archived"} {
+		if _, err := simulate(options{seed: seed, size: 1}); err != nil {
+			t.Errorf("%s: %v", how, err)
+		}
 	}
 }
 
