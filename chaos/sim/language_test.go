@@ -45,9 +45,13 @@ func eachStored(change func(*plan.Plan)) tamper {
 	}}
 }
 
-func TestAChildIsRetriedByItselfWhileItsJobWaitsToResumeIt(t *testing.T) {
+func TestRareWaysToResumeAChild(t *testing.T) {
 	t.Parallel()
-	for seed, how := range map[uint64]string{39735: "it completes with a secret", 65495: "it was archived"} {
+	for seed, how := range map[uint64]string{
+		39735: "retried by itself, it completes with a secret",
+		65495: "a user brings it back from the archive first",
+		96424: "its gate asks, and is cancelled in the same entry",
+	} {
 		if _, err := simulate(options{seed: seed, size: 1}); err != nil {
 			t.Errorf("%s: %v", how, err)
 		}

@@ -108,7 +108,12 @@ func (c *change) occasions(approvals int) map[string]int {
 	}
 	for _, j := range c.run.jobs {
 		switch {
-		case j.shown.Approval == nil || !c.moved(j):
+		case j.shown.Approval == nil:
+		case !c.moved(j):
+			// One entry can retry it and, as its parent's fan-out fails fast, cancel it again.
+			if j.shown.State == spec.JobCancelled && len(j.shown.Interventions) > len(c.jobs[j].Interventions) {
+				unsure++
+			}
 		case j.shown.State == spec.JobApproval:
 			want[spec.NotifyApproval]++
 		case j.shown.State == spec.JobCancelled && c.jobs[j].State != spec.JobApproval:
