@@ -28,6 +28,9 @@ func (c *AddWorker) apply(s *State) {
 	if s.Worker(c.Worker.Name) == nil {
 		w := c.Worker
 		w.JoinedAt, w.Cordoned = s.Now, s.workerRule(w.Name).Cordoned
+		if s.Format >= 2 {
+			w.JoinedAfter = s.LastFence
+		}
 		s.workers.Set(w.Name, &w)
 		s.forgetLoss(w.Name)
 	}

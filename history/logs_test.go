@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/titan/titan/blob/blobtest"
 	"github.com/titan/titan/blob/logpack"
@@ -144,5 +145,26 @@ func TestARunWaitsForTheLogOfAWorkerThatIsStillThere(t *testing.T) {
 		if r.archive(); r.Stale().Archived(record.OtherRuns) != want {
 			t.Fatalf("%d runs are archived, and %d should be", r.Stale().Archived(record.OtherRuns), want)
 		}
+	}
+}
+
+func TestARunDoesNotWaitForALaterWorkerWhoseLeaderHadASlowClock(t *testing.T) {
+	r := newRig(t)
+	describe := &fsm.DescribeWorker{Name: "w", Capabilities: []string{wire.StoresLogs}}
+	must(r.write("t", "ann", submission("1", oneJob, nil, nil)))
+	r.commit(func(d *fsm.Draft, _ *fsm.State) {
+		d.Do(describe)
+		d.Do(&fsm.Assign{Job: record.NewJobKey(1, 0), Worker: "w"})
+		d.Do(&fsm.Finish{Fence: 1, Outcome: spec.OutcomeCompleted, LogEnd: 10})
+	})
+	r.now = r.now.Add(-time.Minute)
+	r.commit(func(d *fsm.Draft, _ *fsm.State) {
+		d.Do(&fsm.RemoveWorker{Name: "w"})
+		d.Do(&fsm.AddWorker{Worker: record.Worker{Name: "w", Slots: 1}})
+		d.Do(describe)
+	})
+	r.now = r.now.Add(time.Hour)
+	if r.archive(); r.Stale().Archived(record.OtherRuns) != 1 {
+		t.Error("the run waits for a log that went with the earlier worker")
 	}
 }

@@ -38,6 +38,9 @@ type Worker struct {
 	Cordoned bool `msgpack:"cordoned,omitempty" format:"2"`
 	// DrainUntil is when a drain that has a timeout of its own kills the jobs, or Never.
 	DrainUntil int64 `msgpack:"drain_until,omitempty" format:"2"`
+	// JoinedAfter is the last fence before it joined. Unlike JoinedAt, it tells this
+	// process's attempts from those of an earlier one whatever the leaders' clocks say.
+	JoinedAfter uint64 `msgpack:"joined_after,omitempty" format:"2"`
 }
 
 // Never is a time that does not come.

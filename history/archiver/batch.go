@@ -76,7 +76,7 @@ func awaitsLogs(state *fsm.State, a *record.ArchivedRun) bool {
 			if attempt.LogEnd <= 1 || ended[attempt.Fence] {
 				continue
 			}
-			if w := state.Worker(attempt.Worker); w != nil && w.JoinedAt <= attempt.StartedAt && slices.Contains(w.Capabilities, wire.StoresLogs) {
+			if w := state.Worker(attempt.Worker); w != nil && w.JoinedAfter < attempt.Fence && slices.Contains(w.Capabilities, wire.StoresLogs) {
 				return true
 			}
 		}
