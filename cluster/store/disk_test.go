@@ -16,6 +16,13 @@ import (
 	"github.com/titan/titan/cluster/store"
 )
 
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 // The journal's invariant, and the folder's: see storesim. "make sim" runs more seeds.
 func TestAFolderKeepsWhatItAcknowledgedOnADiskThatFails(t *testing.T) {
 	t.Parallel()
@@ -37,26 +44,20 @@ func TestAFolderKeepsWhatItAcknowledgedOnADiskThatFails(t *testing.T) {
 // The first release made its folder without syncing the one above, and mv does not either.
 func TestAFolderWhoseNameWasNeverSyncedOutlastsAPowerCut(t *testing.T) {
 	t.Parallel()
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	serverOf := func(dir string) string {
 		f, err := store.Open(dir, store.Hooks{})
-		must(err)
-		must(f.Close())
+		must(t, err)
+		must(t, f.Close())
 		return f.Identity().Server
 	}
 	d, dir := disktest.Mount(t)
 	made, moved := filepath.Join(dir, "made"), filepath.Join(dir, "moved")
 	for seed := range uint64(8) {
-		must(d.Erase())
+		must(t, d.Erase())
 		want := serverOf(made)
-		must(os.Rename(made, moved))
+		must(t, os.Rename(made, moved))
 		serverOf(moved)
-		must(d.CutPower(seed))
+		must(t, d.CutPower(seed))
 		if got := serverOf(moved); got != want {
 			t.Fatalf("seed %d: server %s came back as %s", seed, want, got)
 		}
@@ -65,30 +66,24 @@ func TestAFolderWhoseNameWasNeverSyncedOutlastsAPowerCut(t *testing.T) {
 
 func TestASnapshotThatFailsGivesItsSpaceBack(t *testing.T) {
 	t.Parallel()
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	d, dir := disktest.Mount(t)
 	f, err := store.Open(dir, store.Hooks{})
-	must(err)
+	must(t, err)
 	defer f.Close()
 	_, addresses := raft.NewInmemTransport("")
 	sink, err := f.Snapshots().Create(raft.SnapshotVersionMax, 1, 1, raft.Configuration{}, 1, addresses)
-	must(err)
+	must(t, err)
 	// Held open, as Raft holds it.
 	content, err := os.Open(filepath.Join(dir, "raft", "snapshots", sink.ID()+".tmp", "state.bin"))
-	must(err)
+	must(t, err)
 	defer content.Close()
 	_, err = sink.Write(make([]byte, 1<<20))
-	must(errors.Join(err, d.Set(disk.Condition{Full: true})))
+	must(t, errors.Join(err, d.Set(disk.Condition{Full: true})))
 	if _, err := sink.Write(make([]byte, 1<<20)); err == nil || sink.Cancel() == nil || !errors.Is(f.Failure(), syscall.ENOSPC) {
 		t.Fatalf("the write got %v, and the folder says %v", err, f.Failure())
 	}
 	info, err := content.Stat()
-	must(err)
+	must(t, err)
 	if left, _ := os.ReadDir(filepath.Join(dir, "raft", "snapshots")); info.Size() > 0 || len(left) > 0 {
 		t.Errorf("%d bytes and %v are left", info.Size(), left)
 	}
